@@ -1,0 +1,1 @@
+"""Samples, their files, and the passes over them that fill accumulators."""

@@ -1,0 +1,81 @@
+"""What an analysis asks of a sample, and what it gets back."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hepfit.results import Floats
+
+
+class Accumulator(Protocol):
+    """Sums whose outcome depends neither on the chunks nor on the order of merging.
+
+    It must pickle, must not write to the arrays it is given, and must take empty ones.
+    """
+
+    def fill(self, columns: Mapping[str, NDArray[Any]], weight: Floats | None) -> None: ...
+
+    def merge(self, other: Self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Request:
+    """Fill ``start()`` with the entries that pass the sample's cut and ``cuts``.
+
+    ``columns`` maps names to expressions. They are broadcast with the cuts and the weights (the
+    sample's, times ``weights``), and flattened. ``start`` is a class or a ``functools.partial`` of
+    one, with only what determines the sums as arguments, since they key the cache. Without
+    ``start`` the expressions are only checked: that announces a second pass before the first.
+    """
+
+    start: Callable[[], Accumulator] | None
+    columns: Mapping[str, str]
+    cuts: tuple[str, ...] = ()
+    weights: tuple[str, ...] = ()
+    use_sample_weight: bool = True
+
+
+@dataclass
+class Filled:
+    """A request's accumulator, and a count of what never reached it."""
+
+    sums: Any
+    per_event: bool = True
+    bad_weights: int = 0
+    absent: int = 0
+
+    def merge(self, other: Self) -> None:
+        self.sums.merge(other.sums)
+        self.per_event &= other.per_event
+        self.bad_weights += other.bad_weights
+        self.absent += other.absent
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        reasons = {
+            "have a NaN or infinite weight": self.bad_weights,
+            "lack an indexed object": self.absent,
+        }
+        return tuple(f"{n} entries {why} and are left out" for why, n in reasons.items() if n)
+
+
+class KeptColumns:
+    """Keeps the entries themselves, for unbinned fits and x-y points. The weight is ``weight``."""
+
+    def __init__(self) -> None:
+        self._parts: list[dict[str, NDArray[Any]]] = []
+
+    def fill(self, columns: Mapping[str, NDArray[Any]], weight: Floats | None) -> None:
+        self._parts.append({**columns, **({} if weight is None else {"weight": weight})})
+
+    def merge(self, other: Self) -> None:
+        self._parts += other._parts
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """Each column whole, in the order of the files and their entries."""
+        return {
+            name: np.concatenate([part[name] for part in self._parts]) for name in self._parts[0]
+        }

@@ -1,0 +1,47 @@
+"""What hepfit raises and warns when the cause lies in the user's input."""
+
+import difflib
+import importlib
+from collections.abc import Iterable
+from types import ModuleType
+
+KeyPath = tuple[str | int, ...]
+
+
+class HepfitError(ValueError):
+    """Bad input. The message names the cause.
+
+    ``key`` (a path below the entry at work, such as ``("parameters", "mean")``) and ``subject``
+    (the user's text at fault, such as an expression) let a run point at the config line.
+    """
+
+    def __init__(self, message: str, *, key: KeyPath = (), subject: str | None = None) -> None:
+        super().__init__(message)
+        self.key = key
+        self.subject = subject
+
+
+class HepfitWarning(UserWarning):
+    """A result was computed, but needs a second look."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest known one, or a short list."""
+    names = list(known)
+    by_lower_case = {known_name.lower(): known_name for known_name in names}
+    if close := difflib.get_close_matches(name.lower(), by_lower_case, n=1):
+        return f"; did you mean '{by_lower_case[close[0]]}'?"
+    if not names:
+        return ""
+    return f"; known: {', '.join(names[:12])}{', ...' if len(names) > 12 else ''}"
+
+
+def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
+    """Import an optional dependency, or name the extra that brings it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise HepfitError(
+            f"{purpose} needs {module}: install hepfit with its '{extra}' extra "
+            f"(in a clone: pip install '.[{extra}]')"
+        ) from error

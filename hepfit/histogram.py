@@ -1,0 +1,185 @@
+"""One-dimensional weighted histograms: their edges, their filling and their frozen form."""
+
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hepfit.errors import HepfitError
+from hepfit.results import Array, Floats, Result
+from hepfit.stats.arrays import as_floats
+from hepfit.tables import Measurement, Table
+
+if TYPE_CHECKING:
+    import boost_histogram as bh
+
+MAX_BINS = 1_000_000
+
+
+class Histogram(Result):
+    """Σw and Σw² in bins [low, high). ``nan`` and ``infinite`` count entries left unbinned."""
+
+    edges: Array
+    values: Array
+    variances: Array
+    underflow: float = 0.0
+    overflow: float = 0.0
+    underflow_variance: float = 0.0
+    overflow_variance: float = 0.0
+    nan: int = 0
+    infinite: int = 0
+    label: str = ""
+    unit: str = ""
+    counted: str = "Events"
+
+    def to_boost(self) -> "bh.Histogram[Any]":
+        """The same content as a boost-histogram with ``Weight`` storage."""
+        import boost_histogram as bh
+
+        axis = bh.axis.Variable(self.edges)
+        axis.label, axis.unit = self.label, self.unit
+        histogram = bh.Histogram(axis, storage=bh.storage.Weight())
+        view: Any = histogram.view(flow=True)
+        view.value = np.r_[self.underflow, self.values, self.overflow]
+        view.variance = np.r_[self.underflow_variance, self.variances, self.overflow_variance]
+        return histogram
+
+    def tables(self) -> list[Table]:
+        total = Measurement(float(self.values.sum()), float(np.sqrt(self.variances.sum())))
+        span = f"{self.edges[0]:g} to {self.edges[-1]:g}"
+        row = (len(self.values), span, total, self.underflow, self.overflow, self.nan)
+        return [Table("Content", ["bins", "range", "sum", "underflow", "overflow", "NaN"], [row])]
+
+
+def bin_edges(bins: int | Sequence[float] | Floats, range: Sequence[float] | None = None) -> Floats:
+    """Edges from a list of them, or from a number of equal bins and a range.
+
+    Equal bins get the edges that a person would type: 0.3, not 0.30000000000000004.
+    """
+    if not isinstance(bins, int | np.integer):
+        if range is not None:
+            raise HepfitError("give either a list of edges or a range, not both", key=("range",))
+        return _checked_edges(as_floats(bins, "the bin edges"))
+    if not 1 <= bins <= MAX_BINS:
+        raise HepfitError(f"bins must be from 1 to {MAX_BINS:,}, not {bins}", key=("bins",))
+    if range is None or len(range) != 2:
+        raise HepfitError(f"{bins} equal bins need a range: [low, high]", key=("bins",))
+    if not (np.isfinite(range).all() and range[0] < range[1]):
+        raise HepfitError(f"the range must be finite and rise, not {list(range)}", key=("range",))
+    low, high = (Fraction(repr(float(limit))) for limit in range)
+    step = (high - low) / int(bins)
+    start, rise = low.numerator * step.denominator, step.numerator * low.denominator
+    scale = low.denominator * step.denominator
+    return _checked_edges(
+        np.array([(start + i * rise) / scale for i in np.r_[: bins + 1].tolist()])
+    )
+
+
+def _checked_edges(edges: Floats) -> Floats:
+    if edges.ndim != 1 or not 2 <= len(edges) <= MAX_BINS + 1:
+        raise HepfitError(f"bins need a list of 2 to {MAX_BINS + 1:,} edges", key=("bins",))
+    if not (np.isfinite(edges).all() and (np.diff(edges) > 0).all()):
+        raise HepfitError("bin edges must be finite and strictly rising", key=("bins",))
+    return edges
+
+
+def bin_index(edges: Floats, values: NDArray[Any]) -> NDArray[np.intp]:
+    """0 for underflow, 1 to n for the bins [low, high), n + 1 for overflow and NaN."""
+    count = len(edges) - 1
+    width = (edges[-1] - edges[0]) / count
+    if np.abs(edges - np.linspace(edges[0], edges[-1], count + 1)).max() > width / 4:
+        return np.searchsorted(edges, values, side="right")
+    # Arithmetic finds the nearest edge; the stated edge itself decides the side.
+    with np.errstate(over="ignore"):
+        position = (np.asarray(values, dtype=np.float64) - edges[0]) / width + 0.5
+    nearest = np.fmax(np.fmin(position, count), 0).astype(np.intp)
+    return np.asarray(nearest + ~(values < edges[nearest]))
+
+
+class HistogramSums:
+    """Accumulates the column ``value`` into a histogram."""
+
+    def __init__(self, edges: Floats) -> None:
+        import boost_histogram as bh
+
+        self.edges = edges
+        cells = bh.axis.Integer(0, len(edges) + 1, underflow=False, overflow=False)
+        self.sums = bh.Histogram(cells, storage=bh.storage.Weight())
+        self.nan = self.infinite = 0
+
+    def fill(self, columns: Mapping[str, NDArray[Any]], weight: Floats | None) -> None:
+        values = as_floats(columns["value"], "a histogram's values")
+        if not (finite := np.isfinite(values)).all():
+            self.nan += int(np.isnan(values).sum())
+            self.infinite += int(np.isinf(values).sum())
+            values, weight = values[finite], None if weight is None else weight[finite]
+        self.sums.fill(bin_index(self.edges, values), weight=weight)
+
+    def merge(self, other: Self) -> None:
+        self.sums += other.sums
+        self.nan += other.nan
+        self.infinite += other.infinite
+
+    def freeze(self, label: str = "", unit: str = "", counted: str = "Events") -> Histogram:
+        view: Any = self.sums.view()
+        left_out = {"NaN": self.nan, "infinite": self.infinite}
+        return Histogram(
+            edges=self.edges,
+            values=view.value[1:-1],
+            variances=view.variance[1:-1],
+            underflow=view.value[0],
+            overflow=view.value[-1],
+            underflow_variance=view.variance[0],
+            overflow_variance=view.variance[-1],
+            nan=self.nan,
+            infinite=self.infinite,
+            label=label,
+            unit=unit,
+            counted=counted,
+            warnings=tuple(
+                f"{count} {kind} values are in no bin" for kind, count in left_out.items() if count
+            ),
+        )
+
+
+def as_histogram(source: Any) -> Histogram:
+    """From any UHI histogram (hist, boost-histogram, uproot) or (counts, edges[, variances])."""
+    if isinstance(source, Histogram):
+        return source
+    label = unit = ""
+    if hasattr(source, "axes") and hasattr(source, "variances"):
+        if len(source.axes) != 1:
+            raise HepfitError(f"the histogram has {len(source.axes)} axes; project it to one")
+        axis = source.axes[0]
+        if source.kind != "COUNT":
+            raise HepfitError("a profile holds means, not counts: use its bins as x-y points")
+        values, variances = source.values(), source.variances()
+        if variances is None:
+            raise HepfitError(
+                "the histogram was weighted or scaled without keeping Σw²: "
+                "fill it with storage=Weight()"
+            )
+        edges = axis.edges() if callable(axis.edges) else axis.edges
+        label = axis.member("fTitle") if hasattr(axis, "member") else getattr(axis, "label", "")
+        unit = getattr(axis, "unit", "")
+    elif isinstance(source, tuple | list) and len(source) in (2, 3):
+        values, edges, variances = (*source, source[0])[:3]
+        if len(source) == 2 and not np.array_equal(values, np.abs(np.round(values)), True):
+            raise HepfitError(
+                "the counts are not whole numbers, so their errors are unknown: "
+                "pass (values, edges, variances), with Σw² as the variances"
+            )
+    else:
+        raise HepfitError(f"expected a histogram or (counts, edges), not {type(source).__name__}")
+    edges = _checked_edges(as_floats(edges, "the bin edges"))
+    values, variances = as_floats(values, "the counts"), as_floats(variances, "the variances")
+    if not values.shape == variances.shape == (len(edges) - 1,):
+        raise HepfitError(
+            f"{len(edges)} edges need {len(edges) - 1} counts and variances, "
+            f"not {values.size} and {variances.size}"
+        )
+    if bad := np.count_nonzero(~(np.isfinite(values + variances) & (variances >= 0))):
+        raise HepfitError(f"{bad} bins are NaN or infinite, or have a negative variance")
+    return Histogram(edges=edges, values=values, variances=variances, label=label, unit=unit)

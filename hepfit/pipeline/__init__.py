@@ -1,0 +1,1 @@
+"""Plan a config, run it, and write and load the output folder."""

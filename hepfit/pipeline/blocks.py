@@ -1,0 +1,63 @@
+"""The blocks of a config that give results, and a whole run's results.
+
+A block NAME is a field of ``Config`` and of ``Run``, with ``steps`` in ``hepfit.pipeline.NAME`` and
+``drawings`` in ``hepfit.plot.NAME``.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from importlib import import_module
+from typing import Any
+
+from pydantic import Field
+
+from hepfit.data.summary import SampleSummary
+from hepfit.histogram import Histogram
+from hepfit.pipeline.provenance import Provenance
+from hepfit.plot.drawing import Drawing
+from hepfit.plot.style import Style
+from hepfit.results import Result
+from hepfit.tables import Table
+
+BLOCKS = ("histograms",)
+
+
+class Run(Result):
+    """Everything that one run of a config gave."""
+
+    format: int = 1
+    provenance: Provenance
+    style: Style
+    samples: dict[str, SampleSummary] = Field(default_factory=dict)
+    histograms: dict[str, Histogram] = Field(default_factory=dict)
+
+    def entries(self) -> Iterator[tuple[str, str, Result]]:
+        """Each result, after its block and its name."""
+        for block in BLOCKS:
+            for name, result in getattr(self, block).items():
+                yield block, name, result
+
+    @property
+    def failures(self) -> list[str]:
+        """What makes ``hepfit run`` exit with status 3."""
+        return [
+            f"{block}.{name} is invalid"
+            for block, name, result in self.entries()
+            if not getattr(result, "valid", True)
+        ]
+
+    def tables(self) -> list[Table]:
+        samples = (("samples", name, summary) for name, summary in self.samples.items())
+        return [
+            replace(table, title=f"{block}.{name}: {table.title}")
+            for block, name, result in (*samples, *self.entries())
+            for table in result.tables()
+        ]
+
+
+def steps_of(block: str) -> Callable[..., Any]:
+    return import_module(f"hepfit.pipeline.{block}").steps  # type: ignore[no-any-return]
+
+
+def drawings_of(block: str, result: Result) -> list[Drawing]:
+    return list(import_module(f"hepfit.plot.{block}").drawings(result))

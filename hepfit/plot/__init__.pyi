@@ -1,0 +1,1 @@
+from .histograms import histogram as histogram

@@ -1,0 +1,49 @@
+"""A histogram as points with their errors."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from hepfit.histogram import Histogram, as_histogram
+from hepfit.plot.canvas import AxesLike, axis_label, finish, panels, safe, styled
+from hepfit.plot.drawing import Drawing
+from hepfit.plot.style import StyleLike
+from hepfit.results import Floats
+from hepfit.stats.intervals import count_interval
+
+
+def histogram(
+    histogram: Any, *, log_y: bool = False, ax: AxesLike = None, style: StyleLike = None
+) -> tuple[Figure, Axes]:
+    """Counts with Poisson bars (√Σw² if weighted). Unequal bins are divided by their width."""
+    data = as_histogram(histogram)
+    with styled(style) as style:
+        figure, (main, *_) = panels(ax)
+        scale, y_label = count_axis(data.edges, data.unit, data.counted)
+        low, high = count_interval(data.values, data.variances)
+        bars = np.array([data.values - low, high - data.values]) * scale
+        centres = (data.edges[1:] + data.edges[:-1]) / 2
+        main.errorbar(centres, data.values * scale, bars, fmt="o", color="black", markersize=4)
+        main.set(xlim=data.edges[[0, -1]], xlabel=axis_label(data.label, data.unit), ylabel=y_label)
+        if log_y:
+            main.set_yscale("log")
+        elif low.min() >= 0:
+            main.set_ylim(bottom=0)
+        finish(main, style)
+    return figure, main
+
+
+def count_axis(edges: Floats, unit: str, counted: str = "Events") -> tuple[Floats, str]:
+    """The factor on each bin's count, and the y label that goes with it."""
+    widths = np.diff(edges)
+    if np.allclose(widths, widths[0], rtol=1e-6, atol=0):
+        return np.ones_like(widths), safe(f"{counted} / {widths[0]:.3g} {unit}".strip())
+    return 1 / widths, safe(f"{counted} / {unit or 'bin width'}")
+
+
+def drawings(result: Histogram) -> Iterator[Drawing]:
+    yield Drawing("", partial(histogram, result))
