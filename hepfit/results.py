@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, SerializationInfo
 
 from hepfit.errors import HepfitWarning
-from hepfit.tables import Table
+from hepfit.tables import Export, Table
 
 Floats = NDArray[np.float64]
 
@@ -57,6 +57,10 @@ class Result(Record):
     def tables(self) -> list[Table]:
         """What a terminal, a notebook and the report show. The main table comes first."""
         raise NotImplementedError
+
+    def exports(self) -> list[Export]:
+        """The histograms, curves and files that a run writes out, besides the tables."""
+        return []
 
     def all_warnings(self) -> list[str]:
         """This result's warnings and those of the results inside it, each after its name."""

@@ -1,0 +1,75 @@
+"""What a result offers for export, in terms that every format can be written from.
+
+A ``name`` follows the result's own in file and object names, and is empty for its main content.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Numbers = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A column of numbers, with symmetric ``error`` or an ``interval`` (lows, highs)."""
+
+    label: str
+    values: Numbers
+    unit: str = ""
+    error: Numbers | None = None
+    interval: tuple[Numbers, Numbers] | None = None
+
+    @property
+    def heading(self) -> str:
+        return f"{self.label} [{self.unit}]" if self.unit else self.label
+
+
+@dataclass(frozen=True)
+class Binned:
+    """A histogram or a map. Each of the one or two ``axes`` holds its bin edges as values.
+
+    ``values`` and ``variances`` have one cell per bin, or two more per axis for the flow bins.
+    """
+
+    name: str
+    axes: Sequence[Quantity]
+    values: Numbers
+    variances: Numbers
+    label: str = "Events"
+
+    def contents(self, flow: bool) -> tuple[Numbers, Numbers]:
+        """The values and variances, with or without underflow and overflow."""
+        values, variances = self.values, self.variances
+        if values.shape[0] < len(self.axes[0].values):
+            values, variances = np.pad(values, 1), np.pad(variances, 1)
+        cells = (slice(None) if flow else slice(1, -1),) * len(self.axes)
+        return values[cells], variances[cells]
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Points, a few thousand at most: x, then y, then further ``columns`` of the same length.
+
+    The report draws the curves that share a ``chart`` title in one interactive figure with a
+    logarithmic y axis, named by ``legend``. Pointing at a spot reads off every column.
+    """
+
+    name: str
+    columns: Sequence[Quantity]
+    chart: str = ""
+    legend: str = ""
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """A finished text file in a format of the result's own."""
+
+    name: str
+    extension: str
+    text: str
+
+
+Export = Binned | Curve | Attachment
