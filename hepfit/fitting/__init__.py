@@ -1,0 +1,1 @@
+"""Fits to histograms, events, points and efficiencies, and how good they are."""

@@ -1,0 +1,139 @@
+"""What a user can ask of a fit, with the same words in YAML and in Python."""
+
+import math
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    FiniteFloat,
+    ValidationError,
+    model_validator,
+)
+
+from hepfit.errors import HepfitError, suggest
+from hepfit.fitting.records import Sign
+
+MAX_TOYS = 1_000_000
+HistogramMethod = Literal["poisson", "neyman", "pearson"]
+
+
+def _rising(window: tuple[float, float]) -> tuple[float, float]:
+    if not window[0] < window[1]:
+        raise ValueError(f"[low, high] must rise, not {list(window)}")
+    return window
+
+
+def _pairs(value: Any) -> Any:
+    """One pair stands for a list of one pair."""
+    if value is None:
+        return ()
+    is_pair = hasattr(value, "__len__") and len(value) == 2 and not isinstance(value, dict)
+    return [value] if is_pair and isinstance(next(iter(value)), str | int | float) else value
+
+
+def _names(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+Interval = Annotated[tuple[FiniteFloat, FiniteFloat], AfterValidator(_rising)]
+Windows = Annotated[
+    tuple[Annotated[tuple[float, float], AfterValidator(_rising)], ...], BeforeValidator(_pairs)
+]
+Names = Annotated[tuple[str, ...], BeforeValidator(_names)]
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+class ParameterOptions(Options):
+    """How one parameter is treated. A bare number is a start."""
+
+    value: FiniteFloat | None = Field(None, description="The start, or the value if fixed.")
+    fixed: bool = False
+    limits: tuple[float | None, float | None] | None = Field(
+        None, description="[low, high]; null leaves a side open."
+    )
+    constraint: tuple[FiniteFloat, FiniteFloat] | None = Field(
+        None, description="[mean, sigma] of a Gaussian constraint."
+    )
+    tied: str | None = Field(None, description="An expression of other parameters.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_start(cls, value: Any) -> Any:
+        return value if hasattr(value, "keys") or isinstance(value, cls) else {"value": value}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        low, high = self.bounds
+        if self.tied is not None and self.model_dump(exclude_defaults=True).keys() != {"tied"}:
+            raise ValueError("a tied parameter takes no other setting")
+        if self.fixed and self.value is None:
+            raise ValueError("a fixed parameter needs a value")
+        if self.fixed and self.constraint:
+            raise ValueError("a parameter is either fixed or constrained, not both")
+        if not low < high:
+            raise ValueError(f"the limits must rise, not {[low, high]}")
+        if self.value is not None and not low <= self.value <= high:
+            raise ValueError(f"the value {self.value:g} is outside the limits {[low, high]}")
+        if self.constraint and self.constraint[1] <= 0:
+            raise ValueError("a constraint is [mean, sigma] with sigma above 0")
+        return self
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        low, high = self.limits or (None, None)
+        return -math.inf if low is None else low, math.inf if high is None else high
+
+
+class WindowYield(Options):
+    """The entries that the fitted model, or one part of it, expects in a window."""
+
+    window: Interval
+    of: str | None = Field(None, description="A part of the model; by default all of it.")
+
+
+class Region(Options):
+    """Which data a fit sees."""
+
+    range: Interval | None = Field(None, description="[low, high] of the fit.")
+    exclude: Windows = Field((), description="Windows that are shown but not fitted.")
+    blind: Windows = Field((), description="Windows that are neither fitted nor shown.")
+
+
+class FitOptions(Options):
+    """What every kind of fit takes."""
+
+    parameters: dict[str, ParameterOptions] = {}
+    derived: dict[str, str | WindowYield] = Field(
+        {}, description="Formulas of the parameters and earlier entries, or yields in windows."
+    )
+    minos: bool | Names = Field(False, description="Profile-likelihood intervals: true, or names.")
+    profiles: bool | Names = Field(False, description="Profile scans: true, or names.")
+    contours: Annotated[tuple[tuple[str, str], ...], BeforeValidator(_pairs)] = Field(
+        (), description="Pairs of parameters."
+    )
+    sign: Sign = Field("data-model", description="The sign of pulls and residuals.")
+
+
+AnyOptions = TypeVar("AnyOptions", bound=Options)
+
+
+def checked(kind: type[AnyOptions], **values: Any) -> AnyOptions:
+    """Options from Python arguments, where None means the default."""
+    try:
+        return kind.model_validate({k: v for k, v in values.items() if v is not None})
+    except ValidationError as error:
+        first = max(error.errors(), key=lambda found: len(found["loc"]))
+        message = first["msg"].removeprefix("Value error, ")
+        if first["type"] == "extra_forbidden":
+            nested = {"parameters": ParameterOptions, "derived": WindowYield}
+            owner = nested.get(str(first["loc"][0]), kind)
+            message = "unknown setting" + suggest(str(first["loc"][-1]), owner.model_fields)
+        where = ": ".join(map(str, first["loc"]))
+        raise HepfitError(f"{where}: {message}", key=first["loc"][:2]) from error
