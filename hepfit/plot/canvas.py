@@ -1,70 +1,208 @@
-"""What all plots share: the style, the figure, its panels, and keeping text clear of data."""
+"""What all plots share: the style, the figure and its panels, and the finishing touches."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from typing import Any
 
 import matplotlib as mpl
-import mplhep
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogFormatterSciNotation, LogLocator
 
+from hepfit.plot.labels import safe
+from hepfit.plot.placement import annotate
 from hepfit.plot.style import Style, StyleLike, as_style
 
-# Petroff's colour-blind-safe sequences (arXiv:2107.02270).
-COLOURS = ("#3f90da", "#bd1f01", "#ffa90e", "#832db6", "#94a4a2", "#a96b59", "#e76300", "#92dadd")
+__all__ = ["AxesLike", "axis_label", "finish", "new_figure", "panels", "safe", "styled"]
+
+# From Petroff's colour-blind-safe sequence (arXiv:2107.02270).
+COLOURS = ("#3f90da", "#bd1f01", "#ffa90e", "#832db6", "#717581", "#a96b59", "#e76300", "#92dadd")
 FLAVOUR_COLOURS = {"b": "#1f77b4", "c": "#ff7f0e", "light": "#2ca02c", "tau": "#7c5295"}
 LINE_STYLES = ("-", "--", ":", "-.")
 
 AxesLike = Axes | Sequence[Axes] | None
+
+# An experiment's sheet gives the ticks and label positions. Sizes are the same for all, so
+# that one layout serves every style.
+_SIZES: dict[str, Any] = {
+    "figure.figsize": (8.0, 6.4),
+    "figure.dpi": 100,
+    "figure.autolayout": False,
+    "savefig.dpi": 130,
+    "savefig.bbox": "standard",
+    "savefig.transparent": False,
+    "font.size": 16,
+    "axes.labelsize": 18,
+    "axes.titlesize": 16,
+    "axes.labelpad": 5,
+    "axes.linewidth": 1.2,
+    "axes.grid": False,
+    "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
+    "axes.formatter.limits": (-4, 6),
+    "axes.formatter.use_mathtext": True,
+    "axes.formatter.useoffset": False,
+    "legend.fontsize": 14,
+    "legend.title_fontsize": 14,
+    "legend.frameon": False,
+    "legend.handlelength": 1.8,
+    "legend.labelspacing": 0.3,
+    "legend.borderpad": 0,
+    "lines.linewidth": 2,
+    "lines.markersize": 5,
+    "lines.markeredgewidth": 1,
+    "patch.linewidth": 1,
+    "errorbar.capsize": 0,
+    "pdf.fonttype": 42,
+    "svg.hashsalt": "hepfit",
+} | {
+    f"{axis}tick.{key}": value
+    for axis in "xy"
+    for key, value in [
+        ("labelsize", 16),
+        ("major.size", 9),
+        ("minor.size", 4.5),
+        ("major.width", 1.1),
+        ("minor.width", 0.9),
+        ("major.pad", 6),
+    ]
+}
+
 _detached = ContextVar("detached", default=False)
+_users_settings: ContextVar[dict[Any, Any]] = ContextVar("users_settings")
+
+
+@cache
+def _settings(experiment: str | None) -> dict[Any, Any]:
+    import mplhep
+    from matplotlib.font_manager import get_font_names
+
+    name = {"LHCb": "LHCb2", None: "ROOT"}.get(experiment, experiment)
+    sheet = mpl.RcParams(mpl.rcParamsDefault | getattr(mplhep.style, str(name)) | _SIZES)
+    # Fonts that come with the libraries, so that a plot looks the same on every machine.
+    installed = get_font_names()
+    shipped = "STIXGeneral" if experiment == "LHCb" else "TeX Gyre Heros"
+    font = shipped if shipped in installed else "DejaVu Sans"
+    sheet["font.family"] = [font, "DejaVu Sans"]
+    sheet["mathtext.fontset"], sheet["mathtext.default"] = "custom", "it"
+    sheet["mathtext.fallback"] = "stix" if experiment == "LHCb" else "stixsans"
+    faces = {"rm": "", "sf": "", "cal": ":italic", "it": ":italic", "bf": ":bold"}
+    sheet.update({f"mathtext.{face}": font + variant for face, variant in faces.items()})
+    return {key: sheet[key] for key in sheet if not key.startswith(("backend", "interactive"))}
+
+
+class StyledFigure(Figure):
+    """Keeps its style when it is drawn later: matplotlib reads rcParams only then."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._settings: Any = {key: mpl.rcParams[key] for key in _settings(None)}
+
+    def draw(self, renderer: Any) -> None:
+        with mpl.rc_context(self._settings):
+            super().draw(renderer)
+
+    def get_tightbbox(self, *args: Any, **kwargs: Any) -> Any:
+        with mpl.rc_context(self._settings):
+            return super().get_tightbbox(*args, **kwargs)
+
+    def savefig(self, *args: Any, **kwargs: Any) -> None:
+        with mpl.rc_context(self._settings):
+            super().savefig(*args, **kwargs)
 
 
 @contextmanager
 def styled(style: StyleLike, detached: bool = False) -> Iterator[Style]:
     """Build a plot inside this. ``detached`` figures stay unknown to pyplot."""
     style = as_style(style)
-    sheet = getattr(mplhep.style, style.experiment) if style.experiment else {}
-    token = _detached.set(detached or _detached.get())
+    settings = _settings(style.experiment)
+    detaching = _detached.set(detached or _detached.get())
+    keeping = _users_settings.set(_users_settings.get({key: mpl.rcParams[key] for key in settings}))
+    if not _detached.get():
+        # Choosing a backend sets rcParams, which must outlast this context.
+        mpl.get_backend()
     try:
-        with mpl.rc_context({**sheet, "pdf.fonttype": 42}):
+        with mpl.rc_context(settings):
             yield style
     finally:
-        _detached.reset(token)
+        _detached.reset(detaching)
+        _users_settings.reset(keeping)
+
+
+def new_figure(size: tuple[float, float] | None = None) -> Figure:
+    """An empty figure in the current style, for layouts that ``panels`` does not give."""
+    if _detached.get():
+        return StyledFigure(figsize=size, layout="constrained")
+    from matplotlib import pyplot
+
+    return pyplot.figure(FigureClass=StyledFigure, figsize=size, layout="constrained")
 
 
 def panels(ax: AxesLike, lower: int = 0) -> tuple[Figure, list[Axes]]:
-    """The user's axes, or a new figure: a main panel, and ``lower`` small ones on its x axis."""
+    """A new figure: a main panel, and ``lower`` small ones on its x axis.
+
+    Given the user's axes, returns those, however few, and draws in the user's rcParams.
+    """
     if ax is not None:
+        mpl.rcParams.update(_users_settings.get())
         axes = [ax] if isinstance(ax, Axes) else list(ax)
         root: Any = axes[0].get_figure(root=True)
         return root, axes
-    from matplotlib import pyplot
-
-    figure = (Figure if _detached.get() else pyplot.figure)(layout="constrained")
-    grid = figure.subplots(1 + lower, sharex=True, squeeze=False, height_ratios=[3] + [1] * lower)
+    width, height = mpl.rcParams["figure.figsize"]
+    figure = new_figure((width, height + 1.4 * lower))
+    grid = figure.subplots(1 + lower, sharex=True, squeeze=False, height_ratios=[3.6] + [1] * lower)
+    layout: Any = figure.get_layout_engine()
+    layout.set(hspace=0.01, h_pad=0.05, w_pad=0.08)
+    figure.align_ylabels(grid[:, 0])
     return figure, list(grid[:, 0])
 
 
-def safe(text: str) -> str:
-    """A user's label or name as matplotlib draws it, without ever failing."""
-    return text
-
-
 def axis_label(label: str, unit: str = "") -> str:
-    return safe(f"{label} [{unit}]" if unit else label)
+    return f"{safe(label)} [{safe(unit)}]" if unit else safe(label)
 
 
 def finish(
-    ax: Axes, style: Style, *, legend: Sequence[Any] | None = None, box: Sequence[str] = ()
+    ax: Axes,
+    style: Style,
+    *,
+    legend: Sequence[Any] | None = None,
+    box: Sequence[str] = (),
+    grow: bool = True,
 ) -> None:
-    """Last call on the main panel: add the experiment label, legend and statistics box.
+    """Last call, on the main panel: add the experiment label, legend and statistics box.
 
     ``legend`` lists the handles (default: all labelled artists; empty: no legend), and ``box`` the
-    lines of text. The y range grows until none of them covers data.
+    lines of text. They go to the corners where the y range has to grow least to keep them off the
+    data, or else beside the panel. With ``grow=False`` (maps, matrices) the range stays, and the
+    experiment label goes above the panel.
     """
+    for panel in ax.get_shared_x_axes().get_siblings(ax):
+        for axis in (panel.xaxis, panel.yaxis):
+            if axis.get_scale() == "log" and axis.isDefault_majfmt:
+                _label_log_ticks(axis)
     handles = ax.get_legend_handles_labels()[0] if legend is None else legend
-    if handles:
-        ax.legend(handles=handles)
-    ax.text(0.03, 0.97, "\n".join([style.label, *box]), transform=ax.transAxes, va="top")
+    annotate(ax, style, handles, box, grow, may_resize=isinstance(ax.figure, StyledFigure))
+
+
+def _label_log_ticks(axis: Axis) -> None:
+    """1, 10, 10², and 2, 5, 20 in between where the axis is short; never 2×10⁰."""
+
+    def decades() -> float:
+        return float(abs(math.log10(axis.get_view_interval()[1] / axis.get_view_interval()[0])))
+
+    def major(value: float, _: Any) -> str:
+        plain = value in (1, 10) or (decades() < 2 and 1e-3 <= value <= 1e4)
+        return f"{value:g}" if plain else LogFormatterSciNotation()(value)
+
+    def minor(value: float, _: Any) -> str:
+        first_digit = int(f"{value:e}"[0])
+        crowded = decades() >= 2 or (decades() > 0.6 and first_digit not in (2, 5))
+        return "" if crowded else major(value, None)
+
+    axis.set_major_locator(LogLocator(numticks=12))
+    axis.set_minor_locator(LogLocator(subs="auto", numticks=12))
+    axis.set_major_formatter(FuncFormatter(major))
+    axis.set_minor_formatter(FuncFormatter(minor))

@@ -1,0 +1,201 @@
+"""Placing the experiment label, the legend and the statistics box where they cover nothing."""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PathCollection, PolyCollection
+from matplotlib.offsetbox import AnchoredOffsetbox, HPacker, TextArea, VPacker
+from matplotlib.transforms import Bbox, ScaledTranslation
+
+from hepfit.plot.labels import safe
+from hepfit.plot.style import Style
+from hepfit.results import Floats
+
+# All in fractions of the panel.
+MARGIN, GAP = 0.035, 0.025
+LEAST_DATA_HEIGHT = 0.45
+# What a place costs, against the share of the panel's height that the data give up.
+PLACES = {"upper right": 0.0, "upper left": 0.02, "lower left": 0.03, "lower right": 0.03}
+BESIDE = 1 - LEAST_DATA_HEIGHT
+
+
+def annotate(
+    ax: Axes, style: Style, handles: Sequence[Any], box: Sequence[str], grow: bool, may_resize: bool
+) -> None:
+    header = _experiment_label(ax, style, inside=grow and style.experiment != "CMS")
+    blocks: list[Any] = []
+    if handles:
+        blocks.append(ax.legend(handles=handles, loc="upper left", borderaxespad=0, frameon=False))
+    if box:
+        blocks.append(_anchored(ax, _lines(box), "upper left", (0, 1)))
+    if not (header or blocks):
+        return
+    for block in (*blocks, *header):
+        block.set_in_layout(False)
+    figure: Any = ax.get_figure(root=True)
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    ax.apply_aspect()
+    sizes = [_size(ax, block) for block in (*header, *blocks)]
+    points = _data_points(ax)
+    options = [
+        _arrange(sizes, ("upper left",) * len(header) + places, points, grow)
+        for places in itertools.product([*PLACES, "beside"], repeat=len(blocks))
+    ]
+    _, height, frames = min(options, key=lambda option: option[0])
+    for block, frame in zip((*header, *blocks), frames, strict=True):
+        block.set_bbox_to_anchor((frame.x0, frame.y1), ax.transAxes)
+        block.set_in_layout(frame.x0 > 1)
+    if may_resize and (overhang := max(frame.x1 for frame in frames) - 1) > 0:
+        figure.set_figwidth(figure.get_figwidth() + overhang * ax.bbox.width / figure.dpi)
+    if height < 1:
+        scale = ax.yaxis.get_transform()
+        low, high = scale.transform(np.array(ax.get_ylim()))
+        ax.set_ylim(*scale.inverted().transform(np.array([low, low + (high - low) / height])))
+
+
+def _arrange(
+    sizes: list[tuple[float, float]], places: tuple[str, ...], points: Floats, grow: bool
+) -> tuple[float, float, list[Bbox]]:
+    """The cost of these places, the share of the height left to the data, and each frame."""
+    used = dict.fromkeys(places, 0.0)
+    frames = []
+    for (width, height), place in zip(sizes, places, strict=True):
+        x = {"left": MARGIN, "right": 1 - MARGIN - width, "beside": 1 + GAP}[place.split()[-1]]
+        y = MARGIN + used[place] if "lower" in place else 1 - MARGIN - used[place] - height
+        frames.append(Bbox.from_bounds(x, y, width, height))
+        used[place] += height + GAP
+    x, y = points.T
+    under = [y[(x > frame.x0 - GAP) & (x < frame.x1 + GAP)] for frame in frames]
+    share = 1.0
+    for frame, place, heights in zip(frames, places, under, strict=True):
+        if grow and "upper" in place:
+            share = min(share, (frame.y0 - GAP) / heights.max(initial=1e-9))
+    share = max(share, 0.2)
+    cost = 1 - share + sum(PLACES.get(place, BESIDE) for place in places)
+    for index, (frame, place, heights) in enumerate(zip(frames, places, under, strict=True)):
+        if place != "beside":
+            covered = (heights * share > frame.y0 - GAP / 2) & (heights * share < frame.y1 + GAP)
+            sticks_out = frame.x0 < 0 or frame.x1 > 1 or frame.y0 < 0
+            collides = frame.padded(GAP / 2).count_overlaps(frames[:index])
+            cost += 10 * (bool(covered.any()) + sticks_out + collides)
+    return cost, share, frames
+
+
+def _data_points(ax: Axes) -> Floats:
+    """Points along everything drawn in data coordinates, in fractions of the panel."""
+    ax.get_xlim(), ax.get_ylim()  # settles the automatic limits
+    outlines = [np.empty((0, 2))]
+    for line in ax.lines:
+        if line.get_transform().contains_branch_seperately(ax.transData)[1]:
+            corners = line.get_transform().transform(line.get_path().vertices)
+            outlines.append(corners if line.get_linestyle() == "None" else _along(corners))
+    for patch in ax.patches:
+        if patch.get_data_transform().contains_branch_seperately(ax.transData)[1]:
+            outlines.append(_along(patch.get_transform().transform(patch.get_path().vertices)))
+    for collection in ax.collections:
+        if isinstance(collection, PathCollection):
+            outlines.append(collection.get_offset_transform().transform(collection.get_offsets()))
+        elif not isinstance(collection, LineCollection | PolyCollection):
+            grid = np.mgrid[0:1:21j, 0:1:21j].reshape(2, -1).T
+            outlines.append(ax.transAxes.transform(grid))
+        elif collection.get_transform().contains_branch_seperately(ax.transData)[1]:
+            transform = collection.get_transform()
+            outlines += [_along(transform.transform(p.vertices)) for p in collection.get_paths()]
+    for text in ax.texts:
+        outlines.append(_along(text.get_window_extent().corners()[[0, 1, 3, 2, 0]]))
+    points = ax.transAxes.inverted().transform(np.concatenate(outlines))
+    points = points[np.isfinite(points).all(axis=1) & (points[:, 1] > 0)]
+    return np.asarray(np.minimum(points, [np.inf, 1]))
+
+
+def _along(corners: Floats) -> Floats:
+    steps = np.linspace(0, 1, max(2, min(30, 3000 // max(len(corners), 1))))[:, None, None]
+    with np.errstate(invalid="ignore"):
+        between = corners[:-1] + steps * np.diff(corners, axis=0)
+    return np.concatenate([corners, between.reshape(-1, 2)])
+
+
+def _size(ax: Axes, block: Any) -> tuple[float, float]:
+    extent = block.get_window_extent()
+    return extent.width / ax.bbox.width, extent.height / ax.bbox.height
+
+
+def _experiment_label(ax: Axes, style: Style, inside: bool) -> list[AnchoredOffsetbox]:
+    """Draw the label, and return the part of it, if any, that is inside the panel.
+
+    mplhep's own label functions add unstated words and open pyplot figures.
+    """
+    size = mpl.rcParams["font.size"]
+    words = []
+    if style.experiment:
+        slant = "italic" if style.experiment == "ATLAS" else "normal"
+        weight = "normal" if style.experiment in ("LHCb", "ALICE") else "bold"
+        words.append(
+            TextArea(
+                style.experiment, textprops={"size": 1.25 * size, "weight": weight, "style": slant}
+            )
+        )
+    if style.label:
+        slant = "italic" if style.experiment == "CMS" else "normal"
+        words.append(TextArea(safe(style.label), textprops={"size": 1.05 * size, "style": slant}))
+    name: list[Any] = (
+        [HPacker(children=list(words), sep=0.4 * size, align="baseline")] if words else []
+    )
+    energy = f"{style.com:g} TeV" if style.com else ""
+    luminosity = rf"{style.lumi:g} $\mathregular{{fb^{{-1}}}}$" if style.lumi else ""
+    if style.experiment == "CMS":
+        beam = f"{luminosity} ({energy})" if energy and luminosity else luminosity or energy
+    else:
+        beam = ", ".join(filter(None, [energy and rf"$\sqrt{{s}}$ = {energy}", luminosity]))
+    notes = [safe(line) for line in style.text.splitlines()]
+    if inside:
+        rows = [*name, *([_lines([*filter(None, [beam]), *notes])] if beam or notes else [])]
+    else:
+        over = [] if style.experiment == "CMS" and not _is_covered(ax) else notes
+        above = [*name, *([_lines(over)] if over else [])]
+        rows = [_lines(notes)] if notes and not over else []
+        # An axis's power of ten sits over its top left corner.
+        low, high = mpl.rcParams["axes.formatter.limits"]
+        top = max(map(abs, ax.get_ylim()))
+        plain = ax.get_yscale() != "linear" or 10.0 ** (low + 1) < top < 10.0**high / 5
+        if above:
+            _anchored(
+                ax, VPacker(children=above, sep=3), "lower left", (0 if plain else 0.11, 1), 3
+            )
+        if beam:
+            _anchored(ax, _lines([beam]), "lower right", (1, 1), 3)
+    return [_anchored(ax, VPacker(children=rows, sep=5), "upper left", (0, 1))] if rows else []
+
+
+def _is_covered(ax: Axes) -> bool:
+    kinds = LineCollection | PolyCollection | PathCollection
+    return bool(ax.images) or not all(isinstance(item, kinds) for item in ax.collections)
+
+
+def _lines(lines: Sequence[str]) -> VPacker:
+    properties = {"size": mpl.rcParams["legend.fontsize"]}
+    return VPacker(children=[TextArea(line, textprops=properties) for line in lines], sep=3)
+
+
+def _anchored(
+    ax: Axes, child: Any, corner: str, at: tuple[float, float], lift: float = 0
+) -> AnchoredOffsetbox:
+    figure: Any = ax.get_figure(root=True)
+    transform = ax.transAxes + ScaledTranslation(0, lift / 72, figure.dpi_scale_trans)
+    block = AnchoredOffsetbox(
+        corner,
+        child=child,
+        pad=0,
+        borderpad=0,
+        frameon=False,
+        bbox_to_anchor=at,
+        bbox_transform=transform,
+    )
+    ax.add_artist(block)
+    block.set_clip_on(False)
+    return block

@@ -1,0 +1,94 @@
+"""Order-preserving integer keys of float64 values, and their coarsening into nested bins.
+
+A key is the value's bit pattern, so every octave has as many keys as any other. Between 0.5 and 1
+the pattern of 1 − |x| is used, which makes them as fine next to ±1 as next to 0.
+
+Coarsening by ``shift`` bits rounds to odd: a key on the coarser grid keeps a bin to itself, and
+all keys between two grid points share one. A pile-up at a round value (0, 1, −999) thus never
+mixes with its neighbours.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hepfit.results import Floats
+
+Keys = NDArray[np.int64]
+
+_OCTAVE = 1 << 52
+_HALF, _ONE, _INFINITY = 1022 * _OCTAVE, 1023 * _OCTAVE, 2047 * _OCTAVE
+_MIRRORED = 53 * _OCTAVE
+# The mirrored octaves need room, so magnitudes above 2**970 lose their last 6 bits.
+_HUGE, _HUGE_KEY, _SQUEEZE = 2.0**970, (1023 + 970 + 52) * _OCTAVE, 6
+
+
+def keys_of(values: Floats) -> Keys:
+    """The keys of a non-empty array without NaN."""
+    lowest = values.min()
+    largest = max(values.max(), -lowest)
+    size = np.abs(values)
+    keys = np.minimum(size, 0.5).view(np.int64)
+    if largest > 0.5:
+        mirrored = np.subtract(1.0, size)
+        keys -= mirrored.clip(2.0**-54, 0.5, out=mirrored).view(np.int64)
+        keys += _HALF
+    if largest > _HUGE:
+        keys += (np.maximum(size, _HUGE) / _HUGE).clip(max=2.0**54).view(
+            np.int64
+        ) - _ONE >> _SQUEEZE
+        np.minimum(size, _HUGE, out=size)
+    if largest > 1:
+        keys += np.maximum(size, 1.0, out=size).view(np.int64) - _ONE
+    if lowest < 0:
+        sign = values.view(np.int64) >> 63
+        keys ^= sign
+        keys -= sign
+    return keys
+
+
+def largest_value(keys: Keys) -> Floats:
+    """For each key, the largest float64 whose key is not above it."""
+    if not len(keys):
+        return np.empty(0)
+    size = np.abs(keys)
+    squeezed = np.maximum(size - _HUGE_KEY, 0) << _SQUEEZE
+    squeezed += np.where(keys >= _HUGE_KEY, (1 << _SQUEEZE) - 1, 0)
+    above = np.minimum(size, _HUGE_KEY) - _HALF - _MIRRORED + _ONE
+    above += np.minimum(squeezed, _INFINITY - above)
+    mirrored = 1 - (_HALF - (size - _HALF).clip(0, _MIRRORED)).view(np.float64)
+    values = np.where(size <= _HALF, np.minimum(size, _HALF).view(np.float64), mirrored)
+    values = np.where(size >= _HALF + _MIRRORED, above.view(np.float64), values)
+    values = np.where(keys < 0, -values, values)
+    with np.errstate(over="ignore"):
+        return np.where(keys_of(values) > keys, np.nextafter(values, -np.inf), values)
+
+
+def coarsen(keys: Keys, shift: int) -> Keys:
+    """Each key's bin, as a multiple of 2**shift: even for a grid point, odd for what lies between."""
+    return bin_number(keys, shift) << shift
+
+
+def bin_number(keys: Keys, shift: int) -> Keys:
+    low_bits = (1 << shift) - 1
+    sticky = keys & low_bits
+    sticky += low_bits
+    sticky |= keys
+    sticky >>= shift
+    return sticky
+
+
+def shift_for(sorted_keys: Keys, max_bins: int, at_least: int = 0) -> int:
+    """The smallest shift that leaves these keys in at most ``max_bins`` bins."""
+
+    def fits(shift: int) -> bool:
+        bins = bin_number(sorted_keys, shift)
+        return bool(np.count_nonzero(bins[1:] != bins[:-1]) < max_bins)
+
+    # A histogram that is already coarse seldom needs more than a bit or two more.
+    low, high = at_least, at_least
+    while not fits(high):
+        low, high = high + 1, min(high + 1 if at_least else high + 48, 62)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (low, middle) if fits(middle) else (middle + 1, high)
+    return high
