@@ -1,0 +1,34 @@
+"""Numbers as they read on a plot."""
+
+import math
+import re
+
+from hepfit.tables import Cell, format_cell
+
+_POWER = re.compile(r"e([+-]?\d+)")
+_ASYMMETRIC = re.compile(r" \+([\d.]+) −([\d.]+)")
+
+
+def typeset(cell: Cell) -> str:
+    """As in a table, with true minus signs, powers of ten, and unequal errors stacked."""
+    text = _POWER.sub(
+        lambda found: rf"×$\mathregular{{10^{{{int(found[1])}}}}}$", format_cell(cell)
+    )
+    text = _ASYMMETRIC.sub(r"$\\mathregular{\\,{}^{+\1}_{−\2}}$", text)
+    return text.replace("-", "−")
+
+
+def pvalue_text(pvalue: float, name: str = "p") -> str:
+    """Two digits of a p-value."""
+    if pvalue < 1e-300:
+        return f"{name} < {typeset(1e-300)}".replace("1×", "")
+    return f"{name} = {typeset(float(f'{pvalue:.2g}'))}"
+
+
+def chi2_text(chi2: float, ndof: float, pvalue: float) -> list[str]:
+    """The lines of a statistics box on a χ² test: as many as are defined."""
+    if not math.isfinite(chi2):
+        return []
+    size = f"{chi2:.1f}" if chi2 < 1e6 else typeset(float(f"{chi2:.4g}"))
+    lines = [rf"$\chi^2$/ndof = {size}/{round(ndof, 1):.9g}"]
+    return lines if math.isnan(pvalue) else [*lines, pvalue_text(pvalue, "p-value")]

@@ -1,0 +1,1 @@
+"""How well a predictor reproduces the truth: residuals, resolution, R², and learning curves."""
