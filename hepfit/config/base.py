@@ -1,6 +1,6 @@
 """What every block of the schema is built from."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict
 
@@ -24,3 +24,19 @@ def _as_text(value: Any) -> Any:
 # Text in the expression language, and text drawn on a plot.
 Expression = Annotated[str, BeforeValidator(_as_text), "expression"]
 Label = Annotated[str, "label"]
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+# Lists, of which one item may be given alone.
+Paths = Annotated[list[str], BeforeValidator(_as_list, json_schema_input_type=str | list[str])]
+Conditions = Annotated[
+    list[Expression], BeforeValidator(_as_list, json_schema_input_type=str | list[str])
+]
+Format = Literal["root", "uhi", "csv", "markdown", "latex", "hepdata"]
+Formats = Annotated[
+    list[Format], BeforeValidator(_as_list, json_schema_input_type=Format | list[Format])
+]
+USUAL_FORMATS: list[Format] = ["root", "uhi", "csv", "markdown", "latex"]
