@@ -1,7 +1,10 @@
 """The expression language of cuts, values, weights and formulas. Nothing here calls ``eval``."""
 
 from hepfit.expr.column import Column
+from hepfit.expr.definitions import names_in
 from hepfit.expr.formula import Formula
-from hepfit.expr.scope import Scope, Selection, names_in
+from hepfit.expr.scope import Scope
+from hepfit.expr.selection import Selection
+from hepfit.expr.syntax import check_syntax, quoted
 
-__all__ = ["Column", "Formula", "Scope", "Selection", "names_in"]
+__all__ = ["Column", "Formula", "Scope", "Selection", "check_syntax", "names_in", "quoted"]

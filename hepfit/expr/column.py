@@ -1,5 +1,6 @@
 """A branch or an intermediate value, as a flat buffer with its nesting beside it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from hepfit.errors import HepfitError
 
 Offsets = tuple[NDArray[np.int64], ...]
+Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,19 +24,52 @@ class Column:
 
     values: NDArray[Any]
     offsets: Offsets = ()
-    present: NDArray[np.bool_] | None = None
+    present: Mask | None = None
 
+    def events(self, start: int, stop: int) -> "Column":
+        """The events [start, stop), without copying values."""
+        offsets = []
+        for level in self.offsets:
+            offsets.append(level[start : stop + 1] - level[start])
+            start, stop = int(level[start]), int(level[stop])
+        present = None if self.present is None else self.present[start:stop]
+        return Column(self.values[start:stop], tuple(offsets), present)
 
-def broadcast(columns: list[Column]) -> tuple[list[NDArray[Any]], Offsets]:
-    """The columns' values, repeated to match the most deeply nested one."""
-    offsets = max((column.offsets for column in columns), key=len)
-    arrays = []
-    for column in columns:
-        if not all(map(np.array_equal, column.offsets, offsets)):
-            raise HepfitError("collections of different lengths are mixed")
-        values = column.values
+    def spread(self, offsets: Offsets) -> "Column":
+        """Each value repeated for the objects below it in ``offsets``. A constant stays one."""
+        values, present = self.values, self.present
         if values.ndim:
-            for level in offsets[len(column.offsets) :]:
-                values = np.repeat(values, np.diff(level))
-        arrays.append(values)
-    return arrays, offsets
+            for level in offsets[len(self.offsets) :]:
+                counts = np.diff(level)
+                values = np.repeat(values, counts)
+                present = None if present is None else np.repeat(present, counts)
+        return Column(values, offsets, present)
+
+
+def same_offsets(a: NDArray[np.int64], b: NDArray[np.int64]) -> bool:
+    return a is b or np.array_equal(a, b)
+
+
+def common_offsets(columns: Iterable[Column]) -> Offsets:
+    """The deepest nesting among the columns, with which all must agree."""
+    nestings = [column.offsets for column in columns]
+    deepest = max(nestings, key=len, default=())
+    for offsets in nestings:
+        for a, b in zip(deepest, offsets, strict=False):
+            if not same_offsets(a, b):
+                first = int(np.argmax(a != b))
+                raise HepfitError(
+                    f"collections of different lengths are mixed ({a[first] - a[first - 1]} and "
+                    f"{b[first] - b[first - 1]} objects in one event): pick one object, as in "
+                    "Muon_pt[0], or reduce, as in any(Muon_pt > 20) or max(Muon_pt)"
+                )
+    return deepest
+
+
+def all_present(masks: Iterable[Mask | None]) -> Mask | None:
+    """Where every one of several values exists; None stands for everywhere."""
+    present = None
+    for mask in masks:
+        if mask is not None:
+            present = mask if present is None else present & mask
+    return present

@@ -1,87 +1,211 @@
 """Evaluating expressions on one chunk of events."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hepfit.expr.column import Column, broadcast
-from hepfit.expr.functions import apply
-from hepfit.expr.syntax import Name, Node, Number, names_of, parse
+from hepfit.errors import HepfitError, suggest
+from hepfit.expr.column import Column, Offsets, all_present, common_offsets, same_offsets
+from hepfit.expr.definitions import Resolver
+from hepfit.expr.functions import is_text, truth, widen
+from hepfit.expr.nodes import Node, in_order
+from hepfit.expr.operations import event_offsets, operate
+from hepfit.expr.selection import Parents, Rows, Selection
+from hepfit.expr.syntax import blaming, shortened
 from hepfit.results import Floats
 
 
-@dataclass(frozen=True)
-class Selection:
-    """The entries (events, or objects in them) that pass, as flat arrays of one length.
+@dataclass
+class _Chosen:
+    """The entries of the latest selection, which the next one may share."""
 
-    Numbers are float64 or int64. Entries whose weight is not finite are left out, and counted in
-    ``bad_weights``; those that lack an indexed object, in ``absent``.
-    """
-
-    columns: dict[str, NDArray[Any]]
+    key: object
+    rows: Rows
     weight: Floats | None
-    per_event: bool
-    bad_weights: int = 0
-    absent: int = 0
-
-
-def names_in(text: str, define: Mapping[str, str], has_branch: Callable[[str], bool]) -> list[str]:
-    """The branches that an expression needs, through its definitions, whether they exist or not."""
-    names = []
-    for name in names_of(parse(text)):
-        if name in define:
-            names += names_in(define[name], define, has_branch)
-        elif name != "pi" or has_branch(name):
-            names.append(name)
-    return names
+    absent: int
+    bad_weights: int
+    gathered: dict[tuple[Node, bool], NDArray[Any]] = field(default_factory=dict)
 
 
 class Scope:
-    """The branches of ``entries`` (entry numbers in their file), and all derived from them."""
+    """The branches of ``entries`` (entry numbers in their file), and all derived from them.
+
+    Intermediate values are kept only if ``planned``, every expression to come with its repeats,
+    uses them again. Selections with the same cuts and weights share their work if they follow
+    one another.
+    """
 
     def __init__(
-        self, branches: Mapping[str, Column], entries: range, define: Mapping[str, str]
+        self,
+        branches: Mapping[str, Column],
+        entries: range,
+        define: Mapping[str, str],
+        planned: Iterable[str] = (),
     ) -> None:
-        self._branches, self._entries, self._define = branches, entries, define
+        self._branches, self._entries = branches, entries
+        self._resolve = Resolver(define, branches.__contains__)
+        roots = [self._resolve(text) for text in planned]
+        uses = Counter([*roots, *(part for node in in_order(roots) for part in node.arguments)])
+        self._shared = {node for node, count in uses.items() if count > 1}
         self._known: dict[Node, Column] = {}
+        self._passing: dict[tuple[str, ...], Column] = {(): Column(np.asarray(True))}
+        self._parents = Parents()
+        self._chosen: _Chosen | None = None
 
     def evaluate(self, text: str) -> Column:
-        return self._value(parse(text))
+        """An expression's values, in the narrowest type that holds them. A constant has no axis."""
+        root = self._resolve(text)
+        steps = in_order([root], self._known)
+        uses = Counter(part for node in steps for part in node.arguments)
+        with blaming(text), np.errstate(all="ignore"):
+            for node in steps:
+                self._known[node] = self._compute(node)
+                for part in node.arguments:
+                    uses[part] -= 1
+                    if not uses[part] and part not in self._shared:
+                        del self._known[part]
+        return self._known[root] if root in self._shared else self._known.pop(root)
+
+    def terms(self, cut: str) -> tuple[str, ...]:
+        """A cut's top-level conditions, as written."""
+        return self._resolve.terms(cut)
+
+    def condition(self, text: str) -> Column:
+        column = self.evaluate(text)
+        with blaming(text):
+            if column.values.dtype.kind == "f" and self._resolve(text).operation in ("*", "/"):
+                raise HepfitError(
+                    "ROOT would use this cut as a weight: give the factor as 'weight', "
+                    "or compare the product with != 0"
+                )
+            return Column(truth(column.values), column.offsets, column.present)
+
+    def weight(self, texts: Sequence[str]) -> Column:
+        """The product of one or more weights."""
+        factors = {text: self.evaluate(text) for text in texts}
+        for text, factor in factors.items():
+            if is_text(factor.values):
+                raise HepfitError(f"the weight {shortened(text)} is text", subject=text)
+        self._common(factors)
+        product = factors[texts[0]]
+        with np.errstate(all="ignore"):
+            for text in texts[1:]:
+                product = operate("*", [operate("float", [product]), factors[text]])
+        return product
+
+    def events_passing(self, terms: Sequence[str]) -> NDArray[np.bool_]:
+        """The events that pass all ``terms``, or have an object that does."""
+        passing = self._pass(tuple(terms))
+        mask = passing.values if passing.present is None else passing.values & passing.present
+        if not passing.offsets:
+            return np.broadcast_to(mask, len(self._entries))
+        offsets = event_offsets(passing)
+        filled = offsets[1:] > offsets[:-1]
+        if len(mask):
+            filled[filled] = np.logical_or.reduceat(mask, offsets[:-1][filled])
+        return filled
 
     def select(
-        self, columns: Mapping[str, str], cuts: Sequence[str], weights: Sequence[str]
+        self,
+        columns: Mapping[str, str],
+        cuts: Sequence[str],
+        weights: Sequence[str],
+        narrow: bool = False,
     ) -> Selection:
-        """Broadcast everything together, and keep what passes every cut. Weights multiply."""
-        parts = [self.evaluate(text) for text in (*columns.values(), *cuts, *weights)]
-        (keep, *arrays), offsets = broadcast([Column(np.ones(len(self._entries), bool)), *parts])
-        arrays = [np.broadcast_to(array, keep.shape) for array in arrays]
-        for cut in arrays[len(columns) : len(columns) + len(cuts)]:
-            keep = keep & (cut != 0)
-        weight, bad_weights = None, 0
-        if weights:
-            weight = np.prod(arrays[-len(weights) :], axis=0, dtype=np.float64)
-            bad_weights = int(np.count_nonzero(keep & ~np.isfinite(weight)))
-            keep = keep & np.isfinite(weight)
-            weight = weight[keep]
-        kept = {name: _widen(array[keep]) for name, array in zip(columns, arrays, strict=False)}
-        return Selection(kept, weight, not offsets, bad_weights)
+        """Broadcast everything together, and keep what passes every cut. Weights multiply.
 
-    def _value(self, node: Node) -> Column:
-        if isinstance(node, Number):
+        With ``narrow``, columns keep a type such as float32 that holds their values exactly.
+        """
+        terms = tuple(term for cut in cuts for term in self.terms(cut))
+        values = {text: self.evaluate(text) for text in columns.values()}
+        passing = self._pass(terms)
+        factors = {text: self.evaluate(text) for text in weights}
+        offsets = self._common({" && ".join(cuts): passing, **values, **factors})
+        lacking = {text: column for text, column in values.items() if column.present is not None}
+        key = (terms, tuple(weights), frozenset(lacking), len(offsets))
+        chosen = self._chosen
+        if not (
+            chosen and chosen.key == key and all(map(same_offsets, chosen.rows.offsets, offsets))
+        ):
+            self._chosen = None  # frees its arrays first
+            rows = Rows(offsets, len(self._entries), passing, self._parents)
+            chosen = self._chosen = self._choose(key, rows, [passing, *lacking.values()], weights)
+        gathered = {
+            label: self._gather(chosen, text, values[text], narrow)
+            for label, text in columns.items()
+        }
+        return Selection(gathered, chosen.weight, not offsets, chosen.bad_weights, chosen.absent)
+
+    def _compute(self, node: Node) -> Column:
+        if node.operation == "constant":
             return Column(np.asarray(node.value))
-        if isinstance(node, Name):
-            if node.name in self._define:
-                return self.evaluate(self._define[node.name])
-            return self._branches.get(node.name) or Column(np.asarray({"pi": np.pi}[node.name]))
-        if node not in self._known:
-            arrays, offsets = broadcast([self._value(part) for part in node.arguments])
-            self._known[node] = Column(np.asarray(apply(node.function, arrays)), offsets)
-        return self._known[node]
+        if node.operation == "entry":
+            return Column(np.arange(self._entries.start, self._entries.stop))
+        if node.operation != "name":
+            return operate(node.operation, [self._known[part] for part in node.arguments])
+        if (branch := str(node.value)) not in self._branches:
+            raise HepfitError(f"no branch '{branch}'{suggest(branch, self._branches)}")
+        return self._branches[branch]
 
+    def _common(self, columns: Mapping[str, Column]) -> Offsets:
+        """The nesting that the columns share, or an error that names two that differ."""
+        deepest = max(columns, key=lambda text: len(columns[text].offsets))
+        for text, column in columns.items():
+            try:
+                common_offsets([columns[deepest], column])
+            except HepfitError as error:
+                message = f"{shortened(deepest)} with {shortened(text)}: {error}"
+                raise HepfitError(message, subject=text) from None
+        return columns[deepest].offsets
 
-def _widen(array: NDArray[Any]) -> NDArray[Any]:
-    wide = {"f": np.float64, "i": np.int64, "u": np.int64}
-    return array.astype(wide.get(array.dtype.kind, array.dtype), copy=False)
+    def _pass(self, terms: tuple[str, ...]) -> Column:
+        """True where no term fails; absent where one of them cannot be judged."""
+        known = len(terms)
+        while terms[:known] not in self._passing:
+            known -= 1
+        passing = self._passing[terms[:known]]
+        for count in range(known + 1, len(terms) + 1):
+            text = terms[count - 1]
+            term = self.condition(text)
+            offsets = self._common({" && ".join(terms[: count - 1]): passing, text: term})
+            passing, term = passing.spread(offsets), term.spread(offsets)
+            possible = term.values if term.present is None else term.values | ~term.present
+            if count > 1:
+                possible = np.asarray(possible & passing.values)
+            passing = Column(possible, offsets, all_present([passing.present, term.present]))
+            self._passing[terms[:count]] = passing
+        return passing
+
+    def _choose(
+        self, key: object, rows: Rows, needed: list[Column], weights: Sequence[str]
+    ) -> _Chosen:
+        product = self.weight(weights) if weights else None
+        absent = sum(
+            rows.keep(rows.gather(column.present, len(column.offsets)))
+            for column in (*needed, product)
+            if column is not None and column.present is not None
+        )
+        if product is None:
+            return _Chosen(key, rows, None, absent, 0)
+        weight = rows.gather(product.values.astype(np.float64, copy=False), len(product.offsets))
+        bad_weights = 0
+        if not np.isfinite(product.values).all():
+            finite = np.isfinite(weight)
+            bad_weights, weight = rows.keep(finite), weight[finite]
+        weight.flags.writeable = False
+        return _Chosen(key, rows, weight, absent, bad_weights)
+
+    def _gather(self, chosen: _Chosen, text: str, column: Column, narrow: bool) -> NDArray[Any]:
+        node = self._resolve(text)
+        values = chosen.gathered.get((node, narrow))
+        if values is None:
+            values = chosen.rows.gather(column.values, len(column.offsets))
+            values = values if narrow else widen(values)
+            values.flags.writeable = False
+            if node in self._shared:
+                chosen.gathered[node, narrow] = values
+        return values

@@ -1,0 +1,72 @@
+"""What the names in an expression mean: definitions first, then branches, then constants."""
+
+import re
+from collections.abc import Callable, Mapping
+
+from hepfit.errors import HepfitError
+from hepfit.expr.nodes import Node, constant, name, names_of, rewrite
+from hepfit.expr.syntax import blaming, parse, terms_of
+from hepfit.expr.vocabulary import CONSTANTS
+
+MAX_NESTED_DEFINITIONS = 100
+
+
+class Resolver:
+    """Turns expressions into nodes whose only names are branches, existing or not."""
+
+    def __init__(self, define: Mapping[str, str], has_branch: Callable[[str], bool]) -> None:
+        self._define, self._has_branch = define, has_branch
+        self._expressions: dict[str, Node] = {}
+        self._defined: dict[str, Node] = {}
+        self._entered: list[str] = []
+
+    def __call__(self, text: str) -> Node:
+        if text not in self._expressions:
+            self._expressions[text] = self._resolve(text)
+        return self._expressions[text]
+
+    def terms(self, cut: str) -> tuple[str, ...]:
+        """A cut's top-level conditions."""
+        return (cut.strip(),) if self._is_lone_name(cut) else terms_of(cut)
+
+    def definition(self, defined: str) -> Node:
+        if defined not in self._defined:
+            if defined in self._entered:
+                circle = [*self._entered[self._entered.index(defined) :], defined]
+                message = f"definitions refer to each other in a circle: {' -> '.join(circle)}"
+                raise HepfitError(message, subject=self._define[defined])
+            if len(self._entered) >= MAX_NESTED_DEFINITIONS:
+                raise HepfitError(f"definitions nest more than {MAX_NESTED_DEFINITIONS} deep")
+            self._entered.append(defined)
+            try:
+                self._defined[defined] = self._resolve(self._define[defined])
+            finally:
+                self._entered.pop()
+        return self._defined[defined]
+
+    def _is_lone_name(self, text: str) -> bool:
+        """A column's whole name needs no quoting, whatever it holds. A number stays a number."""
+        text = text.strip()
+        number = re.fullmatch(r"[-+.0-9]*", text)
+        return not number and (text in self._define or self._has_branch(text))
+
+    def _resolve(self, text: str) -> Node:
+        root = name(text.strip()) if self._is_lone_name(text) else parse(text)
+        with blaming(text):
+            return rewrite(root, self._meaning)
+
+    def _meaning(self, node: Node) -> Node:
+        if node.operation != "name":
+            return node
+        word = str(node.value)
+        # In its own definition a branch's name is the branch: pt: pt / 1000.
+        if word in self._define and not (self._entered[-1:] == [word] and self._has_branch(word)):
+            return self.definition(word)
+        if word in CONSTANTS and not self._has_branch(word):
+            return constant(CONSTANTS[word])
+        return node
+
+
+def names_in(text: str, define: Mapping[str, str], has_branch: Callable[[str], bool]) -> list[str]:
+    """The branches that an expression needs, through its definitions, whether they exist or not."""
+    return names_of(Resolver(define, has_branch)(text))
