@@ -1,0 +1,109 @@
+"""Keeping what a fit blinds out of everything else that a run writes.
+
+A window belongs to the data, not to the fit that names it: it holds for every histogram and fit of
+the same quantity with the same selection.
+"""
+
+import math
+from collections.abc import Hashable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from hepfit.config.fits import Points
+from hepfit.config.histograms import HistogramEntry
+from hepfit.config.schema import Config
+from hepfit.data.summary import SampleSummary
+from hepfit.fitting.records import Window
+from hepfit.histogram import Histogram
+
+Source = HistogramEntry | Points
+
+
+def blind_windows(source: Source, config: Config) -> tuple[Window, ...]:
+    """The windows that any fit of the config blinds in this data."""
+    identity = _identity(source, config)
+    found = {w for other, w in _declared(config) if _identity(other, config) == identity}
+    return tuple(sorted(found))
+
+
+def blinded(histogram: Histogram, entry: HistogramEntry, config: Config) -> Histogram:
+    """With NaN in each bin that overlaps a window.
+
+    The flow bins go too: with them, any total of the same events would give the hidden sum.
+    """
+    if not (windows := blind_windows(entry, config)):
+        return histogram
+    low, high = histogram.edges[:-1], histogram.edges[1:]
+    # An edge that misses a window's end by rounding alone does not overlap it.
+    slack = 1e-9 * (high - low)
+    hidden = np.any([(low + slack < end) & (high - slack > start) for start, end in windows], axis=0)
+    flows = ("underflow", "overflow", "underflow_variance", "overflow_variance")
+    fields: dict[str, Any] = dict(histogram) | dict.fromkeys(flows, math.nan) | {"blind": windows}
+    for name in ("values", "variances"):
+        fields[name] = np.where(hidden, np.nan, fields[name])
+    exposed = [
+        name
+        for name, other in config.histograms.items()
+        if entry.sample is not None
+        and _origin(other, config) == _origin(entry, config)
+        and not blind_windows(other, config)
+    ]
+    if exposed:
+        fields["warnings"] += (
+            f"blinded, but {', '.join(exposed)} of the same sample may hold the hidden events",
+        )
+    return Histogram(**fields)
+
+
+def withheld(summaries: Mapping[str, SampleSummary], config: Config) -> dict[str, SampleSummary]:
+    """The summaries without the totals from which a hidden count follows by subtraction."""
+    kept = dict(summaries)
+    for source, _ in _declared(config):
+        if isinstance(source, Points) or source.sample not in config.samples:
+            continue
+        sample = config.samples[source.sample]
+        for name, summary in kept.items():
+            if _files(name, config) == _files(source.sample, config):
+                kept[name] = _without_totals(summary, source.cut is None and sample.cut is None)
+    return kept
+
+
+def _without_totals(summary: SampleSummary, entries_too: bool) -> SampleSummary:
+    update: dict[str, Any] = {"cutflow": (), "sum_of_weights": None}
+    if entries_too:
+        update["files"] = tuple(file.model_copy(update={"entries": None}) for file in summary.files)
+    return summary.model_copy(update=update)
+
+
+def _declared(config: Config) -> Iterator[tuple[Source, Window]]:
+    for fit in config.fits.values():
+        regions = [(channel.histogram, channel.blind) for channel in (fit.simultaneous or {}).values()]
+        names = (fit.efficiency.passed, fit.efficiency.total) if fit.efficiency else (fit.histogram,)
+        regions += [(name, fit.blind) for name in names if name is not None]
+        for name, windows in regions:
+            if name in config.histograms:
+                yield from ((config.histograms[name], window) for window in windows)
+        if fit.points:
+            yield from ((fit.points, window) for window in fit.blind)
+
+
+def _identity(source: Source, config: Config) -> Hashable:
+    if source.sample is None:
+        return source.file, source.object
+    quantity = (source.x, source.y) if isinstance(source, Points) else source.value
+    return _origin(source, config), "".join(repr((quantity, source.cut)).split())
+
+
+def _origin(source: Source, config: Config) -> Hashable:
+    """Samples under two names are the same if they select the same events."""
+    if source.sample not in config.samples:
+        return None
+    return _files(source.sample, config), config.samples[source.sample].cut
+
+
+def _files(sample: str, config: Config) -> Hashable:
+    files = config.samples[sample].files
+    if isinstance(files, list | tuple):
+        return frozenset(map(str, files))
+    return frozenset([str(files)]) if isinstance(files, str) else id(files)
