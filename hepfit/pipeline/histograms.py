@@ -3,13 +3,33 @@
 from functools import partial
 
 from hepfit.config.histograms import HistogramEntry
+from hepfit.data.paths import find_file
 from hepfit.data.request import Request
 from hepfit.data.sample import given
+from hepfit.data.stored import size_on_disk, stored_histogram
+from hepfit.data.summary import InputFile
 from hepfit.histogram import Histogram, HistogramSums, bin_edges
+from hepfit.pipeline.blinding import blinded
 from hepfit.pipeline.steps import Context, Steps, read
 
 
 def steps(entry: HistogramEntry, context: Context) -> Steps[Histogram]:
+    histogram = yield from (_filled(entry) if entry.file is None else _stored(entry, context))
+    return blinded(histogram, entry, context.config)
+
+
+def stored_file(file: str, context: Context) -> str:
+    """The path or URL that a ``file`` key means. It is noted for the provenance."""
+    path = find_file(file, context.folder)
+    noted = getattr(context, "stored_files", {})
+    noted[path] = InputFile(path=path, size=size_on_disk(path), entries=0)
+    return path
+
+
+def _filled(entry: HistogramEntry) -> Steps[Histogram]:
+    assert entry.sample is not None
+    assert entry.value is not None
+    assert entry.bins is not None
     start = partial(HistogramSums, bin_edges(entry.bins, entry.range))
     request = Request(start, {"value": entry.value}, given(entry.cut), given(entry.weight))
     (filled,) = (yield from read({"value": (entry.sample, request)})).values()
@@ -17,3 +37,13 @@ def steps(entry: HistogramEntry, context: Context) -> Steps[Histogram]:
     counted = "Events" if filled.per_event else "Entries"
     histogram: Histogram = filled.sums.freeze(label, entry.unit, counted)
     return histogram.model_copy(update={"warnings": filled.warnings + histogram.warnings})
+
+
+def _stored(entry: HistogramEntry, context: Context) -> Steps[Histogram]:
+    assert entry.file is not None
+    assert entry.object is not None
+    # Read at once, so that a check finds what is wrong with it.
+    histogram = stored_histogram(stored_file(entry.file, context), entry.object)
+    yield from read({})
+    label = histogram.label if entry.label is None else entry.label
+    return histogram.model_copy(update={"label": label, "unit": entry.unit})

@@ -1,12 +1,17 @@
 """One reader per file format, all behind ``Reader``."""
 
+import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Protocol
+from typing import IO, TYPE_CHECKING, Protocol
 
-from hepfit.expr import Column
+from hepfit.errors import HepfitError, suggest
 
 if TYPE_CHECKING:
-    from hepfit.data.sample import Sample
+    from hepfit.expr import Column
+
+
+class BadFileError(HepfitError):
+    """A file is damaged, truncated or out of reach: no fault of the config, so it may be skipped."""
 
 
 class Reader(Protocol):
@@ -23,13 +28,35 @@ class Reader(Protocol):
     def boundaries(self, branches: Sequence[str]) -> list[int]:
         """Rising entry numbers, from 0 to ``entries``, at which a read can start cheaply."""
 
-    def read(self, branches: Sequence[str], start: int, stop: int) -> dict[str, Column]:
+    def read(self, branches: Sequence[str], start: int, stop: int) -> dict[str, "Column"]:
         """The entries [start, stop). With start == stop: empty columns of the right types."""
 
     def close(self) -> None: ...
 
 
-def open_reader(sample: "Sample", path: str) -> Reader:
-    from hepfit.data.readers.root import RootReader
+def choose_tree(path: str, trees: Sequence[str], wanted: str | None, is_hint: bool = False) -> str:
+    """The tree or dataset to read. A hint gives way where the file has just one, of another name."""
+    if wanted is not None and (name := wanted.strip("/")) in trees:
+        return name
+    if len(trees) == 1 and (wanted is None or is_hint):
+        return trees[0]
+    if wanted is None:
+        raise HepfitError(f"{path} has several trees ({', '.join(trees)}); choose one with 'tree'")
+    raise HepfitError(f"{path} has no tree '{wanted}'{suggest(wanted, trees)}", key=("tree",))
 
-    return RootReader(path, sample.tree)
+
+def even_boundaries(entries: int, step: int = 10_000) -> list[int]:
+    """For inputs that can be read from any entry."""
+    return [*range(0, entries, step), entries]
+
+
+def size_of(stream: IO[bytes]) -> int:
+    size = stream.seek(0, os.SEEK_END)
+    stream.seek(0)
+    return size
+
+
+def open_reader(sample, path):  # type: ignore[no-untyped-def]
+    from hepfit.data.sources import sources_of
+
+    return next(source for source in sources_of(sample)[0] if source.path == path).open()

@@ -1,58 +1,73 @@
-"""TTrees and RNTuples."""
+"""Opening ROOT files, and finding the trees in them."""
 
-import os
-from collections.abc import Sequence
-from typing import Any
+import io
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import IO, Any
 
-import awkward as ak
-import numpy as np
 import uproot
 
-from hepfit.errors import HepfitError, suggest
-from hepfit.expr import Column
+from hepfit.data.readers import BadFileError, Reader, choose_tree, remote, size_of
+
+TTREES = ("TTree", "TNtuple", "TNtupleD")
+RNTUPLE = "ROOT::RNTuple"
+_HEADER_BYTES = 100
 
 
-class RootReader:
-    def __init__(self, path: str, tree: str | None) -> None:
-        try:
-            self._file = uproot.open({path: None}, array_cache=None)
-        except (OSError, ValueError) as error:
-            raise HepfitError(f"cannot open {path}: {error}") from error
-        trees = self._file.keys(cycle=False, filter_classname=["TTree", "TNtuple*", "*RNTuple"])
-        if tree is None and len(trees) == 1:
-            tree = trees[0]
-        if tree not in trees:
-            raise HepfitError(
-                f"{path} has no tree '{tree}'{suggest(str(tree), trees)}", key=("tree",)
-            )
-        self._tree = self._file[tree]
-        self.entries = int(self._tree.num_entries)
-        self.size = os.path.getsize(path)
-
-    def has(self, branch: str) -> bool:
-        return branch in self._tree
-
-    def branches(self) -> list[str]:
-        return list(self._tree.keys())
-
-    def boundaries(self, branches: Sequence[str]) -> list[int]:
-        if isinstance(self._tree, uproot.TTree) and branches:
-            return list(self._tree.common_entry_offsets(filter_name=list(branches)))
-        return [0, self.entries]
-
-    def read(self, branches: Sequence[str], start: int, stop: int) -> dict[str, Column]:
-        return {
-            name: _column(self._tree[name].array(entry_start=start, entry_stop=stop))
-            for name in branches
-        }
-
-    def close(self) -> None:
-        self._file.close()
+@contextmanager
+def open_root(stream: IO[bytes], path: str) -> Iterator[Any]:
+    """The file's top directory."""
+    size = size_of(stream)
+    if size < _HEADER_BYTES:
+        raise BadFileError(f"{path} is truncated: it has only {size} bytes")
+    # Given a URL, uproot asks for many baskets in one request. Given a path, it would read
+    # a colon or a bracket in it as syntax.
+    place, options = (
+        (stream, {}) if isinstance(stream, io.BufferedIOBase) else remote.for_uproot(path)
+    )
+    file = uproot.ReadOnlyFile(
+        place, object_cache=None, array_cache=None, use_threads=False, **options
+    )
+    with closing(file):
+        if size < file.fEND:
+            raise BadFileError(f"{path} is truncated: it has {size:,} of {file.fEND:,} bytes")
+        yield file.root_directory
 
 
-def _column(array: Any) -> Column:
-    offsets = []
-    while array.ndim > 1:
-        offsets.append(np.r_[0, np.cumsum(ak.to_numpy(ak.num(array)))])
-        array = ak.flatten(array)
-    return Column(ak.to_numpy(array), tuple(offsets))
+def trees_in(directory: Any) -> list[str]:
+    """Every TTree, TNtuple and RNTuple, at any depth."""
+    return list(directory.keys(cycle=False, filter_classname=[*TTREES, RNTUPLE]))
+
+
+def tree_reader(
+    directory: Any, path: str, size: int, tree: str | None, is_hint: bool = False
+) -> Reader:
+    """The tree's newest cycle, unless ``tree`` names one, as in ``Events;2``."""
+    key = None if tree is None else key_in(directory, tree)
+    if key is None or key.fClassName not in (*TTREES, RNTUPLE):
+        if not directory.keys(recursive=False):
+            raise BadFileError(f"{path} holds nothing; the job that wrote it may not have ended")
+        key = directory.key(choose_tree(path, trees_in(directory), tree, is_hint))
+    if key.fClassName == RNTUPLE:
+        from hepfit.data.readers.rntuple import RNTupleReader
+
+        return RNTupleReader(key.get(), size)
+    from hepfit.data.readers.ttree import TTreeReader
+
+    return TTreeReader(key, size)
+
+
+def key_in(directory: Any, name: str) -> Any:
+    """The key at a path of directories, or None. Unlike ``directory[name]``, it reads no tree."""
+    key = None
+    for part in filter(None, name.split("/")):
+        if key is not None:
+            if not key.fClassName.startswith("TDirectory"):
+                return None
+            directory = key.get()
+        cycles = {f"{one.fName};{one.fCycle}": one for one in directory._keys}
+        named = [one for one in cycles.values() if one.fName == part]
+        key = cycles.get(part) or max(named, key=lambda one: abs(one.fCycle), default=None)
+        if key is None:
+            break
+    return key

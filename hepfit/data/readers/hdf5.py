@@ -1,0 +1,135 @@
+"""HDF5 files: structured datasets, such as ATLAS's jet files, or groups of plain ones."""
+
+import posixpath
+from collections.abc import Iterator, Sequence
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hepfit.data.readers import BadFileError, choose_tree, even_boundaries
+from hepfit.data.readers.columns import Fields, from_awkward, from_numpy, sharing_offsets
+from hepfit.errors import HepfitError, import_extra
+from hepfit.expr import Column
+
+
+def open_hdf5(stream: IO[bytes]) -> Any:
+    return import_extra("h5py", "hdf5", "reading HDF5").File(stream, "r")
+
+
+def datasets_in(file: Any) -> dict[str, Any]:
+    """Every dataset that has entries, by its path."""
+    found: dict[str, Any] = {}
+    file.visititems(
+        lambda name, item: found.update({name: item} if getattr(item, "shape", ()) else {})
+    )
+    return found
+
+
+def tables_among(datasets: dict[str, Any]) -> list[str]:
+    """What ``tree`` can name: structured datasets, and the groups that hold plain ones."""
+    names = (
+        name if dataset.dtype.names else posixpath.dirname(name) or "/"
+        for name, dataset in datasets.items()
+    )
+    return list(dict.fromkeys(names))
+
+
+class Hdf5Reader:
+    """Other datasets of the same length join the chosen one, as in ``tracks.pt``."""
+
+    def __init__(
+        self, stream: IO[bytes], path: str, size: int, tree: str | None, tree_is_hint: bool
+    ) -> None:
+        self._file, self.size = open_hdf5(stream), size
+        try:
+            self._datasets = datasets_in(self._file)
+            self._select(path, tree, tree_is_hint)
+        except BaseException:
+            self.close()
+            raise
+
+    def _select(self, path: str, tree: str | None, tree_is_hint: bool) -> None:
+        if not (tables := tables_among(self._datasets)):
+            raise BadFileError(f"{path} holds no dataset")
+        flat = [
+            name for name in tables if name in self._datasets and self._datasets[name].ndim == 1
+        ]
+        if tree is None and (len(flat) == 1 or "jets" in flat):
+            tree = flat[0] if len(flat) == 1 else "jets"
+        chosen = tree if tree in tables else choose_tree(path, tables, tree, tree_is_hint)
+        self._places: dict[str, tuple[str, Fields]] = {}
+        if chosen in self._datasets:
+            self.entries = len(self._datasets[chosen])
+            self._add(chosen, "")
+        else:
+            members = [
+                name
+                for name, dataset in self._datasets.items()
+                if (posixpath.dirname(name) or "/") == chosen and not dataset.dtype.names
+            ]
+            self.entries = max(len(self._datasets[name]) for name in members)
+            for name in members:
+                self._add(name, posixpath.basename(name))
+        used = {dataset for dataset, _ in self._places.values()}
+        for name, dataset in self._datasets.items():
+            if name not in used and len(dataset) == self.entries:
+                self._add(name, name.replace("/", "."))
+
+    def _add(self, dataset: str, prefix: str) -> None:
+        for fields in _leaves(self._datasets[dataset].dtype):
+            self._places.setdefault(".".join(filter(None, (prefix, *fields))), (dataset, fields))
+
+    def has(self, branch: str) -> bool:
+        return branch in self._places
+
+    def branches(self) -> list[str]:
+        return list(self._places)
+
+    def boundaries(self, branches: Sequence[str]) -> list[int]:
+        chunks = [self._datasets[self._places[name][0]].chunks for name in branches]
+        step = max((chunk[0] for chunk in chunks if chunk), default=1)
+        return even_boundaries(self.entries, step * max(10_000 // step, 1))
+
+    def read(self, branches: Sequence[str], start: int, stop: int) -> dict[str, Column]:
+        wanted: dict[str, dict[str, Fields]] = {}
+        for name in branches:
+            dataset, fields = self._places[name]
+            wanted.setdefault(dataset, {})[name] = fields
+        columns = {}
+        for place, names in wanted.items():
+            stored = self._datasets[place]
+            if len(stored) != self.entries:
+                raise HepfitError(f"'{place}' has {len(stored)} entries, not {self.entries}")
+            # All fields in one read: a dataset is compressed by rows.
+            outer = list(dict.fromkeys(fields[0] for fields in names.values() if fields))
+            rows = (stored.fields(outer) if outer else stored)[start:stop]
+            for name, fields in names.items():
+                array = rows
+                for field in fields:
+                    array = array[field]
+                columns[name] = _column(name, array)
+        return sharing_offsets(columns)
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def _leaves(dtype: np.dtype[Any]) -> Iterator[Fields]:
+    if dtype.base.names is None:
+        yield ()
+    for name in dtype.base.names or ():
+        yield from ((name, *below) for below in _leaves(dtype.base[name]))
+
+
+def _column(name: str, array: NDArray[Any]) -> Column:
+    import h5py
+
+    if h5py.check_string_dtype(array.dtype):
+        return from_numpy(name, array.astype("S"))
+    if (item := h5py.check_vlen_dtype(array.dtype)) and array.ndim == 1:
+        import awkward as ak
+
+        values = np.concatenate([np.empty(0, item), *array])
+        return from_awkward(name, ak.unflatten(values, np.array([len(row) for row in array], int)))
+    return from_numpy(name, array)

@@ -1,0 +1,95 @@
+"""A DataFrame, an Awkward or structured array, or a dict of arrays."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from hepfit.data.readers import even_boundaries
+from hepfit.data.readers.columns import (
+    from_awkward,
+    from_numpy,
+    leaves_of,
+    sharing_offsets,
+    unreadable,
+)
+from hepfit.errors import HepfitError
+from hepfit.expr import Column
+
+
+class MemoryReader:
+    size = 0
+
+    def __init__(self, data: Any) -> None:
+        self._arrays: dict[str, Any] = {}
+        for name, array in _named_arrays(data, ""):
+            if self._arrays.setdefault(name, array) is not array:
+                raise HepfitError(f"two columns are named '{name}'")
+        if not self._arrays or "" in self._arrays:
+            raise HepfitError('the data have no named columns; pass them as {"x": array}')
+        first, self.entries = next((name, len(array)) for name, array in self._arrays.items())
+        for name, array in self._arrays.items():
+            if len(array) != self.entries:
+                raise HepfitError(
+                    f"'{first}' has {self.entries} entries, but '{name}' has {len(array)}"
+                )
+
+    def has(self, branch: str) -> bool:
+        return branch in self._arrays
+
+    def branches(self) -> list[str]:
+        return list(self._arrays)
+
+    def boundaries(self, branches: Sequence[str]) -> list[int]:
+        return even_boundaries(self.entries)
+
+    def read(self, branches: Sequence[str], start: int, stop: int) -> dict[str, Column]:
+        return sharing_offsets({name: self._column(name, start, stop) for name in branches})
+
+    def close(self) -> None:
+        pass
+
+    def _column(self, name: str, start: int, stop: int) -> Column:
+        # Python objects have a type only as a whole: a part of them may all be None or empty.
+        array = self._arrays[name] = _typed(name, self._arrays[name])
+        convert = from_numpy if isinstance(array, np.ndarray) else from_awkward
+        return convert(name, array[start:stop])
+
+
+def _named_arrays(data: Any, name: str) -> Iterator[tuple[str, Any]]:
+    """Each column, with the fields of records named ``outer.inner``."""
+    prefix = f"{name}." if name else ""
+    if hasattr(data, "layout") and hasattr(data, "fields") and not hasattr(data, "iloc"):
+        for fields in leaves_of(data.layout.form):
+            yield ".".join(filter(None, (name, *fields))), data[fields] if fields else data
+    elif isinstance(data, Mapping) or (hasattr(data, "columns") and hasattr(data, "items")):
+        for key, value in data.items():
+            yield from _named_arrays(value, f"{prefix}{key}")
+    elif not name and hasattr(data, "columns"):  # Arrow and Polars tables
+        for key in getattr(data, "column_names", data.columns):
+            yield key, data[key]
+    elif isinstance(data, np.ndarray) and data.dtype.names:
+        for key in data.dtype.names:
+            yield from _named_arrays(data[key], f"{prefix}{key}")
+    elif isinstance(data, str) or not hasattr(data, "__len__") or getattr(data, "ndim", 1) == 0:
+        raise HepfitError(f"'{name}' must be an array with one item for each entry")
+    else:
+        yield name, data
+
+
+def _typed(name: str, array: Any) -> Any:
+    """A NumPy array of a plain type, or an Awkward array."""
+    if isinstance(array, np.ndarray) and array.dtype != object:
+        return array
+    if hasattr(array, "iloc"):
+        if isinstance(array.dtype, np.dtype) and array.dtype != object:
+            return array.to_numpy()
+        array = array.astype(object).where(array.notna(), None).tolist()
+    import awkward as ak
+
+    if isinstance(array, ak.Array):
+        return array
+    try:
+        return ak.from_iter(array.to_pylist() if hasattr(array, "to_pylist") else iter(array))
+    except (TypeError, ValueError, RuntimeError):
+        raise unreadable(name, "Python objects") from None
