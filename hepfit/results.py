@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, SerializationInfo
 
-from hepfit.errors import HepfitWarning
+from hepfit.errors import HepfitError, HepfitWarning, suggest
 from hepfit.tables import Export, Table
+from hepfit.tables.markup import NOTEBOOK_STYLE, warnings_as_html
 
 Floats = NDArray[np.float64]
 
@@ -62,6 +63,18 @@ class Result(Record):
         """The histograms, curves and files that a run writes out, besides the tables."""
         return []
 
+    def table(self, title: str | None = None) -> Table:
+        """The table of that title, or else the main one."""
+        tables = self.tables()
+        for table in tables:
+            if title in (None, table.title):
+                return table
+        raise HepfitError(f"no table '{title}'{suggest(str(title), (t.title for t in tables))}")
+
+    def to_dataframe(self, title: str | None = None) -> Any:
+        """``table(title)`` as a pandas DataFrame, unrounded, with errors in columns of their own."""
+        return self.table(title).to_dataframe()
+
     def all_warnings(self) -> list[str]:
         """This result's warnings and those of the results inside it, each after its name."""
         return list(dict.fromkeys(_warnings_in(self, "")))
@@ -73,11 +86,17 @@ class Result(Record):
         return self
 
     def __repr__(self) -> str:
-        from hepfit.tables.terminal import to_text
-
-        return "\n".join([to_text(self.tables()), *(f"warning: {w}" for w in self.all_warnings())])
+        warned = "\n".join(f"warning: {text}" for text in self.all_warnings())
+        return "\n\n".join([*map(Table.to_text, self.tables()), warned]).rstrip()
 
     __str__ = __repr__
+
+    def _repr_html_(self) -> str:
+        tables = "".join(map(Table.to_html, self.tables()))
+        return NOTEBOOK_STYLE + tables + warnings_as_html(self.all_warnings())
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(repr(self))
 
 
 def _warnings_in(value: Any, prefix: str) -> Iterator[str]:

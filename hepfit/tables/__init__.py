@@ -1,7 +1,8 @@
 """Tables and exportable content as data, and the renderings of tables."""
 
-from hepfit.tables.cells import Cell, Limit, Measurement, Table, format_cell
+from hepfit.tables.cells import Cell, Limit, Measurement, format_cell
 from hepfit.tables.exports import Attachment, Binned, Curve, Export, Quantity
+from hepfit.tables.table import Table
 
 __all__ = [
     "Attachment",

@@ -1,9 +1,12 @@
-"""A table's content, and how one cell reads as text."""
+"""What a table's cell may hold, and how it reads as text."""
 
 import math
-from collections.abc import Sequence
+import re
 from dataclasses import dataclass
+from decimal import Decimal
 from numbers import Integral
+
+import numpy as np
 
 
 @dataclass(frozen=True)
@@ -13,6 +16,15 @@ class Measurement:
     value: float
     error: float | None = None
     interval: tuple[float, float] | None = None
+
+    @property
+    def errors(self) -> tuple[float, float]:
+        """The distances down and up; NaN where there are none."""
+        if self.interval is not None:
+            value = float(self.value)
+            return value - float(self.interval[0]), float(self.interval[1]) - value
+        error = math.nan if self.error is None else float(self.error)
+        return error, error
 
 
 @dataclass(frozen=True)
@@ -27,46 +39,54 @@ class Limit:
 Cell = str | int | float | Measurement | Limit | None
 
 
-@dataclass(frozen=True)
-class Table:
-    """Rows of cells under a title. All text is plain text: renderers escape it."""
-
-    title: str
-    columns: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
-    note: str = ""
-
-
 def format_cell(cell: Cell) -> str:
-    """A cell as plain text, with a value rounded to its error."""
+    """A cell as one line of plain text. A value is rounded to two digits of its smaller error."""
     if cell is None:
         return ""
+    if isinstance(cell, str):
+        return one_line(cell)
     if isinstance(cell, Measurement):
         return _format_measurement(cell)
     if isinstance(cell, Limit):
-        return f"{'>' if cell.lower else '<'} {cell.value:.3g}"
-    if isinstance(cell, str | Integral):
+        return f"{'>' if cell.lower else '<'} {format_cell(float(f'{cell.value:.3g}'))}"
+    if isinstance(cell, bool | np.bool_):
+        return "yes" if cell else "no"
+    if isinstance(cell, Integral):
         return str(cell)
-    return "undefined" if math.isnan(cell) else f"{cell:.6g}"
+    if math.isnan(cell):
+        return "undefined"
+    return f"{cell:.0f}" if 1e5 <= abs(cell) < 1e12 else f"{cell:z.6g}"
+
+
+def one_line(text: str) -> str:
+    """Line breaks as spaces, and other control characters as their escapes."""
+    text = re.sub(r"[\t\r\n]+", " ", text)
+    return re.sub("[\0-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: ascii(found[0])[1:-1], text)
 
 
 def _format_measurement(cell: Measurement) -> str:
-    value = cell.value
-    if cell.interval is None:
-        errors = [math.nan if cell.error is None else cell.error]
-    else:
-        errors = [cell.interval[1] - value, value - cell.interval[0]]
-    sizes = [error for error in errors if 0 < error < math.inf]
-    if not sizes or not math.isfinite(value):
+    value, errors = float(cell.value), cell.errors
+    sizes = [abs(error) for error in errors if 0 < abs(error) < math.inf]
+    if not math.isfinite(value) or not (sizes or math.inf in errors):
         return format_cell(value)
-    decimals = 1 - math.floor(math.log10(min(sizes)))
-    exponent = math.floor(math.log10(max(abs(value), *sizes)))
+    exponent = _magnitude(max([abs(value), *sizes]))
+    last_digit = max(_magnitude(min(sizes)) - 1, exponent - 16) if sizes else exponent - 2
     exponent = 0 if -4 <= exponent < 7 else exponent
-    decimals += exponent
 
     def digits(number: float) -> str:
-        return f"{round(number / 10.0**exponent, decimals):z.{max(decimals, 0)}f}"
+        if not math.isfinite(number):
+            return "?" if math.isnan(number) else "∞"
+        return f"{round(Decimal(number), -last_digit).scaleb(-exponent):zf}"
 
-    up, down = digits(errors[0]), digits(errors[-1])
-    text = f"{digits(value)} ± {up}" if up == down else f"{digits(value)} +{up} −{down}"
+    down, up = map(digits, errors)
+    if down.startswith("-") or up.startswith("-"):
+        low, high = value - errors[0], value + errors[1]
+        text = f"{digits(value)} [{digits(low)}, {digits(high)}]"
+    else:
+        text = f"{digits(value)} ± {up}" if up == down else f"{digits(value)} +{up} −{down}"
     return f"({text})e{exponent}" if exponent else text
+
+
+def _magnitude(number: float) -> int:
+    """The power of ten of a number rounded to two digits."""
+    return int(f"{number:.1e}".partition("e")[2])
