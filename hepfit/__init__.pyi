@@ -1,7 +1,10 @@
 from . import plot as plot
 from ._version import __version__ as __version__
+from .classify.roc import roc as roc
 from .data.sample import Sample as Sample
 from .errors import HepfitError as HepfitError
 from .errors import HepfitWarning as HepfitWarning
 from .pipeline.runner import run as run
 from .pipeline.store import load as load
+from .regression.learning import learning_curve as learning_curve
+from .regression.residuals import residuals as residuals

@@ -2,7 +2,8 @@
 
 import difflib
 import importlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from types import ModuleType
 
 KeyPath = tuple[str | int, ...]
@@ -34,6 +35,23 @@ def suggest(name: str, known: Iterable[str]) -> str:
     if not names:
         return ""
     return f"; known: {', '.join(names[:12])}{', ...' if len(names) > 12 else ''}"
+
+
+def known_name(name: str, known: Collection[str], kind: str, key: KeyPath = ()) -> str:
+    """The name, if it is among the known ones."""
+    if name not in known:
+        raise HepfitError(f"there is no {kind} '{name}'{suggest(name, known)}", key=key)
+    return name
+
+
+@contextmanager
+def under(*key: str | int) -> Iterator[None]:
+    """Errors raised inside are about what lies below this key of the config."""
+    try:
+        yield
+    except HepfitError as error:
+        error.key = key + error.key
+        raise
 
 
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:

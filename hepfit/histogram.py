@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from hepfit.errors import HepfitError
 from hepfit.results import Array, Floats, Result
 from hepfit.stats.arrays import as_floats
-from hepfit.tables import Measurement, Table
+from hepfit.tables import Binned, Export, Measurement, Quantity, Table
 
 if TYPE_CHECKING:
     import boost_histogram as bh
@@ -34,6 +34,27 @@ class Histogram(Result):
     unit: str = ""
     counted: str = "Events"
 
+    @classmethod
+    def from_flow(cls, edges: Floats, sumw: Floats, sumw2: Floats, **fields: Any) -> Self:
+        """From sums that begin with the underflow and end with the overflow."""
+        return cls(
+            edges=edges,
+            values=sumw[1:-1],
+            variances=sumw2[1:-1],
+            underflow=sumw[0],
+            overflow=sumw[-1],
+            underflow_variance=sumw2[0],
+            overflow_variance=sumw2[-1],
+            **fields,
+        )
+
+    def with_flow(self) -> tuple[Floats, Floats]:
+        """Σw and Σw², from the underflow to the overflow."""
+        return (
+            np.r_[self.underflow, self.values, self.overflow],
+            np.r_[self.underflow_variance, self.variances, self.overflow_variance],
+        )
+
     def to_boost(self) -> "bh.Histogram[Any]":
         """The same content as a boost-histogram with ``Weight`` storage."""
         import boost_histogram as bh
@@ -42,8 +63,7 @@ class Histogram(Result):
         axis.label, axis.unit = self.label, self.unit
         histogram = bh.Histogram(axis, storage=bh.storage.Weight())
         view: Any = histogram.view(flow=True)
-        view.value = np.r_[self.underflow, self.values, self.overflow]
-        view.variance = np.r_[self.underflow_variance, self.variances, self.overflow_variance]
+        view.value, view.variance = self.with_flow()
         return histogram
 
     def tables(self) -> list[Table]:
@@ -51,6 +71,10 @@ class Histogram(Result):
         span = f"{self.edges[0]:g} to {self.edges[-1]:g}"
         row = (len(self.values), span, total, self.underflow, self.overflow, self.nan)
         return [Table("Content", ["bins", "range", "sum", "underflow", "overflow", "NaN"], [row])]
+
+    def exports(self) -> list[Export]:
+        axis = Quantity(self.label, self.edges, self.unit)
+        return [Binned("", [axis], *self.with_flow(), self.counted)]
 
 
 def bin_edges(bins: int | Sequence[float] | Floats, range: Sequence[float] | None = None) -> Floats:
@@ -125,14 +149,10 @@ class HistogramSums:
     def freeze(self, label: str = "", unit: str = "", counted: str = "Events") -> Histogram:
         view: Any = self.sums.view()
         left_out = {"NaN": self.nan, "infinite": self.infinite}
-        return Histogram(
-            edges=self.edges,
-            values=view.value[1:-1],
-            variances=view.variance[1:-1],
-            underflow=view.value[0],
-            overflow=view.value[-1],
-            underflow_variance=view.variance[0],
-            overflow_variance=view.variance[-1],
+        return Histogram.from_flow(
+            self.edges,
+            view.value,
+            view.variance,
             nan=self.nan,
             infinite=self.infinite,
             label=label,

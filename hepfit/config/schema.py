@@ -2,16 +2,30 @@
 
 from pydantic import Field
 
-from hepfit.config.base import Section
+from hepfit.config.base import USUAL_FORMATS, Conditions, Formats, Paths, Section
+from hepfit.config.classifiers import ClassifierEntry
 from hepfit.config.histograms import HistogramEntry
+from hepfit.config.regressions import LearningCurveEntry, RegressionEntry
 from hepfit.config.samples import SampleEntry
 from hepfit.plot.style import Style
 
 
 class Config(Section):
+    include: Paths = Field(default_factory=list)
+    """Configs to start from, such as those with the samples and style of a group."""
     style: Style = Style()
     """The look of every plot."""
     samples: dict[str, SampleEntry] = Field(default_factory=dict)
     """Where events come from."""
     histograms: dict[str, HistogramEntry] = Field(default_factory=dict)
     """Histograms to fill or to take from a file."""
+    classifiers: dict[str, ClassifierEntry] = Field(default_factory=dict)
+    """Scores to judge: curves, working points and the studies on top of them."""
+    regressions: dict[str, RegressionEntry] = Field(default_factory=dict)
+    """Predictions to judge against the truth."""
+    learning_curves: dict[str, LearningCurveEntry] = Field(default_factory=dict)
+    """Training logs: loss against epoch."""
+    require: Conditions = Field(default_factory=list)
+    """Conditions on the results; one that fails sets the exit status to 3."""
+    exports: Formats = USUAL_FORMATS
+    """The formats that histograms, curves and tables are written in."""

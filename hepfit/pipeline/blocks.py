@@ -11,15 +11,19 @@ from typing import Any
 
 from pydantic import Field
 
+from hepfit.classify.classifier import Classifier
 from hepfit.data.summary import SampleSummary
 from hepfit.histogram import Histogram
 from hepfit.pipeline.provenance import Provenance
+from hepfit.pipeline.requirements import Requirement, requirements_table
 from hepfit.plot.drawing import Drawing
 from hepfit.plot.style import Style
+from hepfit.regression.learning import LearningCurve
+from hepfit.regression.results import Residuals
 from hepfit.results import Result
 from hepfit.tables import Table
 
-BLOCKS = ("histograms",)
+BLOCKS = ("histograms", "classifiers", "regressions", "learning_curves")
 
 
 class Run(Result):
@@ -30,6 +34,10 @@ class Run(Result):
     style: Style
     samples: dict[str, SampleSummary] = Field(default_factory=dict)
     histograms: dict[str, Histogram] = Field(default_factory=dict)
+    classifiers: dict[str, Classifier] = Field(default_factory=dict)
+    regressions: dict[str, Residuals] = Field(default_factory=dict)
+    learning_curves: dict[str, LearningCurve] = Field(default_factory=dict)
+    requirements: tuple[Requirement, ...] = ()
 
     def entries(self) -> Iterator[tuple[str, str, Result]]:
         """Each result, after its block and its name."""
@@ -44,6 +52,10 @@ class Run(Result):
             f"{block}.{name} is invalid"
             for block, name, result in self.entries()
             if not getattr(result, "valid", True)
+        ] + [
+            f"required, but not met: {item.condition} ({item.evidence})"
+            for item in self.requirements
+            if not item.passed
         ]
 
     def tables(self) -> list[Table]:
@@ -52,7 +64,7 @@ class Run(Result):
             replace(table, title=f"{block}.{name}: {table.title}")
             for block, name, result in (*samples, *self.entries())
             for table in result.tables()
-        ]
+        ] + ([requirements_table(self.requirements)] if self.requirements else [])
 
 
 def steps_of(block: str) -> Callable[..., Any]:

@@ -5,14 +5,15 @@ Each block has a generator ``steps(entry, context)``. It checks what it can, the
 own result. All entries advance together, so one pass over a sample serves them all.
 """
 
-from collections.abc import Generator, Hashable, Mapping
-from dataclasses import dataclass
+from collections.abc import Generator, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from hepfit.config.schema import Config
 from hepfit.data.engine import Engine
 from hepfit.data.request import Filled, Request
+from hepfit.data.summary import InputFile
 
 Key = TypeVar("Key", bound=Hashable)
 Outcome = TypeVar("Outcome")
@@ -26,6 +27,7 @@ class Context:
     config: Config
     folder: Path  # what relative paths start from
     engine: Engine
+    stored_files: dict[str, InputFile] = field(default_factory=dict)  # that objects came from
 
 
 def read(requests: Mapping[Key, tuple[str, Request]]) -> Steps[dict[Key, Filled]]:
@@ -41,3 +43,30 @@ def read(requests: Mapping[Key, tuple[str, Request]]) -> Steps[dict[Key, Filled]
 def result_of(block: str, name: str) -> Steps[Any]:
     """Wait for another entry's result."""
     return (yield block, name)
+
+
+def together(parts: Sequence[Steps[Outcome]]) -> Steps[list[Outcome]]:
+    """Advance several generators that only ``read``, in order, sharing each pass among them."""
+    outcomes: dict[int, Outcome] = {}
+    answers: dict[int, Any] = dict.fromkeys(range(len(parts)))
+    while True:
+        asked: dict[int, Any] = {}
+        for index, answer in answers.items():
+            try:
+                asked[index] = parts[index].send(answer)
+            except StopIteration as stop:
+                outcomes[index] = stop.value
+        if not asked:
+            return [outcomes[index] for index in range(len(parts))]
+        filled = yield from read({(i, key): asked[i][key] for i in asked for key in asked[i]})
+        answers = {
+            i: {key: filled[i, key] for key in asked[i] if (i, key) in filled} for i in asked
+        }
+
+
+def announce(steps: Steps[Any]) -> Steps[None]:
+    """Have the first ``read`` of these steps checked, without running them."""
+    asked: Any = next(steps)
+    yield from read(
+        {key: (name, replace(request, start=None)) for key, (name, request) in asked.items()}
+    )

@@ -134,11 +134,12 @@ def common_bins(histograms: Sequence[OrderedHistogram]) -> OrderedBins:
     reach = ((keys >> shift) & 1) * ((1 << shift) - 1)
     lower, upper = 0.0 - largest_value(reach - keys), largest_value(keys + reach)
     if all(histogram._float32 for histogram in histograms):
-        lower, upper = 0.0 - _float32_below(-lower), _float32_below(upper)
+        lower, upper = 0.0 - float32_below(-lower), float32_below(upper)
     return OrderedBins(lower, upper, sums[0], sums[1])
 
 
-def _float32_below(values: Floats) -> Floats:
+def float32_below(values: Floats) -> Floats:
+    """The largest float32 numbers that are not above these values."""
     with np.errstate(over="ignore"):
         nearest = values.astype(np.float32)
         below = np.where(nearest > values, np.nextafter(nearest, np.float32(-np.inf)), nearest)

@@ -1,0 +1,107 @@
+"""The tables of scores that share their classes."""
+
+from collections.abc import Iterator, Mapping
+
+from hepfit.classify.result import ScoreResult
+from hepfit.classify.working_points import WorkingPoint
+from hepfit.tables import Cell, Measurement, Table
+
+Scores = Mapping[str, ScoreResult]
+
+
+def score_tables(scores: Scores) -> list[Table]:
+    makers = (_working_points, _areas, _ratios, _variations, _entries)
+    return [table for table in (make(scores) for make in makers) if table.rows]
+
+
+def _classes(scores: Scores) -> tuple[str, list[str]]:
+    signal = next(iter(scores.values())).signal
+    present = dict.fromkeys(name for score in scores.values() for name in score.bins.sumw)
+    return signal, [name for name in present if name != signal]
+
+
+def _rate_columns(scores: Scores) -> list[str]:
+    signal, backgrounds = _classes(scores)
+    return [f"{signal} efficiency", *(f"{name} rejection" for name in backgrounds)]
+
+
+def _rate_cells(scores: Scores, point: WorkingPoint) -> Iterator[Cell]:
+    signal, backgrounds = _classes(scores)
+    yield point.classes[signal].efficiency_cell() if signal in point.classes else None
+    for name in backgrounds:
+        yield point.classes[name].rejection_cell() if name in point.classes else None
+
+
+def _working_points(scores: Scores) -> Table:
+    rows = [
+        # A threshold is given in full: a rounded one would pass other entries.
+        (name, key, repr(point.threshold), *_request_cells(point), *_rate_cells(scores, point))
+        for name, score in scores.items()
+        for key, point in score.working_points.items()
+    ]
+    columns = ["score", "point", "threshold", "requested", "achieved", *_rate_columns(scores)]
+    lower = [name for name, score in scores.items() if score.bins.sign < 0]
+    rule = "An entry passes above the threshold" + f" ({', '.join(lower)}: below)" * bool(lower)
+    return Table("Working points", columns, rows, f"{rule}. Intervals and limits are at 68.27%.")
+
+
+def _request_cells(point: WorkingPoint) -> tuple[Cell, Cell]:
+    of = point.requested.of
+    return str(point.requested), of and f"{100 * point.classes[of].efficiency:.4g}%"
+
+
+def _areas(scores: Scores) -> Table:
+    rows: list[list[Cell]] = []
+    reference, note = None, ""
+    for name, score in scores.items():
+        for background, curve in score.roc.items():
+            rows.append([name, background, Measurement(curve.auc, curve.auc_error), None, None])
+            if found := curve.comparison:
+                reference = found.reference
+                difference = Measurement(found.auc_difference, found.auc_difference_error)
+                rows[-1][3:] = difference, float(f"{found.pvalue:.3g}")
+                if not found.paired:
+                    note = "Scores from different samples are compared as independent."
+    columns = ["score", "background", "AUC", *([f"minus {reference}", "p"] if reference else [])]
+    return Table("AUC", columns, [row[: len(columns)] for row in rows], note)
+
+
+def _ratios(scores: Scores) -> Table:
+    rows = [
+        (name, key, background, Measurement(ratio.value, ratio.error), float(f"{ratio.pvalue:.3g}"))
+        for name, score in scores.items()
+        for key, point in score.working_points.items()
+        for background, rate in point.classes.items()
+        if (ratio := rate.ratio) and background != point.requested.of
+    ]
+    return Table(
+        "Rejection over the reference", ["score", "point", "background", "ratio", "p"], rows
+    )
+
+
+def _variations(scores: Scores) -> Table:
+    rows = [
+        (name, key, varied, threshold, *_rate_cells(scores, points[key]))
+        for name, score in scores.items()
+        for key, nominal in score.working_points.items()
+        for varied, variation in score.variations.items()
+        for threshold, points in [
+            ("nominal", variation.at_nominal_threshold),
+            ("found anew", variation.working_points if nominal.requested.of else {}),
+        ]
+        if key in points
+    ]
+    columns = ["score", "point", "variation", "threshold", *_rate_columns(scores)]
+    return Table("Variations", columns, rows)
+
+
+def _entries(scores: Scores) -> Table:
+    classes = list(next(iter(scores.values())).counts)
+    rows: list[list[Cell]] = []
+    for name, score in scores.items():
+        for kind, label in {"entries": "all", "nan": "NaN", "missing": "missing"}.items():
+            numbers = [getattr(score.counts[of], kind) for of in classes]
+            if kind == "entries" or any(numbers):
+                dropped = " (dropped)" * (score.drop_missing and kind != "entries")
+                rows.append([name, label + dropped, *numbers])
+    return Table("Entries", ["score", "entries", *classes], rows)

@@ -1,0 +1,41 @@
+"""The ``classifiers`` block."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from hepfit.classify.classifier import CurveLook
+from hepfit.config.base import Expression, Section
+from hepfit.config.classifier_parts import (
+    ClassOrCut,
+    ScoreOrValue,
+    VariationEntry,
+    WorkingPointEntry,
+)
+
+
+class ClassifierEntry(Section):
+    sample: str | None = None
+    """The sample of every class and score that names none of its own."""
+    cut: Expression | None = None
+    """Adds to the sample's cut."""
+    weight: Expression | None = None
+    """Multiplies the sample's weight."""
+    preset: Literal["atlas", "cms"] | None = None
+    """Supplies classes, signal, working_points and curves for flavour tagging."""
+    truth: Expression | None = None
+    """The flavour label (5, 4, 0, 15), where it is not the preset's usual column."""
+    classes: dict[str, ClassOrCut] | None = None
+    """The true classes. With a preset, a flavour may leave out its cut."""
+    signal: str | None = None
+    """The class to select; every other one is a background."""
+    scores: dict[str, ScoreOrValue] = Field(min_length=1)
+    """The classifiers' outputs."""
+    reference: str | None = None
+    """The score that the others are compared with. This takes a second pass."""
+    working_points: dict[str, WorkingPointEntry] | None = None
+    """Thresholds to report, for every score."""
+    variations: dict[str, VariationEntry] = Field(default_factory=dict)
+    """Systematic variations of the weight or of scores."""
+    curves: CurveLook = CurveLook()
+    """How the main curves are drawn."""
