@@ -1,0 +1,18 @@
+"""Models: sums of shapes, formulas and functions, bound to a fit range."""
+
+from hepfit.fitting.models.domain import Domain
+from hepfit.fitting.models.kinds import Curve, Spectrum, parameter_names
+from hepfit.fitting.models.model import Model, Peak
+from hepfit.fitting.models.starts import Start
+from hepfit.fitting.shapes.catalogue import shape_names
+
+__all__ = [
+    "Curve",
+    "Domain",
+    "Model",
+    "Peak",
+    "Spectrum",
+    "Start",
+    "parameter_names",
+    "shape_names",
+]

@@ -1,0 +1,86 @@
+"""Finding out, by calling it, how a user's function depends on its parameters."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from hepfit.fitting.models.custom import Custom
+from hepfit.fitting.models.parts import columns
+from hepfit.results import Floats
+
+_POINTS = 80
+
+
+class Probe:
+    """The function at a few unremarkable parameter values, in the fit range and near x = 1."""
+
+    def __init__(self, shape: Custom, given: Mapping[str, float]) -> None:
+        self.shape = shape
+        with np.errstate(all="ignore"):
+            self.trials = [
+                (x, theta)
+                for x, theta in self._trials({**shape.defaults, **given})
+                if np.isfinite(y := self._at(x, theta)).all() and (np.abs(y) > 1e-200).any()
+            ]
+
+    def _trials(self, given: Mapping[str, float]) -> Iterator[tuple[Any, Floats]]:
+        shape, random = self.shape, np.random.default_rng(0)
+        stated = np.array([given.get(name) or np.nan for name in shape.parameters])
+        reach = max(abs(shape.low), abs(shape.high))
+        for low, high, size in [(shape.low, shape.high, reach), (0.05, 2.0, 1.0), (0.02, 0.6, 1.0)]:
+            count = _POINTS + 2 * len(stated)
+            x = {name: random.uniform(low, high, count) for name in shape.variables}
+            for guess in dict.fromkeys([1.0, size, 1 / size]):
+                jitter = random.uniform(0.7, 1.3, len(stated))
+                yield x, guess * jitter
+                if np.isfinite(stated).any():
+                    yield x, np.where(np.isnan(stated), guess * jitter, stated)
+
+    def _at(self, x: Any, theta: Floats) -> Floats:
+        size = len(next(iter(x.values())))
+        return np.broadcast_to(self.shape.density(x, *columns(theta)), (*theta.shape[:-1], size))
+
+    def linear(self) -> tuple[str, ...]:
+        """Parameters in which, all together, the function is a straight line."""
+        chosen = np.zeros(len(self.shape.parameters), dtype=bool)
+        factors = np.random.default_rng(0).uniform(0.3, 0.9, len(chosen))
+        with np.errstate(all="ignore"):
+            for i in range(len(chosen)):
+                chosen[i] = True
+                chosen[i] = self._straight(chosen * factors, i)
+        return tuple(np.array(self.shape.parameters, dtype=object)[chosen])
+
+    def _straight(self, direction: Floats, i: int) -> bool:
+        matters = False
+        for x, theta in self.trials:
+            low, middle, high = self._at(x, theta * (1 + np.array([[-1], [0], [1]]) * direction))
+            size = np.abs([low, middle, high]).max()
+            if not np.abs(low + high - 2 * middle).max() <= 1e-11 * size:
+                return False
+            halved = np.where(np.arange(len(theta)) == i, theta / 2, theta)
+            matters = matters or np.abs(self._at(x, halved) - middle).max() > 1e-7 * size
+        return bool(matters)
+
+    def sets_its_height(self) -> bool | None:
+        """Whether some change of parameters multiplies the whole function by a constant.
+
+        That is so if the function is a combination of its own derivatives. None if no trial tells.
+        """
+        verdicts = []
+        with np.errstate(all="ignore"):
+            for x, theta in self.trials:
+                shifts = 1e-5 * np.diag(theta)
+                y = self._at(x, theta)
+                up, down = (
+                    self._at(x, theta + s * shifts) if theta.size else y[None] for s in (1, -1)
+                )
+                slopes = (up - down) / 2e-5
+                size = np.abs(y) + np.abs(slopes).sum(axis=0)
+                usable = np.isfinite(size) & (size > 1e-200)
+                if usable.sum() < _POINTS / 2:
+                    continue
+                design, target = (slopes / size).T[usable], (y / size)[usable]
+                rest = target - design @ np.linalg.lstsq(design, target, rcond=1e-9)[0]
+                verdicts.append(np.linalg.norm(rest) < 1e-6 * np.linalg.norm(target))
+        return bool(all(verdicts)) if verdicts else None

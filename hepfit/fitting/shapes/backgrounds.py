@@ -1,0 +1,149 @@
+"""Falling and bounded spectra."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import exprel
+
+from hepfit.errors import HepfitError
+from hepfit.fitting.shapes.base import Gradient, Hint, Limits, Shape, Starts
+from hepfit.fitting.shapes.options import number, whole_number
+from hepfit.results import Floats
+
+# Logarithms of the ratio of a spectrum's two ends.
+_RISES = (0.0, *(sign * size for size in (1, 2, 4, 8, 16, 40, 100, 300) for sign in (-1, 1)))
+
+
+class Exponential(Shape):
+    """exp(slope x)."""
+
+    parameters = ("slope",)
+
+    def _top(self, slope: Floats) -> Floats:
+        """The end of the range where the density is 1, so that it cannot overflow inside."""
+        return np.where(slope > 0, self.high, self.low)
+
+    def density(self, x: Floats, /, *parameters: Floats) -> Floats:
+        (slope,) = parameters
+        return np.exp(slope * (x - self._top(slope)))
+
+    def integrals(self, edges: Floats, /, *parameters: Floats) -> Floats:
+        heights, widths = self.density(edges, *parameters), np.diff(edges)
+        higher = np.maximum(heights[..., :-1], heights[..., 1:])
+        return np.asarray(higher * widths * exprel(-np.abs(parameters[0]) * widths))
+
+    def density_gradient(self, x: Floats, /, *parameters: Floats) -> Gradient:
+        (slope,) = parameters
+        distance = x - self._top(slope)
+        density = np.exp(slope * distance)
+        return density, (density * distance,)
+
+    def integrals_gradient(self, edges: Floats, /, *parameters: Floats) -> Gradient:
+        (slope,) = parameters
+        integrals, widths = self.integrals(edges, slope), np.diff(edges)
+        rise = slope * widths
+        # Each bin's centre of gravity, as a fraction of its width.
+        centre = np.where(np.abs(rise) < 1e-3, 0.5 + rise / 12, -1 / np.expm1(-rise) - 1 / rise)
+        return integrals, (integrals * (edges[:-1] - self._top(slope) + centre * widths),)
+
+    def starts(self, hint: Hint) -> Starts:
+        return [(rise / self.span,) for rise in _RISES]
+
+    def scales(self, *parameters: Floats) -> Sequence[Floats | float]:
+        return [np.abs(parameters[0]) + 1 / self.span]
+
+
+class PowerLaw(Shape):
+    """x^exponent: an exponential in ln x."""
+
+    parameters = ("exponent",)
+
+    def __init__(self, low: float, high: float) -> None:
+        super().__init__(low, high)
+        if low <= 0:
+            raise HepfitError(f"the fit range must lie above 0, but starts at {low:g}")
+        self._in_logs = Exponential(0.0, float(self._log(np.asarray(high))))
+
+    def _log(self, x: Floats) -> Floats:
+        return np.log1p((x - self.low) / self.low)
+
+    def density(self, x: Floats, /, *parameters: Floats) -> Floats:
+        return self._in_logs.density(self._log(x), parameters[0] + 1) / x
+
+    def integrals(self, edges: Floats, /, *parameters: Floats) -> Floats:
+        return self._in_logs.integrals(self._log(edges), parameters[0] + 1)
+
+    def starts(self, hint: Hint) -> Starts:
+        return self._in_logs.starts(hint)
+
+    def scales(self, *parameters: Floats) -> Sequence[Floats | float]:
+        return self._in_logs.scales(*parameters)
+
+
+class Argus(Shape):
+    """x u^power exp(curvature u), u = 1 − (x/endpoint)², and 0 above the endpoint."""
+
+    parameters = ("endpoint", "curvature")
+
+    def __init__(self, low: float, high: float, *, power: float = 0.5) -> None:
+        super().__init__(low, high)
+        self.power = number(power, "power", above=-1.0)
+        if low < 0:
+            raise HepfitError(f"x is a mass, so the fit range cannot start at {low:g}")
+
+    @staticmethod
+    def _u(x: Floats | float, endpoint: Floats | float) -> Floats:
+        return np.asarray((endpoint - x) * (endpoint + x) / endpoint**2)
+
+    def density(self, x: Floats, /, *parameters: Floats) -> Floats:
+        endpoint, curvature = parameters
+        u = self._u(x, endpoint)
+        top = self._u(np.where(curvature > 0, self.low, np.minimum(self.high, endpoint)), endpoint)
+        return np.where(u > 0, x * u**self.power * np.exp(curvature * (u - top)), 0.0)
+
+    def starts(self, hint: Hint) -> Starts:
+        ends = [hint.last + beyond * self.span for beyond in (1e-3, 0.03, 0.3)]
+        return [(end, rise / float(self._u(self.low, end))) for end in ends for rise in _RISES[:9]]
+
+    def limits(self) -> Limits:
+        return {"endpoint": (self.low, self.high + 10 * self.span)}
+
+    def scales(self, *parameters: Floats) -> Sequence[Floats | float]:
+        endpoint, curvature = parameters
+        return [0.05 * self.span, np.abs(curvature) + 1 / np.abs(self._u(self.low, endpoint))]
+
+    def landmarks(self, *parameters: Floats) -> Sequence[Floats]:
+        # The slope is infinite at the endpoint: close in on it at once, not pass by pass.
+        return [parameters[0] - self.span * np.r_[0, 0.5 ** np.arange(3, 32)]]
+
+
+class Dijet(Shape):
+    """(1 − z)^p1 / z^(p2 + p3 ln z + p4 ln² z), z = x/sqrt_s, up to p<order>."""
+
+    def __init__(self, low: float, high: float, *, sqrt_s: float, order: int = 3) -> None:
+        super().__init__(low, high)
+        self.sqrt_s = number(sqrt_s, "sqrt_s", above=0.0)
+        self.parameters = tuple(f"p{i + 1}" for i in range(whole_number(order, "order", 2, 5)))
+        if low <= 0 or high > self.sqrt_s:
+            raise HepfitError(
+                f"the fit range, {low:g} to {high:g}, must lie between 0 and sqrt_s = "
+                f"{self.sqrt_s:g}, in the same unit"
+            )
+
+    def _log_density(self, x: Floats | float, parameters: Sequence[Floats]) -> Floats:
+        z = x / self.sqrt_s
+        log_z = np.log(z)
+        powers = sum(p * log_z**k for k, p in enumerate(parameters[1:], start=1))
+        return np.asarray(parameters[0] * np.log1p(-z) - powers)
+
+    def density(self, x: Floats, /, *parameters: Floats) -> Floats:
+        logs = self._log_density(x, parameters) - self._log_density(self.low, parameters)
+        return np.where(x < self.sqrt_s, np.exp(logs), 0.0)
+
+    def starts(self, hint: Hint) -> Starts:
+        rest = [0.0] * (len(self.parameters) - 2)
+        return [(p1, p2, *rest) for p1, p2 in itertools.product((2, 8, 20, 50), (0, 2, 5, 8))]
+
+    def scales(self, *parameters: Floats) -> Sequence[Floats | float]:
+        return [1.0] * len(parameters)

@@ -1,0 +1,133 @@
+"""What every shape provides."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hepfit.fitting.shapes.quadrature import integrate
+from hepfit.results import Floats
+
+FWHM_PER_SIGMA = float(np.sqrt(8 * np.log(2)))
+_AROUND_PEAK = np.array([0.4, 1, 2, 4, 12, 50, 300, 3000])
+_AROUND_PEAK = np.r_[-_AROUND_PEAK, 0, _AROUND_PEAK]
+
+Starts = Sequence[Sequence[float]]
+Limits = Mapping[str, tuple[float, float]]
+Gradient = tuple[Floats, Sequence[Floats]]
+
+
+@dataclass(frozen=True)
+class Hint:
+    """What the data look like.
+
+    ``position`` and ``sigma`` describe a bump that the rest of the model leaves unexplained.
+    ``first`` and ``last`` enclose the data that are not zero; ``height`` is their mean size.
+    """
+
+    position: float
+    sigma: float
+    first: float
+    last: float
+    height: float
+
+
+class Shape:
+    """A function of x on the fit range [low, high]. hepfit normalises it and adds its ``yield``.
+
+    A subclass sets ``parameters`` and defines ``density`` and ``starts``; all else is optional.
+    Keyword arguments of its ``__init__`` are the options that a model can set. Methods get the
+    parameters in order, as arrays that broadcast against x. A peak sets ``is_peak``, and its
+    first two parameters are then its position and its σ, unless it defines ``peak``.
+    """
+
+    parameters: tuple[str, ...] = ()
+    is_peak = False
+
+    def __init__(self, low: float, high: float) -> None:
+        self.low, self.high = low, high
+
+    @property
+    def span(self) -> float:
+        """The length of the fit range."""
+        return self.high - self.low
+
+    def density(self, x: Floats, /, *parameters: Floats) -> Floats:
+        """The shape at x, times any factor that does not depend on x."""
+        raise NotImplementedError
+
+    def starts(self, hint: Hint) -> Starts:
+        """Candidate parameter values. The one that suits the data best is taken further."""
+        raise NotImplementedError
+
+    def limits(self) -> Limits:
+        """Lower and upper limits of those parameters that have any."""
+        return {}
+
+    def scales(self, *parameters: Floats) -> Sequence[Floats | float]:
+        """For each parameter, a change that alters the shape markedly."""
+        scales = [np.where(value == 0, 1.0, np.abs(value)) for value in parameters]
+        if self.is_peak:
+            scales[0] = self.peak(*parameters)[1] / FWHM_PER_SIGMA
+        return scales
+
+    def peak(self, *parameters: Floats) -> tuple[Floats, Floats]:
+        """A peak's position and its approximate full width at half maximum."""
+        return parameters[0], FWHM_PER_SIGMA * np.abs(parameters[1])
+
+    def landmarks(self, *parameters: Floats) -> Sequence[Floats]:
+        """Values of x at which the shape has a kink, or changes quickly."""
+        if not self.is_peak:
+            return ()
+        position, fwhm = self.peak(*parameters)
+        return [around(position, fwhm)]
+
+    def integrals(self, edges: Floats, /, *parameters: Floats) -> Floats:
+        """Integrals of ``density`` between neighbouring edges."""
+        return integrate(self.density, edges, parameters, self.landmarks(*parameters))
+
+    def density_gradient(self, x: Floats, /, *parameters: Floats) -> Gradient | None:
+        """``density`` and its derivative by each parameter; None to take differences."""
+        return None
+
+    def integrals_gradient(self, edges: Floats, /, *parameters: Floats) -> Gradient | None:
+        """``integrals`` and their derivative by each parameter; None to take differences."""
+        return None
+
+    def check_bins(self, edges: Floats) -> None:
+        """Raise a `HepfitError` if the shape cannot be fitted to a histogram with these edges."""
+
+    def as_curve(self, efficiency: bool) -> "Function | None":
+        """What the shape means for x-y points, if not ``yield`` times its normalised density."""
+        return None
+
+
+class Function(Shape):
+    """A shape that sets its own height, and is linear in the parameters named in ``linear``."""
+
+    linear: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+def around(position: Floats, width: Floats) -> Floats:
+    """Landmarks on both sides of a feature, ever further apart."""
+    return position + width * _AROUND_PEAK
+
+
+def position_limits(shape: Shape) -> tuple[float, float]:
+    """Wide enough for a peak of which only a tail lies in the range."""
+    return shape.low - 10 * shape.span, shape.high + 10 * shape.span
+
+
+def width_limits(shape: Shape) -> tuple[float, float]:
+    return 1e-8 * shape.span, 100 * shape.span
+
+
+def between_tails(z: Floats, tails: Floats, total: Floats | float = 1.0) -> Floats:
+    """Integrals between edges z, from the area beyond each edge on the side away from z = 0.
+
+    Differences of a cumulative distribution would lose the upper tail to rounding.
+    """
+    below = z < 0
+    crossing = below[..., :-1] & ~below[..., 1:]
+    return np.diff(np.where(below, tails, -tails), axis=-1) + np.where(crossing, total, 0.0)

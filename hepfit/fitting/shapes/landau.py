@@ -1,0 +1,104 @@
+"""Energy loss in a thin layer: the Landau distribution, plain and smeared."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy.special import ndtr
+from scipy.stats import landau
+
+from hepfit.fitting.shapes.base import FWHM_PER_SIGMA, Hint, Starts, between_tails
+from hepfit.fitting.shapes.gaussians import ROOT_TWO_PI, Peak
+from hepfit.results import Floats
+
+# Landau's φ(λ), as in CERNLIB and ROOT, in SciPy's parametrisation.
+_STANDARD = {"loc": np.log(np.pi / 2), "scale": np.pi / 2}
+_MODE, _FWHM = -0.2227829812564085, 4.018646
+# Below this λ the density is under 1e-63.
+_LEAST = -6.0
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(64)
+_BLOCK = 4096
+
+
+def _pdf(lam: Floats) -> Floats:
+    return np.asarray(landau.pdf(lam, **_STANDARD))
+
+
+def _tail(lam: Floats, below: Floats) -> Floats:
+    """The probability below λ where ``below`` is true, and above it elsewhere."""
+    lower = np.broadcast_to(below, lam.shape).astype(bool)
+    tails = np.empty(lam.shape)
+    tails[lower] = landau.cdf(lam[lower], **_STANDARD)
+    tails[~lower] = landau.sf(lam[~lower], **_STANDARD)
+    return tails
+
+
+class Landau(Peak):
+    """φ(λ), λ = (x − mpv)/scale − 0.22278, so that ``mpv`` is the most probable value."""
+
+    parameters: tuple[str, ...] = ("mpv", "scale")
+    widths: tuple[str, ...] = ("scale",)
+
+    def density(self, x: Floats, /, *parameters: Floats) -> Floats:
+        mpv, scale = parameters
+        return _pdf((x - mpv) / scale + _MODE) / scale
+
+    def integrals(self, edges: Floats, /, *parameters: Floats) -> Floats:
+        lam = (edges - parameters[0]) / parameters[1] + _MODE
+        return between_tails(lam, _tail(lam, 1.0 * (lam < 0)))
+
+    def starts(self, hint: Hint) -> Starts:
+        return [(hint.position - 0.3 * hint.sigma, 0.5 * hint.sigma)]
+
+    def peak(self, *parameters: Floats) -> tuple[Floats, Floats]:
+        return parameters[0], _FWHM * parameters[1]
+
+
+class LandauGauss(Landau):
+    """A Landau, whose own most probable value is ``mpv``, convolved with a Gaussian."""
+
+    parameters = ("mpv", "scale", "sigma")
+    widths = ("scale", "sigma")
+
+    def density(self, x: Floats, /, *parameters: Floats) -> Floats:
+        mpv, scale, sigma = parameters
+        return _smear(lambda lam, _: _pdf(lam), (x - mpv) / scale + _MODE, sigma / scale) / scale
+
+    def integrals(self, edges: Floats, /, *parameters: Floats) -> Floats:
+        mpv, scale, sigma = parameters
+        lam, ratio = (edges - mpv) / scale + _MODE, sigma / scale
+        tails = _smear(lambda at, centre: _tail(at, 1.0 * (centre < 0)), lam, ratio)
+        # The upper tail's integrand is 1, not 0, where the Landau has not yet begun.
+        return between_tails(lam, tails + np.where(lam < 0, 0.0, ndtr((_LEAST - lam) / ratio)))
+
+    def starts(self, hint: Hint) -> Starts:
+        mixes = [(0.35, 0.6), (0.15, 0.9)]
+        return [
+            (hint.position - 0.4 * hint.sigma, a * hint.sigma, b * hint.sigma) for a, b in mixes
+        ]
+
+    def scales(self, *parameters: Floats) -> Sequence[Floats | float]:
+        return [np.hypot(*parameters[1:]), *parameters[1:]]
+
+    def peak(self, *parameters: Floats) -> tuple[Floats, Floats]:
+        mpv, scale, sigma = parameters
+        return mpv, np.hypot(_FWHM * scale, FWHM_PER_SIGMA * sigma)
+
+
+def _smear(function: Callable[[Floats, Floats], Floats], lam: Floats, sigma: Floats) -> Floats:
+    """∫ function(u, λ) N(u; λ, sigma) du above the least λ."""
+    lam, sigma = np.broadcast_arrays(lam, sigma)
+    centres, sigmas = lam.reshape(-1, 1), sigma.reshape(-1, 1)
+    smeared = np.empty(lam.size)
+    for start in range(0, lam.size, _BLOCK):
+        centre, width = centres[start : start + _BLOCK], sigmas[start : start + _BLOCK]
+        # On the steep side, most of the integral comes from nearer the peak.
+        pull = np.clip(-centre, 0, 50 * width**2 * (1 + np.abs(centre)))
+        ends = np.maximum([centre - 7.5 * width, centre + 7.5 * width + pull], _LEAST)
+        # Nodes are spaced evenly in asinh: densely on the Landau's rise, ever wider in its tail.
+        first, last = np.arcsinh((ends + 2) / 3)
+        t = first + (last - first) * (_NODES + 1) / 2
+        u = 3 * np.sinh(t) - 2
+        gauss = np.exp(-0.5 * ((u - centre) / width) ** 2) / (ROOT_TWO_PI * width)
+        terms = function(u, centre) * gauss * 1.5 * np.cosh(t) * (last - first)
+        smeared[start : start + _BLOCK] = terms @ _WEIGHTS
+    return smeared.reshape(lam.shape)

@@ -1,0 +1,72 @@
+"""The shape of another histogram."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from hepfit.errors import HepfitError
+from hepfit.fitting.shapes.base import Hint, Shape, Starts
+from hepfit.histogram import as_histogram
+from hepfit.results import Floats
+
+
+class Template(Shape):
+    """A histogram's contents, spread evenly within each of its bins."""
+
+    def __init__(self, low: float, high: float, *, histogram: Any) -> None:
+        super().__init__(low, high)
+        source = as_histogram(histogram)
+        self.edges, self.values, self.variances = source.edges, source.values, source.variances
+        first, last = self._snap(np.array([low, high]))
+        if first < self.edges[0] or last > self.edges[-1]:
+            raise HepfitError(
+                f"the template covers {self.edges[0]:g} to {self.edges[-1]:g}, "
+                f"less than the fit range, {low:g} to {high:g}"
+            )
+        if not self.integrals(np.array([low, high]))[0] > 0:
+            raise HepfitError("the template is empty in the fit range")
+
+    def _snap(self, edges: Floats) -> Floats:
+        """Edges that differ from the template's by rounding alone become the template's."""
+        place = np.interp(edges, self.edges, np.arange(len(self.edges)))
+        nearest = self.edges[np.rint(place).astype(int)]
+        return np.where(np.abs(edges - nearest) < 1e-4 * np.diff(self.edges).min(), nearest, edges)
+
+    def _share(self, edges: Floats, contents: Floats, power: int) -> Floats:
+        """Σ content × (the fraction of its bin that lies between two edges)^power."""
+        edges = self._snap(edges)
+        cuts = np.union1d(edges, self.edges)
+        cuts = cuts[
+            (cuts >= max(edges[0], self.edges[0])) & (cuts <= min(edges[-1], self.edges[-1]))
+        ]
+        source = np.searchsorted(self.edges, cuts[:-1], side="right") - 1
+        target = np.searchsorted(edges, cuts[:-1], side="right") - 1
+        fractions = np.diff(cuts) / np.diff(self.edges)[source]
+        return np.bincount(target, contents[source] * fractions**power, len(edges) - 1)
+
+    def check_bins(self, edges: Floats) -> None:
+        """A template bin that is shared between two fitted bins would correlate their errors."""
+        if not (shared := np.isin(self._snap(edges), self.edges)).all():
+            raise HepfitError(
+                f"the template has no bin edge at {edges[~shared][0]:g}: it needs the bins of the "
+                "fitted histogram, or a subdivision of them"
+            )
+
+    def density(self, x: Floats, /, *parameters: Floats) -> Floats:
+        heights = np.r_[0.0, self.values / np.diff(self.edges), 0.0]
+        inner = np.where(x == self.high, np.nextafter(min(self.high, self.edges[-1]), -np.inf), x)
+        return np.asarray(heights[np.searchsorted(self.edges, inner, side="right")])
+
+    def integrals(self, edges: Floats, /, *parameters: Floats) -> Floats:
+        return self._share(edges, self.values, 1)
+
+    def integral_variances(self, edges: Floats) -> Floats:
+        """The variances of ``integrals``, from the template's finite statistics."""
+        return self._share(edges, self.variances, 2)
+
+    def starts(self, hint: Hint) -> Starts:
+        return [()]
+
+    def landmarks(self, *parameters: Floats) -> Sequence[Floats]:
+        return [self.edges]
