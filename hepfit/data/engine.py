@@ -1,89 +1,153 @@
-"""One pass over a sample: check the requests, then fill them all, chunk by chunk, on all cores."""
+"""Checks requests, and fills them in one pass over a sample, on all cores or on a cluster."""
 
-import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from numbers import Integral
+from typing import Any, Self, TypeVar
 
-from hepfit.data.readers import Reader, open_reader
+from hepfit.data.cache import Cache, open_cache
+from hepfit.data.checking import SampleMistakes, check_requests
+from hepfit.data.executors import Executor, Threads
+from hepfit.data.listing import Listing
+from hepfit.data.open_files import OpenFiles
+from hepfit.data.passes import Pass, split_up
 from hepfit.data.request import Filled, Request
-from hepfit.data.sample import Sample, given, paths_of
-from hepfit.data.summary import InputFile, SampleSummary
-from hepfit.errors import HepfitError, suggest
-from hepfit.expr import Scope, Selection, names_in
+from hepfit.data.sample import Sample, given
+from hepfit.data.summary import SampleSummary
+from hepfit.data.tasks import TALLY, Plan
+from hepfit.errors import HepfitError
+from hepfit.progress import Progress, no_progress
 
-# Called with what is being done, the steps done, and the steps in all.
-Progress = Callable[[str, int, int], None]
+MAX_WORKERS = 1024
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
 
 
-@dataclass(frozen=True)
 class Engine:
-    workers: int | None = None
-    max_entries: int | None = None
-    chunk_entries: int = 100_000
-    progress: Progress = lambda what, done, total: None
+    """Inside ``with``, one run: samples keep their files, and the cluster stays connected.
+
+    ``max_entries`` holds for each sample. ``scheduler`` is the address of a Dask scheduler, and
+    ``client`` a ``distributed.Client``; without them ``workers`` threads do the work.
+    """
+
+    def __init__(
+        self,
+        workers: int | None = None,
+        max_entries: int | None = None,
+        *,
+        progress: Progress = no_progress,
+        cache: bool = True,
+        scheduler: str | None = None,
+        client: Any = None,
+        chunk_entries: int = 100_000,
+    ) -> None:
+        for name, value in (("workers", workers), ("max_entries", max_entries)):
+            if value is not None and not (isinstance(value, Integral) and int(value) >= 1):
+                raise HepfitError(f"{name} must be a whole number of at least 1, not {value!r}")
+        if (workers or 0) > MAX_WORKERS:
+            raise HepfitError(f"workers must be at most {MAX_WORKERS}, not {workers}")
+        if scheduler is not None and client is not None:
+            raise HepfitError("give either a scheduler's address or a client, not both")
+        self.workers, self.max_entries, self.progress = workers, max_entries, progress
+        self._use_cache, self._chunk_entries = cache, chunk_entries
+        self._scheduler, self._client = scheduler, client
+        self._entered = 0
+        self._listings: dict[Sample, Listing] = {}
+        self._files = OpenFiles()
+        self._executor: Executor | None = None
+
+    def __enter__(self) -> Self:
+        self._entered += 1
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._entered -= 1
+        if not self._entered:
+            self._files.close()
+            if self._executor:
+                self._executor.close()
+            self._listings, self._files, self._executor = {}, OpenFiles(), None
 
     def check(self, sample: Sample, requests: Sequence[Request]) -> list[list[HepfitError]]:
-        """Each request's mistakes, found without reading an event. The sample's own are raised."""
-        with closing(open_reader(sample, paths_of(sample)[0])) as reader:
-            mistakes: list[list[HepfitError]] = [[] for _ in requests]
-            for request, found in zip(requests, mistakes, strict=True):
+        """Each request's mistakes, found without reading an event.
+
+        The sample's own are raised together, as ``SampleMistakes``.
+        """
+        with self:
+            if sample not in self._listings:
                 try:
-                    branches = _branches(sample, [request], reader)
-                    scope = Scope(reader.read(branches, 0, 0), range(0), sample.define)
-                    _select(scope, sample, request)
+                    self._listings[sample] = Listing(sample, self._files, self.max_entries)
                 except HepfitError as error:
-                    found.append(error)
-        return mistakes
+                    raise SampleMistakes([error], [[] for _ in requests]) from None
+            listing = self._listings[sample]
+            texts = [text for request in requests for text in request.expressions]
+            listing.announced |= dict.fromkeys([*given(sample.cut, sample.weight), *texts])
+            return check_requests(sample, requests, listing.sources, self._files)
 
     def fill(
         self, sample: Sample, requests: Sequence[Request], name: str = "events"
     ) -> tuple[list[Filled], SampleSummary]:
         """Fill every request in one pass. Each must have its ``start``."""
-        paths = paths_of(sample)
-        total: list[Filled] = []
-        files = []
-        with ThreadPoolExecutor(self.workers or os.cpu_count()) as pool:
-            for part, file in pool.map(partial(self._fill_file, sample, requests), paths):
-                for so_far, more in zip(total, part, strict=False):
-                    so_far.merge(more)
-                total = total or part
-                files.append(file)
-                self.progress(f"reading {name}", len(files), len(paths))
-        return total, SampleSummary(files=tuple(files))
+        with self:
+            if sample not in self._listings:
+                _raise_any([error for errors in self.check(sample, requests) for error in errors])
+            listing = self._listings[sample]
+            portions = listing.portions()
+            # Arrays in memory stay on this machine: sending them costs more than filling.
+            executor = Threads(self.workers) if portions[0].source.memory else self._connected()
+            entries = listing.rough_entries(portions)
+            portions = split_up(portions, entries, executor.slots(), self._chunk_entries)
+            plan = self._plan(sample, requests, listing)
+            report = partial(self.progress, f"reading {name}")
+            cache = self._cache if any(one.source.identity for one in portions) else None
+            outcome = Pass(plan, executor, self._files, cache, report).run(portions)
+            listing.leave_out(outcome.skipped)
+            summary = listing.summary(outcome.sums[TALLY])
+        filled = [outcome.sums[number] for number in range(len(requests))]
+        for one in filled:
+            one.sum_of_weights = summary.sum_of_weights
+        return filled, summary
 
-    def _fill_file(
-        self, sample: Sample, requests: Sequence[Request], path: str
-    ) -> tuple[list[Filled], InputFile]:
-        filled = [Filled(request.start()) for request in requests if request.start]
-        with closing(open_reader(sample, path)) as reader:
-            branches = _branches(sample, requests, reader)
-            entries = min(reader.entries, self.max_entries or reader.entries)
-            for start in range(0, entries or 1, self.chunk_entries):
-                stop = min(start + self.chunk_entries, entries)
-                scope = Scope(reader.read(branches, start, stop), range(start, stop), sample.define)
-                for request, target in zip(requests, filled, strict=True):
-                    selection = _select(scope, sample, request)
-                    target.sums.fill(selection.columns, selection.weight)
-                    target.per_event = selection.per_event
-                    target.bad_weights += selection.bad_weights
-                    target.absent += selection.absent
-        return filled, InputFile(path=path, size=reader.size, entries=entries)
+    def map(
+        self, function: Callable[[Item], Answer], jobs: Iterable[Item], what: str = "toys"
+    ) -> list[Answer]:
+        """``function`` of each job, in order, where files would be read."""
+        work = [partial(function, job) for job in jobs]
+        with self, closing(self._connected().run(work, partial(self.progress, what))) as results:
+            return list(results)
+
+    @cached_property
+    def _cache(self) -> Cache | None:
+        return open_cache() if self._use_cache else None
+
+    def _connected(self) -> Executor:
+        if self._executor is None and self._scheduler is None and self._client is None:
+            self._executor = Threads(self.workers)
+        elif self._executor is None:
+            from hepfit.data.cluster import Cluster
+
+            self._executor = Cluster(self._scheduler, self._client)
+        return self._executor
+
+    def _plan(self, sample: Sample, requests: Sequence[Request], listing: Listing) -> Plan:
+        skip = sample.on_bad_file == "skip"
+        return Plan(
+            requests=dict(enumerate(one.in_sample(sample.cut, sample.weight) for one in requests)),
+            define=dict(sample.define),
+            cut=sample.cut,
+            weight=sample.weight,
+            stored_weights=sample.sum_of_weights
+            if isinstance(sample.sum_of_weights, str)
+            else None,
+            verified=tuple(listing.announced) if skip else (),
+            skip_bad_files=skip,
+            chunk_entries=self._chunk_entries,
+        )
 
 
-def _select(scope: Scope, sample: Sample, request: Request) -> Selection:
-    weights = given(sample.weight if request.use_sample_weight else None, *request.weights)
-    return scope.select(request.columns, given(sample.cut, *request.cuts), weights)
-
-
-def _branches(sample: Sample, requests: Sequence[Request], reader: Reader) -> list[str]:
-    texts = [*given(sample.cut, sample.weight)]
-    for request in requests:
-        texts += [*request.columns.values(), *request.cuts, *request.weights]
-    needed = {name: text for text in texts for name in names_in(text, sample.define, reader.has)}
-    for name, text in needed.items():
-        if not reader.has(name):
-            raise HepfitError(f"no branch '{name}'{suggest(name, reader.branches())}", subject=text)
-    return list(needed)
+def _raise_any(errors: Sequence[HepfitError]) -> None:
+    if errors:
+        message = "\n".join(dict.fromkeys(map(str, errors)))
+        raise HepfitError(message, key=errors[0].key, subject=errors[0].subject)

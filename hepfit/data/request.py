@@ -1,19 +1,23 @@
 """What an analysis asks of a sample, and what it gets back."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hepfit.results import Floats
 
+if TYPE_CHECKING:
+    from hepfit.expr import Selection
+
 
 class Accumulator(Protocol):
     """Sums whose outcome depends neither on the chunks nor on the order of merging.
 
     It must pickle, must not write to the arrays it is given, and must take empty ones.
+    ``merge`` may take over parts of ``other``, which is not used again.
     """
 
     def fill(self, columns: Mapping[str, NDArray[Any]], weight: Floats | None) -> None: ...
@@ -29,6 +33,9 @@ class Request:
     sample's, times ``weights``), and flattened. ``start`` is a class or a ``functools.partial`` of
     one, with only what determines the sums as arguments, since they key the cache. Without
     ``start`` the expressions are only checked: that announces a second pass before the first.
+
+    ``before_cuts`` leaves out the sample's cut. ``narrow`` hands over columns in their stored type,
+    such as float32, instead of float64 and int64.
     """
 
     start: Callable[[], Accumulator] | None
@@ -36,16 +43,38 @@ class Request:
     cuts: tuple[str, ...] = ()
     weights: tuple[str, ...] = ()
     use_sample_weight: bool = True
+    before_cuts: bool = False
+    narrow: bool = False
+
+    @property
+    def expressions(self) -> tuple[str, ...]:
+        return (*self.columns.values(), *self.cuts, *self.weights)
+
+    def in_sample(self, cut: str | None, weight: str | None) -> Self:
+        """With a sample's cut and weight written in front of its own, as far as they apply."""
+        cuts = () if cut is None or self.before_cuts else (cut,)
+        weights = (weight,) if weight is not None and self.use_sample_weight else ()
+        return replace(self, cuts=cuts + tuple(self.cuts), weights=weights + tuple(self.weights))
 
 
 @dataclass
 class Filled:
-    """A request's accumulator, and a count of what never reached it."""
+    """A request's accumulator, and a count of what never reached it.
+
+    ``sum_of_weights`` is the sample's, before any cut: see ``SampleSummary``.
+    """
 
     sums: Any
     per_event: bool = True
     bad_weights: int = 0
     absent: int = 0
+    sum_of_weights: float | None = None
+
+    def fill(self, selection: "Selection") -> None:
+        self.sums.fill(selection.columns, selection.weight)
+        self.per_event &= selection.per_event
+        self.bad_weights += selection.bad_weights
+        self.absent += selection.absent
 
     def merge(self, other: Self) -> None:
         self.sums.merge(other.sums)
@@ -69,7 +98,9 @@ class KeptColumns:
         self._parts: list[dict[str, NDArray[Any]]] = []
 
     def fill(self, columns: Mapping[str, NDArray[Any]], weight: Floats | None) -> None:
-        self._parts.append({**columns, **({} if weight is None else {"weight": weight})})
+        part = {**columns, **({} if weight is None else {"weight": weight})}
+        # A view would keep its whole chunk alive.
+        self._parts.append({name: a if a.flags.owndata else a.copy() for name, a in part.items()})
 
     def merge(self, other: Self) -> None:
         self._parts += other._parts

@@ -5,6 +5,6 @@ from hepfit.expr.definitions import names_in
 from hepfit.expr.formula import Formula
 from hepfit.expr.scope import Scope
 from hepfit.expr.selection import Selection
-from hepfit.expr.syntax import check_syntax, quoted
+from hepfit.expr.syntax import enclosed, quoted
 
-__all__ = ["Column", "Formula", "Scope", "Selection", "check_syntax", "names_in", "quoted"]
+__all__ = ["Column", "Formula", "Scope", "Selection", "enclosed", "names_in", "quoted"]

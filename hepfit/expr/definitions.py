@@ -12,10 +12,14 @@ MAX_NESTED_DEFINITIONS = 100
 
 
 class Resolver:
-    """Turns expressions into nodes whose only names are branches, existing or not."""
+    """Turns expressions into nodes whose only names are branches, existing or not.
+
+    ``mentions`` holds each text met on the way, inner ones first, with the branches that it names.
+    """
 
     def __init__(self, define: Mapping[str, str], has_branch: Callable[[str], bool]) -> None:
         self._define, self._has_branch = define, has_branch
+        self.mentions: dict[str, list[str]] = {}
         self._expressions: dict[str, Node] = {}
         self._defined: dict[str, Node] = {}
         self._entered: list[str] = []
@@ -53,9 +57,14 @@ class Resolver:
     def _resolve(self, text: str) -> Node:
         root = name(text.strip()) if self._is_lone_name(text) else parse(text)
         with blaming(text):
-            return rewrite(root, self._meaning)
+            resolved = rewrite(root, self._meaning)
+        branches = [word for word in names_of(root) if self._meaning(name(word)) is name(word)]
+        self.mentions[text] = branches
+        return resolved
 
     def _meaning(self, node: Node) -> Node:
+        if node.operation == "enclosed":
+            return self._resolve(str(node.arguments[0].value))
         if node.operation != "name":
             return node
         word = str(node.value)

@@ -38,6 +38,7 @@ GRAMMAR = r"""
 ?atom: NUMBER -> number
     | TEXT -> text
     | NAME -> name
+    | ENCLOSED -> enclosed
     | NAME "(" (argument ("," argument)*)? ")" -> function
     | "(" choice ")" -> group
     | "(" choice ("," choice)+ ")" -> values
@@ -48,6 +49,7 @@ GRAMMAR = r"""
 _events: ":" ","
 ?argument: choice | NAME "=" choice -> keyword
 NUMBER: /0[xX][0-9a-fA-F]+[uUlL]*|0[bB][01]+|([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?[fuUlL]*/
+ENCLOSED: /⟦[^⟦⟧]*⟧/
 TEXT: /"[^"]*"|'[^']*'/
 NAME: /(@?[^\W\d]\w*\$?|`[^`]+`)((\.|::)(\w+|`[^`]+`))*/
 %ignore /\s+/
@@ -116,6 +118,9 @@ class _Builder(lark.Transformer[Any, _Part]):
         if token == "Iteration$":
             raise HepfitError("for Iteration$ name the collection: write index(Jet_pt)")
         return _Part(name(token.replace("`", "")))
+
+    def enclosed(self, token: str) -> _Part:
+        return _Part(call("enclosed", token[1:-1]))
 
     def group(self, inner: _Part) -> _Part:
         return _Part(inner.node)
@@ -200,7 +205,7 @@ def _parser() -> lark.Lark:
 
 def shortened(text: str) -> str:
     """An expression as a message shows it."""
-    text = " ".join(text.split())
+    text = " ".join(text.replace("⟦", "(").replace("⟧", ")").split())
     return f"'{text}'" if len(text) <= 120 else f"'{text[:117]}...'"
 
 
@@ -248,9 +253,13 @@ def parse(text: str) -> Node:
     return root
 
 
-def check_syntax(text: str) -> None:
-    """Raise if ``text`` is no expression. A lone column name such as ``time (s)`` is none."""
-    parse(text)
+def enclosed(text: str) -> str:
+    """``text`` as a part of a larger expression over a sample, meaning just what it means alone.
+
+    Unlike round brackets, this holds for a lone name such as ``time (s)`` too, and mistakes are
+    reported in ``text`` itself.
+    """
+    return f"({text})" if "⟦" in text or "⟧" in text else f"⟦{text}⟧"
 
 
 def quoted(column: str) -> str:
