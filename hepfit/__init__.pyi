@@ -4,6 +4,8 @@ from .classify.roc import roc as roc
 from .data.sample import Sample as Sample
 from .errors import HepfitError as HepfitError
 from .errors import HepfitWarning as HepfitWarning
+from .fitting.shapes import Hint as Hint
+from .fitting.shapes import Shape as Shape
 from .pipeline.runner import run as run
 from .pipeline.store import load as load
 from .regression.learning import learning_curve as learning_curve

@@ -32,3 +32,13 @@ def cli(tmp_path):
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
 
     return call
+
+
+@pytest.fixture(scope="session")
+def demo_files(tmp_path_factory):
+    """A folder named hepfit-demo with the demo's ntuples and configs. Tests only read it."""
+    from hepfit.demo import write_demo
+
+    folder = tmp_path_factory.mktemp("demo") / "hepfit-demo"
+    write_demo(folder)
+    return folder

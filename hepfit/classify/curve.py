@@ -120,6 +120,12 @@ class RocCurve(Result):
             bins = bins.grouped({name: [name] for name in (self.signal, self.background)})
         return working_point(bins, self.signal, target)._announced()
 
+    def accuracy(self, point: WorkingPoint) -> float:
+        """The share of signal and background that a working point classifies rightly."""
+        signal, background = (self._bins.total(name)[0] for name in (self.signal, self.background))
+        rejected = 1 - point.classes[self.background].efficiency
+        return (signal * point.efficiency + background * rejected) / (signal + background)
+
     def outline(self) -> tuple[Cuts, Rates]:
         """Enough cuts to draw the curve on any axes, and the mistag rate's band there."""
         bins = self._bins

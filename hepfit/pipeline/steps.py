@@ -19,7 +19,7 @@ Key = TypeVar("Key", bound=Hashable)
 Outcome = TypeVar("Outcome")
 EntryName = tuple[str, str]  # block, name
 Reads = Mapping[Any, tuple[str, Request]]
-Steps = Generator[Reads | EntryName, Any, Outcome]
+Steps = Generator[Reads | EntryName | list[EntryName], Any, Outcome]
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,15 @@ def read(requests: Mapping[Key, tuple[str, Request]]) -> Steps[dict[Key, Filled]
 def result_of(block: str, name: str) -> Steps[Any]:
     """Wait for another entry's result."""
     return (yield block, name)
+
+
+def results_of(entries: Sequence[EntryName]) -> Steps[list[Any]]:
+    """Wait for several results, all of which are started at once."""
+    yield list(entries)
+    results = []
+    for entry in entries:
+        results.append((yield from result_of(*entry)))
+    return results
 
 
 def together(parts: Sequence[Steps[Outcome]]) -> Steps[list[Outcome]]:

@@ -1,0 +1,27 @@
+"""Toy ntuples with known truth, and configs that run on them."""
+
+from importlib.resources import files
+from pathlib import Path
+
+from hepfit.errors import HepfitError
+
+CONFIGS = ("dimuon.yaml", "btag.yaml")
+_MARKER = ".hepfit-demo"
+
+
+def write_demo(folder: Path) -> list[Path]:
+    """Write the ntuples and the configs, and return the configs' paths. Edited configs are kept."""
+    from hepfit.demo.ntuples import write_ntuples
+
+    if folder.is_dir() and any(folder.iterdir()) and not (folder / _MARKER).exists():
+        raise HepfitError(f"{folder} is not empty and holds no earlier demo: name a new folder")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / _MARKER).touch()
+        write_ntuples(folder)
+        for name in CONFIGS:
+            if not (folder / name).exists():
+                (folder / name).write_bytes(files(__name__).joinpath(name).read_bytes())
+    except OSError as error:
+        raise HepfitError(f"cannot write the demo to {folder}: {error.strerror}") from error
+    return [folder / name for name in CONFIGS]

@@ -1,0 +1,42 @@
+"""The colours, line styles and names of scores and classes, the same on every plot."""
+
+from collections.abc import Iterable, Mapping
+from itertools import cycle
+
+from hepfit.classify.classifier import Classifier
+from hepfit.plot.canvas import COLOURS, FLAVOUR_COLOURS, LINE_STYLES, safe
+
+
+def colours(stated: Mapping[str, str | None]) -> dict[str, str]:
+    """The stated colours, and the palette's for the rest."""
+    free = cycle([colour for colour in COLOURS if colour not in stated.values()] or COLOURS)
+    return {name: colour or next(free) for name, colour in stated.items()}
+
+
+def score_colours(classifier: Classifier) -> dict[str, str]:
+    return colours({name: score.colour for name, score in classifier.scores.items()})
+
+
+def class_colours(classifier: Classifier) -> dict[str, str]:
+    usual = FLAVOUR_COLOURS if classifier.classes.keys() <= FLAVOUR_COLOURS.keys() else {}
+    return colours({k: look.colour or usual.get(k) for k, look in classifier.classes.items()})
+
+
+def line_styles(backgrounds: Iterable[str]) -> dict[str, str]:
+    """Light jets are solid."""
+    ordered = sorted(backgrounds, key=lambda name: name != "light")
+    return dict(zip(ordered, cycle(LINE_STYLES)))
+
+
+def class_label(classifier: Classifier, name: str, plural: bool = False) -> str:
+    """Ready to draw: "b-jet", or in a legend "b-jets"."""
+    label = classifier.classes[name].label
+    if plural and label.endswith("jet"):
+        label = label.replace("light-jet", "light jet") + "s"
+    return safe(label)
+
+
+def capitalised(text: str) -> str:
+    """For the start of an axis title. Short names such as b or udsg stay as they are."""
+    starts_with_word = text.startswith(("light", "signal", "background"))
+    return text[0].upper() + text[1:] if starts_with_word else text
