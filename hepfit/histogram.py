@@ -19,7 +19,10 @@ MAX_BINS = 1_000_000
 
 
 class Histogram(Result):
-    """Σw and Σw² in bins [low, high). ``nan`` and ``infinite`` count entries left unbinned."""
+    """Σw and Σw² in bins [low, high). ``nan`` and ``infinite`` count entries left unbinned.
+
+    Where there are ``blind`` windows, the bins that overlap them and the flow bins hold NaN.
+    """
 
     edges: Array
     values: Array
@@ -33,6 +36,7 @@ class Histogram(Result):
     label: str = ""
     unit: str = ""
     counted: str = "Events"
+    blind: tuple[tuple[float, float], ...] = ()
 
     @classmethod
     def from_flow(cls, edges: Floats, sumw: Floats, sumw2: Floats, **fields: Any) -> Self:
@@ -67,14 +71,19 @@ class Histogram(Result):
         return histogram
 
     def tables(self) -> list[Table]:
-        total = Measurement(float(self.values.sum()), float(np.sqrt(self.variances.sum())))
+        total = Measurement(float(np.nansum(self.values)), float(np.nansum(self.variances) ** 0.5))
         span = f"{self.edges[0]:g} to {self.edges[-1]:g}"
-        row = (len(self.values), span, total, self.underflow, self.overflow, self.nan)
-        return [Table("Content", ["bins", "range", "sum", "underflow", "overflow", "NaN"], [row])]
+        flows = ("blinded",) * 2 if self.blind else (self.underflow, self.overflow)
+        columns = ["bins", "range", "sum", "underflow", "overflow", "NaN"]
+        windows = ", ".join(f"{low:g} to {high:g}" for low, high in self.blind)
+        note = windows and f"Blinded, and not in the sum: {windows}."
+        return [
+            Table("Content", columns, [(len(self.values), span, total, *flows, self.nan)], note)
+        ]
 
     def exports(self) -> list[Export]:
         axis = Quantity(self.label, self.edges, self.unit)
-        return [Binned("", [axis], *self.with_flow(), self.counted)]
+        return [Binned("", [axis], *np.nan_to_num(self.with_flow()), self.counted)]
 
 
 def bin_edges(bins: int | Sequence[float] | Floats, range: Sequence[float] | None = None) -> Floats:

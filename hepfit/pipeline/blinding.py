@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from hepfit.config.fits import Points
+from hepfit.config.fits import Efficiency, Points
 from hepfit.config.histograms import HistogramEntry
 from hepfit.config.schema import Config
 from hepfit.data.summary import SampleSummary
 from hepfit.fitting.records import Window
 from hepfit.histogram import Histogram
 
-Source = HistogramEntry | Points
+Source = HistogramEntry | Points | Efficiency
 
 
 def blind_windows(source: Source, config: Config) -> tuple[Window, ...]:
@@ -37,7 +37,9 @@ def blinded(histogram: Histogram, entry: HistogramEntry, config: Config) -> Hist
     low, high = histogram.edges[:-1], histogram.edges[1:]
     # An edge that misses a window's end by rounding alone does not overlap it.
     slack = 1e-9 * (high - low)
-    hidden = np.any([(low + slack < end) & (high - slack > start) for start, end in windows], axis=0)
+    hidden = np.any(
+        [(low + slack < end) & (high - slack > start) for start, end in windows], axis=0
+    )
     flows = ("underflow", "overflow", "underflow_variance", "overflow_variance")
     fields: dict[str, Any] = dict(histogram) | dict.fromkeys(flows, math.nan) | {"blind": windows}
     for name in ("values", "variances"):
@@ -60,7 +62,7 @@ def withheld(summaries: Mapping[str, SampleSummary], config: Config) -> dict[str
     """The summaries without the totals from which a hidden count follows by subtraction."""
     kept = dict(summaries)
     for source, _ in _declared(config):
-        if isinstance(source, Points) or source.sample not in config.samples:
+        if not isinstance(source, HistogramEntry) or source.sample not in config.samples:
             continue
         sample = config.samples[source.sample]
         for name, summary in kept.items():
@@ -78,24 +80,28 @@ def _without_totals(summary: SampleSummary, entries_too: bool) -> SampleSummary:
 
 def _declared(config: Config) -> Iterator[tuple[Source, Window]]:
     for fit in config.fits.values():
-        regions = [(channel.histogram, channel.blind) for channel in (fit.simultaneous or {}).values()]
-        names = (fit.efficiency.passed, fit.efficiency.total) if fit.efficiency else (fit.histogram,)
+        regions = [
+            (channel.histogram, channel.blind) for channel in (fit.simultaneous or {}).values()
+        ]
+        names = (
+            (fit.efficiency.passed, fit.efficiency.total) if fit.efficiency else (fit.histogram,)
+        )
         regions += [(name, fit.blind) for name in names if name is not None]
         for name, windows in regions:
             if name in config.histograms:
                 yield from ((config.histograms[name], window) for window in windows)
-        if fit.points:
-            yield from ((fit.points, window) for window in fit.blind)
+        if (source := fit.points or fit.efficiency) and (fit.points or source.file):
+            yield from ((source, window) for window in fit.blind)
 
 
 def _identity(source: Source, config: Config) -> Hashable:
-    if source.sample is None:
+    if isinstance(source, Efficiency) or source.sample is None:
         return source.file, source.object
     quantity = (source.x, source.y) if isinstance(source, Points) else source.value
     return _origin(source, config), "".join(repr((quantity, source.cut)).split())
 
 
-def _origin(source: Source, config: Config) -> Hashable:
+def _origin(source: HistogramEntry | Points, config: Config) -> Hashable:
     """Samples under two names are the same if they select the same events."""
     if source.sample not in config.samples:
         return None

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from hepfit.histogram import Histogram, as_histogram
 from hepfit.plot.canvas import AxesLike, axis_label, finish, panels, safe, styled
 from hepfit.plot.drawing import Drawing
+from hepfit.plot.marks import shade
 from hepfit.plot.style import StyleLike
 from hepfit.results import Floats
 from hepfit.stats.intervals import count_interval
@@ -24,14 +25,17 @@ def histogram(
     with styled(style) as style:
         figure, (main, *_) = panels(ax)
         scale, y_label = count_axis(data.edges, data.unit, data.counted)
-        low, high = count_interval(data.values, data.variances)
-        bars = np.array([data.values - low, high - data.values]) * scale
-        centres = (data.edges[1:] + data.edges[:-1]) / 2
-        main.errorbar(centres, data.values * scale, bars, fmt="o", color="black", markersize=4)
+        shown = ~np.isnan(data.values)
+        values, scale = data.values[shown], scale[shown]
+        low, high = count_interval(values, data.variances[shown])
+        bars = np.array([values - low, high - values]) * scale
+        centres = (data.edges[1:] + data.edges[:-1])[shown] / 2
+        main.errorbar(centres, values * scale, bars, fmt="o", color="black", markersize=4)
+        shade(main, data.blind, data.edges[[0, -1]], "Blinded")
         main.set(xlim=data.edges[[0, -1]], xlabel=axis_label(data.label, data.unit), ylabel=y_label)
         if log_y:
             main.set_yscale("log")
-        elif low.min() >= 0:
+        elif (low >= 0).all():
             main.set_ylim(bottom=0)
         finish(main, style)
     return figure, main

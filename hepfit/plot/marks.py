@@ -1,11 +1,14 @@
 """Marks that several plots of distributions share."""
 
 import math
+from collections.abc import Sequence
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.container import ErrorbarContainer
 
+from hepfit.plot.canvas import COLOURS
 from hepfit.results import Floats
 from hepfit.stats.intervals import count_interval
 
@@ -20,5 +23,38 @@ def draw_counts(
     return ax.errorbar(centres, y, (y - low, high - y), fmt="ko", ms=4, lw=1.2, label=label)
 
 
+def shade(
+    ax: Axes, windows: Sequence[Any], span: Any, kind: Literal["Not fitted", "Blinded"]
+) -> list[Any]:
+    """Shade the parts of these windows that lie in ``span``; returns the legend's handle, if any."""
+    colour = "#dcdcdc" if kind == "Blinded" else "#f0f0f0"
+    drawn = [
+        ax.axvspan(low, high, color=colour, lw=0, zorder=0)
+        for low, high in np.clip(np.reshape(windows, (-1, 2)), *span)
+        if low < high
+    ]
+    for first in drawn[:1]:
+        first.set_label(kind)
+    return drawn[:1]
+
+
 def gaussian_density(z: Floats) -> Floats:
     return np.exp(-0.5 * z**2) / math.sqrt(2 * math.pi)
+
+
+def draw_pulls(ax: Axes, pulls: Floats, label: str, counted: str) -> list[Any]:
+    """A histogram of pulls under a unit Gaussian of the same area; returns the legend's handles."""
+    pulls = pulls[np.isfinite(pulls)]
+    reach = max(4.0, float(np.abs(pulls).max(initial=0)) * 1.05)
+    finest = max(1.0 if len(pulls) < 30 else 0.5 if len(pulls) < 500 else 0.25, reach / 30)
+    width = 2.0 ** math.ceil(math.log2(finest))
+    edges = np.arange(-(bins := math.ceil(reach / width)), bins + 1) * width
+    counts = np.histogram(pulls, edges)[0].astype(np.float64)
+    z = np.linspace(-5, 5, 201)
+    # A bin much wider than the Gaussian holds all of it, and no more.
+    height = len(pulls) * min(width, 2.5) * gaussian_density(z)
+    handles: list[Any] = [draw_counts(ax, edges, counts, counts, label)]
+    handles += ax.plot(z, height, c=COLOURS[0], label="Unit Gaussian")
+    top = max(height.max(), count_interval(counts, counts)[1].max())
+    ax.set(xlim=edges[[0, -1]], ylim=(0, 1.05 * top), ylabel=f"{counted} / {width:g}")
+    return handles

@@ -130,6 +130,8 @@ def _opening(gap: Floats, smallest: float) -> int | None:
     final = gap[-_LASTING_EPOCHS:].mean()
     for start in range(1, len(gap) - _LASTING_EPOCHS + 1, 1 + len(gap) // _MAX_CANDIDATES):
         level = max(float(np.median(gap[:start])), 0.0)
-        if lowest_from[start] > level + max(noise, smallest) and final > level + 4 * noise:
+        # A level taken from few epochs is itself uncertain.
+        margin = max(noise * (0.5 + 3 / start**0.5), smallest)
+        if lowest_from[start] > level + margin and final > level + 4 * noise:
             return start
     return None

@@ -42,7 +42,8 @@ class PlaneSums:
         self._compact()
         ((corners, sums, entries),) = self._parts
         x, y = (self._edges(values, entries) for values in (corners.real, corners.imag))
-        return x, y, np.histogram2d(corners.real, corners.imag, (x, y), weights=sums)[0]
+        inside = (corners.real < x[-1]) & (corners.imag < y[-1])
+        return x, y, np.histogram2d(corners.real, corners.imag, (x, y), weights=sums * inside)[0]
 
     def _edges(self, values: Floats, entries: Floats) -> Floats:
         low, high = np.quantile(values, [_TAIL, 1 - _TAIL], weights=entries, method="inverted_cdf")

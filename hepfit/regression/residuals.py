@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hepfit.errors import HepfitError, suggest
+from hepfit.errors import HepfitError, suggest, under
 from hepfit.histogram import bin_edges
 from hepfit.regression.moments import Moments
 from hepfit.regression.results import Against, BinnedSpread, Plane, Residuals, Spread
@@ -69,10 +69,8 @@ def _fill(sums: ResidualSums | AgainstSums, arrays: dict[str, Any]) -> None:
 
 def against_edges(name: str, bins: Any, range: Any) -> Floats:
     """The bin edges of one of the ``against`` variables."""
-    try:
+    with under("against", name):
         edges = bin_edges(bins, range)
-    except HepfitError as error:
-        raise HepfitError(str(error), key=("against", name, *error.key)) from None
     if len(edges) - 1 > MAX_AGAINST_BINS:
         message = f"{name} may have at most {MAX_AGAINST_BINS} bins, not {len(edges) - 1}"
         raise HepfitError(message, key=("against", name, "bins"))

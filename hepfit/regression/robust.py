@@ -94,14 +94,17 @@ def core_estimates(cells: Cells, mean: float, sigma: float) -> dict[str, float]:
     """
     if cells.effective_entries < _FEWEST_FOR_CORE:
         return {}
-    window = slice(0)
+    # With negative weights, an entry at the window's edge can go in and out for ever.
+    tried: list[slice] = []
     for _ in range(100):
         if not sigma > 0:
             return {}
-        before, window = window, _within(cells, mean, sigma * CORE_SIGMAS)
+        window = _within(cells, mean, sigma * CORE_SIGMAS)
         weights, z = cells.weights[window], (cells.centres[window] - mean) / sigma
-        if window == before:
+        if window in tried:
+            inside = float(weights.sum())
             break
+        tried.append(window)
         if len(z) < 3 or not (inside := float(weights.sum())) > 0:
             return {}
         shift = float(weights @ z) / inside

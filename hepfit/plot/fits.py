@@ -1,0 +1,156 @@
+"""A fit over its data."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, get_args
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from hepfit.errors import HepfitError
+from hepfit.fitting.records import Dataset
+from hepfit.fitting.result import Fit
+from hepfit.plot import fit_errors, fit_toys
+from hepfit.plot.canvas import COLOURS, AxesLike, finish, panels, safe, styled
+from hepfit.plot.drawing import Drawing
+from hepfit.plot.fit_marks import Panel, draw_data, draw_panel, frame, pull_label, shade_windows
+from hepfit.plot.marks import draw_pulls
+from hepfit.plot.numbers import chi2_text, pvalue_text, typeset
+from hepfit.plot.style import StyleLike
+from hepfit.plot.symbols import pick, symbols
+
+_PART_DASHES = ("--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)))
+_MOST_IN_BOX = 16
+
+
+def fit(
+    fit: Fit,
+    *,
+    panel: Panel = "pull",
+    log_x: bool = False,
+    log_y: bool = False,
+    band: bool = True,
+    box: bool | Sequence[str] = True,
+    legend: Mapping[str, str] | None = None,
+    dataset: str | None = None,
+    ax: AxesLike = None,
+    style: StyleLike = None,
+) -> tuple[Figure, list[Axes]]:
+    """The data, the model with its parts and 1σ band, a statistics box and a lower panel.
+
+    ``box`` may list the parameters and derived quantities to show. ``legend`` maps their names,
+    those of the model's parts, ``"data"`` and ``"fit"`` to the text to use. ``dataset`` picks a
+    histogram of a simultaneous fit. ``ax`` is one axes, or two to hold the lower panel as well.
+    """
+    if not fit.datasets:
+        raise HepfitError(f"there is nothing to draw. {fit.verdict}")
+    pick(panel, get_args(Panel), "panel")
+    name = pick(dataset, fit.datasets, "dataset")
+    data, legend = fit.datasets[name], legend or {}
+    lines = _statistics(fit, name, box, legend) if box is not False else []
+    if not fit.valid:
+        lines.insert(0, r"$\mathbf{Invalid\ fit}$")
+    texts = {"data": "Data" if len(fit.datasets) == 1 else f"Data, {name}", "fit": "Fit", **legend}
+    with styled(style) as style:
+        figure, axes = panels(ax, lower=int(panel != "none"))
+        axes = axes[: 1 if panel == "none" else 2]
+        handles = [draw_data(axes[0], data, safe(texts["data"]), log_y)]
+        handles += _draw_model(axes[0], data, texts, band and fit.valid)
+        handles += shade_windows(axes[0], data)
+        for lower in axes[1:]:
+            draw_panel(lower, data, panel, fit.sign, COLOURS[0], band and fit.valid)
+        frame(axes, data, log_x, log_y)
+        finish(axes[0], style, legend=handles, box=lines)
+    return figure, axes
+
+
+def _draw_model(ax: Axes, data: Dataset, texts: Mapping[str, str], band: bool) -> list[Any]:
+    label = safe(texts["fit"])
+    if (curve := data.curve) is None:
+        ends = np.sort(data.expected[np.isfinite(data.expected)])
+        return list(ax.plot(ends, ends, c=COLOURS[0], label=label))
+    handles: list[Any] = list(ax.plot(curve.x, curve.y, c=COLOURS[0], label=label, zorder=2.5))
+    if band and (curve.error > 0).any():
+        low, high = curve.y - curve.error, curve.y + curve.error
+        look: dict[str, Any] = {"color": COLOURS[0], "alpha": 0.3, "lw": 0}
+        handles.append(ax.fill_between(curve.x, low, high, label="±1σ", **look))
+    for index, (part, y) in enumerate(
+        curve.components.items() if len(curve.components) > 1 else ()
+    ):
+        look = {"c": COLOURS[1 + index % 7], "ls": _PART_DASHES[index % 4], "lw": 1.8}
+        handles += ax.plot(curve.x, y, label=safe(texts.get(part, part)), **look)
+    return handles
+
+
+def _statistics(
+    fit: Fit, dataset: str, box: bool | Sequence[str], legend: Mapping[str, str]
+) -> list[str]:
+    lines = chi2_text(fit.chi2, fit.ndof, fit.pvalue)
+    if lines and len(fit.datasets) > 1:
+        lines[0] += " (combined)"
+    if not lines and fit.regression:
+        lines = [f"$R^2$ = {typeset(float(f'{fit.regression.r2:.5g}'))}"]
+    values = {**fit.parameters, **fit.derived}
+    if isinstance(box, bool):
+        others = tuple(f"{name}." for name in fit.datasets if name != dataset)
+        names = [name for name in values if not name.startswith(others)]
+    else:
+        names = [
+            pick(name, values, "parameter") for name in ([box] if isinstance(box, str) else box)
+        ]
+    prefix = f"{dataset}." if len(fit.datasets) > 1 else ""
+    short = {name: name.removeprefix(prefix) for name in names}
+    texts = symbols(short.values(), legend)
+    hidden = len(names) - _MOST_IN_BOX if box is True and len(names) > _MOST_IN_BOX + 1 else 0
+    for name in names[: len(names) - hidden]:
+        text = safe(legend[name]) if name in legend else texts[short[name]]
+        line = f"{text} = {typeset(values[name].cell())}"
+        if parameter := fit.parameters.get(name):
+            remark = "(fixed)" if parameter.fixed else "(at limit)" if parameter.at_limit else ""
+            line = " ".join(filter(None, [line, safe(parameter.unit), remark]))
+        lines.append(line)
+    return [*lines, f"and {hidden} more"] if hidden else lines
+
+
+def pulls(fit: Fit, *, ax: AxesLike = None, style: StyleLike = None) -> tuple[Figure, Axes]:
+    """The distribution of a fit's pulls against a unit Gaussian."""
+    if not np.isfinite(fit.pulls).any():
+        raise HepfitError(f"the fit has no pulls. {fit.verdict}")
+    with styled(style) as style:
+        figure, (main, *_) = panels(ax)
+        is_binned = all(data.edges is not None for data in fit.datasets.values())
+        handles = draw_pulls(main, fit.pulls, "Pulls", "Bins" if is_binned else "Points")
+        main.set_xlabel(pull_label(fit.sign))
+        estimates = {"Mean": fit.pull_mean, "Width": fit.pull_width}
+        box = [f"{name} = {typeset(e.cell())}" for name, e in estimates.items() if e.error >= 0]
+        if np.isfinite(fit.runs_pvalue):
+            box.append(pvalue_text(fit.runs_pvalue, "Runs test: p"))
+        finish(main, style, legend=handles, box=box)
+    return figure, main
+
+
+def drawings(result: Fit) -> Iterator[Drawing]:
+    for index, (name, data) in enumerate(result.datasets.items()):
+        own = name if index else ""
+        yield Drawing(own, partial(fit, result, dataset=name, **result.plot))
+        heights = (data.y * data.per_width)[data.y > 0]
+        is_steep = len(heights) > 1 and heights.max() > 1000 * heights.min()
+        if data.kind == "counts" and is_steep and "log_y" not in result.plot:
+            draw = partial(fit, result, dataset=name, log_y=True, **result.plot)
+            yield Drawing(f"{own}_log".removeprefix("_"), draw)
+    if np.isfinite(result.pulls).any():
+        yield Drawing("pulls", partial(pulls, result))
+    legend = result.plot.get("legend")
+    if len(result.free) > 1 and result.correlation.size and np.isfinite(result.correlation).all():
+        yield Drawing("correlation", partial(fit_errors.correlation, result, legend=legend))
+    for name in result.profiles:
+        yield Drawing(f"profile_{name}", partial(fit_errors.profile, result, name, legend=legend))
+    for contour in result.contours:
+        draw = partial(fit_errors.contour, result, contour.parameters, legend=legend)
+        yield Drawing("_".join(["contour", *contour.parameters]), draw)
+    if (study := result.toys) and study.failed < study.n:
+        if study.pulls:
+            yield Drawing("toy_pulls", partial(fit_toys.toy_pulls, study, legend=legend))
+        if np.isfinite(study.pvalues).any():
+            yield Drawing("toy_pvalues", partial(fit_toys.toy_pvalues, study))
