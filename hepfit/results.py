@@ -72,7 +72,7 @@ class Result(Record):
         raise HepfitError(f"no table '{title}'{suggest(str(title), (t.title for t in tables))}")
 
     def to_dataframe(self, title: str | None = None) -> Any:
-        """``table(title)`` as a pandas DataFrame, unrounded, with errors in columns of their own."""
+        """``table(title)`` as a pandas DataFrame: unrounded, with columns for the errors."""
         return self.table(title).to_dataframe()
 
     def all_warnings(self) -> list[str]:

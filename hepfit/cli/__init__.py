@@ -1,50 +1,28 @@
-"""The command line."""
+"""The command line. Each command imports what it needs, so that ``--help`` is quick."""
 
+import signal
 import sys
-from pathlib import Path
-from typing import Annotated
+import warnings
+from typing import Any
 
-import typer
-
+from hepfit.cli.commands import app
+from hepfit.cli.messages import BAD_INPUT, say, warn
 from hepfit.errors import HepfitError
-
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-
-
-@app.callback()
-def _describe() -> None:
-    """How good is this fit, and how good is this classifier?"""
-
-
-@app.command()
-def run(
-    config: Path,
-    out: Annotated[Path, typer.Option("--out", "-o")] = Path("results"),
-    overrides: Annotated[list[str] | None, typer.Option("--set")] = None,
-    only: list[str] | None = None,
-    no_plots: Annotated[bool, typer.Option("--no-plots")] = False,
-    workers: int | None = None,
-    max_entries: int | None = None,
-) -> None:
-    """Run a config and write its results."""
-    from hepfit.pipeline import runner
-
-    results = runner.run(
-        config,
-        out,
-        set=overrides or (),
-        only=only or (),
-        plots=not no_plots,
-        workers=workers,
-        max_entries=max_entries,
-    )
-    print(results)
-    raise typer.Exit(3 if results.failures else 0)
 
 
 def main() -> None:
+    warnings.showwarning = _show_warning
+    # A batch system's SIGTERM then cleans up as Ctrl-C does.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    # Tables hold ± and χ², which not every terminal's encoding has.
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="hepfit")
-    except HepfitError as error:
-        print(error, file=sys.stderr)
-        sys.exit(2)
+    except (HepfitError, OSError) as error:
+        for line in str(error).splitlines():
+            say(line if line.startswith(" ") else f"error: {line}")
+        sys.exit(BAD_INPUT)
+
+
+def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:
+    warn(str(message))

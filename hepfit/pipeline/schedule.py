@@ -1,52 +1,90 @@
 """Advance all entries together, so that each sample is read once per round."""
 
-from collections.abc import Iterable
-from dataclasses import replace
-from typing import Any
+from collections.abc import Collection, Iterable
+from typing import Any, NamedTuple
 
-from hepfit.config.loading import Document
+from hepfit.config.document import Document, Mistake, refuse
+from hepfit.data.checking import SampleMistakes
+from hepfit.data.request import Request
 from hepfit.data.sample import Sample
 from hepfit.data.summary import SampleSummary
 from hepfit.errors import HepfitError, KeyPath, suggest
 from hepfit.pipeline.blocks import steps_of
 from hepfit.pipeline.steps import Context, EntryName, Reads, Steps
+from hepfit.progress import Progress
+
+
+class _Asked(NamedTuple):
+    entry: EntryName
+    key: Any
+    request: Request
 
 
 class Schedule:
-    """Making one checks the entries and what they depend on; ``complete`` reads the events."""
+    """``check`` finds the mistakes of some entries and of what they need; ``complete`` runs them.
 
-    def __init__(self, context: Context, document: Document, wanted: Iterable[EntryName]) -> None:
+    ``dropped`` are the parts of the config that were found wrong earlier, and are not in it.
+    """
+
+    def __init__(self, context: Context, document: Document, dropped: Collection[KeyPath]) -> None:
         self.results: dict[EntryName, Any] = {}
         self.summaries: dict[str, SampleSummary] = {}
-        self._context, self._document = context, document
+        self.context, self._document, self._dropped = context, document, dropped
+        self._samples: dict[str, Sample] = {}
         self._steps: dict[EntryName, Steps[Any]] = {}
         self._reads: dict[EntryName, Reads] = {}
         self._waits: dict[EntryName, EntryName] = {}
-        self._mistakes: list[str] = []
+        self._mistakes: list[Mistake] = []
+
+    def check(self, wanted: Iterable[EntryName], named_samples: Iterable[str]) -> list[Mistake]:
+        """Reads no event. ``named_samples`` are checked even if no entry gets as far as them."""
         for entry in wanted:
             self._start(entry)
-        self._check_reads()
+        known = self.context.config.samples
+        self._check_reads({name: [] for name in named_samples if name in known} | self._by_sample())
+        # An entry that only announced its expressions goes on to what it needs first.
+        while announcing := [entry for entry in self._reads if self._only_announces(entry)]:
+            for entry in announcing:
+                del self._reads[entry]
+                self._advance(entry, {})
+            self._check_reads(self._by_sample())
+        return self._mistakes
 
-    def complete(self) -> None:
+    def complete(self, progress: Progress) -> None:
         while self._reads:
             answers: dict[EntryName, dict[Any, Any]] = {entry: {} for entry in self._reads}
             for name, asked in self._by_sample().items():
-                if asked := [item for item in asked if item[2].start]:
-                    requests = [request for _, _, request in asked]
-                    filled, summary = self._context.engine.fill(self._sample(name), requests, name)
-                    self.summaries.setdefault(name, summary)
-                    for (entry, key, _), answer in zip(asked, filled, strict=True):
-                        answers[entry][key] = answer
+                if asked := [item for item in asked if item.request.start]:
+                    for item, filled in zip(asked, self._fill(name, asked), strict=True):
+                        answers[item.entry][item.key] = filled
             self._reads = {}
-            for entry, sent in answers.items():
-                self._advance(entry, sent)
-            self._check_reads()
+            for entry, answer in answers.items():
+                progress("computing results", len(self.results), len(self._steps))
+                self._advance(entry, answer)
+            self._check_reads(self._by_sample())
+            refuse(self._mistakes)
+        progress("computing results", len(self._steps), len(self._steps))
+
+    def _only_announces(self, entry: EntryName) -> bool:
+        requests = [request for _, request in self._reads[entry].values()]
+        return bool(requests) and not any(request.start for request in requests)
+
+    def _fill(self, name: str, asked: list[_Asked]) -> list[Any]:
+        requests = [item.request for item in asked]
+        try:
+            filled, summary = self.context.engine.fill(self._sample(name), requests, name)
+        except HepfitError as error:
+            users = (item.entry for item in asked if self._states(item.entry, error.subject))
+            mistake = self._document.blame(next(users, ("samples", name)), error)
+            raise HepfitError(str(mistake)) from error
+        self.summaries.setdefault(name, summary)
+        return filled
 
     def _start(self, entry: EntryName) -> None:
         block, name = entry
         if entry not in self._steps:
-            section = getattr(self._context.config, block)[name]
-            self._steps[entry] = steps_of(block)(section, self._context)
+            section = getattr(self.context.config, block)[name]
+            self._steps[entry] = steps_of(block)(section, self.context)
             self._advance(entry, None)
 
     def _advance(self, entry: EntryName, answer: Any) -> None:
@@ -58,48 +96,74 @@ class Schedule:
                 del self._waits[waiting]
                 self._advance(waiting, stop.value)
         except HepfitError as error:
-            self._note(entry, error)
+            self._note(entry, getattr(error, "errors", [error]))
         else:
-            if not isinstance(need, tuple):
+            if isinstance(need, list):
+                for other in need:
+                    if self._exists(entry, *other):
+                        self._start(other)
+                self._advance(entry, None)
+            elif not isinstance(need, tuple):
                 self._reads[entry] = need
             elif need in self.results:
                 self._advance(entry, self.results[need])
             elif self._exists(entry, *need):
-                self._waits[entry] = need
-                self._start(need)
+                self._wait(entry, need)
+
+    def _wait(self, entry: EntryName, need: EntryName) -> None:
+        chain = [entry, need]
+        while chain[-1] in self._waits:
+            chain.append(self._waits[chain[-1]])
+        if chain[-1] == entry:
+            circle = " -> ".join(map(".".join, chain))
+            self._note(entry, [HepfitError(f"needs its own result: {circle}", subject=need[1])])
+        else:
+            self._waits[entry] = need
+            self._start(need)
 
     def _exists(self, asker: EntryName, block: str, name: str) -> bool:
-        known = getattr(self._context.config, block)
-        if name not in known:
+        known = getattr(self.context.config, block)
+        if name not in known and not {(block,), (block, name)} & set(self._dropped):
             message = f"{block} has no '{name}'{suggest(name, known)}"
-            self._note(asker, HepfitError(message, subject=name))
+            self._note(asker, [HepfitError(message, subject=name)])
         return name in known
 
-    def _by_sample(self) -> dict[str, list[tuple[EntryName, Any, Any]]]:
-        grouped: dict[str, list[tuple[EntryName, Any, Any]]] = {}
+    def _by_sample(self) -> dict[str, list[_Asked]]:
+        grouped: dict[str, list[_Asked]] = {}
         for entry, reads in self._reads.items():
             for key, (sample, request) in reads.items():
                 if self._exists(entry, "samples", sample):
-                    grouped.setdefault(sample, []).append((entry, key, request))
+                    grouped.setdefault(sample, []).append(_Asked(entry, key, request))
         return grouped
 
-    def _check_reads(self) -> None:
-        for name, asked in self._by_sample().items():
+    def _check_reads(self, by_sample: dict[str, list[_Asked]]) -> None:
+        errors: dict[EntryName, list[HepfitError]] = {}
+        for name, asked in by_sample.items():
             try:
-                found = self._context.engine.check(self._sample(name), [item[2] for item in asked])
+                requests = [item.request for item in asked]
+                found = self.context.engine.check(self._sample(name), requests)
+            except SampleMistakes as mistakes:
+                self._note(("samples", name), mistakes.errors)
+                found = mistakes.by_request
             except HepfitError as error:
-                self._note(("samples", name), error)
-                continue
-            for (entry, _, _), errors in zip(asked, found, strict=True):
-                for mistake in errors:
-                    self._note(entry, mistake)
-        if self._mistakes:
-            raise HepfitError("\n".join(dict.fromkeys(self._mistakes)))
+                self._note(("samples", name), [error])
+                found = []
+            for item, own in zip(asked, found, strict=False):
+                errors.setdefault(item.entry, []).extend(own)
+        for entry, own in errors.items():
+            self._note(entry, own)
 
     def _sample(self, name: str) -> Sample:
-        sample = Sample(**dict(self._context.config.samples[name]))
-        files = sample.files if isinstance(sample.files, list) else [sample.files]
-        return replace(sample, files=[self._context.folder / file for file in files])
+        if name not in self._samples:
+            self._samples[name] = self.context.config.samples[name].to_sample(self.context.folder)
+        return self._samples[name]
 
-    def _note(self, key: KeyPath, error: HepfitError) -> None:
-        self._mistakes.append(self._document.describe(key + error.key, str(error), error.subject))
+    def _note(self, entry: EntryName, errors: list[HepfitError]) -> None:
+        """A mistake in the user's text comes again in each expression that is built around it."""
+        placed = [error for error in errors if self._states(entry, error.subject)]
+        said = {str(error) for error in placed}
+        others = [error for error in errors if str(error) not in said]
+        self._mistakes += [self._document.blame(entry, error) for error in placed + others]
+
+    def _states(self, entry: EntryName, text: str | None) -> bool:
+        return self._document.mistake(entry, "", text) != self._document.mistake(entry, "")

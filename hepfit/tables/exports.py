@@ -26,6 +26,13 @@ class Quantity:
     def heading(self) -> str:
         return f"{self.label} [{self.unit}]" if self.unit else self.label
 
+    @property
+    def band(self) -> tuple[Numbers, Numbers] | None:
+        """The lows and highs, from the interval or from the error."""
+        if self.error is None:
+            return self.interval
+        return self.interval or (self.values - self.error, self.values + self.error)
+
 
 @dataclass(frozen=True)
 class Binned:
@@ -47,6 +54,14 @@ class Binned:
             values, variances = np.pad(values, 1), np.pad(variances, 1)
         cells = (slice(None) if flow else slice(1, -1),) * len(self.axes)
         return values[cells], variances[cells]
+
+    def finite_contents(self) -> tuple[Numbers, Numbers]:
+        """The contents with flow bins, for formats in which an undefined cell is an empty one."""
+        values, variances = self.contents(flow=True)
+        defined = np.isfinite(values)
+        return np.where(defined, values, 0), np.where(
+            defined & np.isfinite(variances), variances, 0
+        )
 
 
 @dataclass(frozen=True)

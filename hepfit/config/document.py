@@ -1,0 +1,144 @@
+"""A config as it was written: its values, each with the file and line that state it."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, is_dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from hepfit.errors import HepfitError, KeyPath
+
+MAX_DEPTH = 30
+MAX_MISTAKES_SHOWN = 100
+
+
+@dataclass(frozen=True)
+class Node:
+    """``value`` is a dict or a list of nodes, or a leaf. ``spelling`` is a leaf as it was typed."""
+
+    value: Any
+    file: str
+    line: int | None = None
+    spelling: str | None = None
+
+    def children(self) -> dict[Any, "Node"]:
+        if isinstance(self.value, list):
+            return dict(enumerate(self.value))
+        return self.value if isinstance(self.value, dict) else {}
+
+    def mapped(self, change: Callable[[Any, "Node"], "Node"]) -> "Node":
+        """A copy in which each child is ``change(key, child)``."""
+        changed = {key: change(key, child) for key, child in self.children().items()}
+        if not changed:
+            return self
+        return replace(self, value=changed if isinstance(self.value, dict) else [*changed.values()])
+
+    def edited(self, path: KeyPath, change: Callable[[Any], Any]) -> "Node":
+        """A copy in which the value at ``path`` is ``change(value)``."""
+        if not path:
+            return replace(self, value=change(self.value))
+        return self.mapped(
+            lambda key, child: child.edited(path[1:], change) if key == path[0] else child
+        )
+
+    def walk(self, path: KeyPath = ()) -> Iterator[tuple[KeyPath, "Node"]]:
+        yield path, self
+        for key, child in self.children().items():
+            yield from child.walk((*path, key))
+
+    def plain(self) -> Any:
+        """The values alone."""
+        if isinstance(self.value, dict):
+            return {key: child.plain() for key, child in self.value.items()}
+        if isinstance(self.value, list):
+            return [child.plain() for child in self.value]
+        return self.value.content if isinstance(self.value, _Columns) else self.value
+
+    def mistake(self, key: KeyPath, message: str) -> "Mistake":
+        return Mistake(self.file, self.line, key, message)
+
+
+@dataclass(frozen=True)
+class _Columns:
+    """A dict of arrays given as a sample's files, which is a leaf and not more config."""
+
+    content: Mapping[str, Any]
+
+
+def from_python(value: Any, path: KeyPath = ()) -> Node:
+    """The nodes of a config given as a dict, which may hold ``Sample`` and ``Style`` objects."""
+    if len(path) > MAX_DEPTH:
+        raise HepfitError(f"the config is nested more than {MAX_DEPTH} deep, or holds itself")
+    if path[:-1] == ("samples",) and is_dataclass(value):
+        value = {key: item for key, item in vars(value).items() if item is not None}
+    elif path == ("style",) and isinstance(value, BaseModel):
+        value = value.model_dump(exclude_unset=True)
+    if isinstance(value, Mapping) and len(path) > 2 and path[-1] == "files":
+        value = _Columns(value)
+    elif isinstance(value, Mapping):
+        value = {str(key): from_python(item, (*path, key)) for key, item in value.items()}
+    elif isinstance(value, list | tuple | range):
+        value = [from_python(item, (*path, index)) for index, item in enumerate(value)]
+    elif isinstance(value, np.ndarray | np.generic) and value.dtype.names is None:
+        return from_python(np.asarray(value).tolist(), path)
+    elif isinstance(value, os.PathLike):
+        value = os.fspath(value)
+    return Node(value, "config")
+
+
+@dataclass(frozen=True)
+class Mistake:
+    file: str
+    line: int | None
+    key: KeyPath
+    message: str
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line}" if self.line else self.file
+        return ": ".join(filter(None, (place, dotted(self.key), self.message)))
+
+
+def dotted(key: KeyPath) -> str:
+    """A key path as ``fits.z.range[0]``."""
+    parts = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in key)
+    return "".join(parts).removeprefix(".")
+
+
+def refuse(mistakes: Iterable[Mistake]) -> None:
+    """Raise one error for all the mistakes, if there are any, in the order of their lines."""
+    found = sorted(dict.fromkeys(mistakes), key=lambda mistake: (mistake.file, mistake.line or 0))
+    lines = [str(mistake) for mistake in found[:MAX_MISTAKES_SHOWN]]
+    if len(found) > len(lines):
+        lines.append(f"and {len(found) - len(lines)} more mistakes")
+    if lines:
+        raise HepfitError("\n".join(lines)) from None
+
+
+@dataclass(frozen=True)
+class Document:
+    """A whole config, with its includes and overrides in place. Paths start from ``folder``."""
+
+    root: Node
+    folder: Path
+
+    def mistake(self, key: KeyPath, message: str, subject: str | None = None) -> Mistake:
+        """Place a message at as much of ``key`` as is written, or at ``subject`` below that."""
+        node, found = self.root, ()  # type: tuple[Node, KeyPath]
+        for part in key:
+            if part in (children := node.children()):
+                node, found = children[part], (*found, part)
+        if subject is not None:
+            stating = (item for item in node.walk(found) if _states(item[1], subject))
+            found, node = next(stating, (found, node))
+        return node.mistake(found, message)
+
+    def blame(self, key: KeyPath, error: HepfitError) -> Mistake:
+        """Place an error that arose while working on the entry at ``key``."""
+        return self.mistake((*key, *error.key), str(error), error.subject)
+
+
+def _states(node: Node, text: str) -> bool:
+    return isinstance(node.value, str) and node.value == text

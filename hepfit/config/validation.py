@@ -1,0 +1,98 @@
+"""Checking a document against the schema, and keeping what is usable for further checks."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from pydantic import ValidationError
+
+from hepfit.config.annotations import Expected
+from hepfit.config.document import Document, Mistake, Node
+from hepfit.config.messages import Finding, findings
+from hepfit.config.schema import Config
+from hepfit.errors import KeyPath
+
+
+@dataclass(frozen=True)
+class Validated:
+    """``config`` is whole only if there are no ``mistakes``: it lacks the ``dropped`` parts."""
+
+    config: Config
+    document: Document
+    mistakes: list[Mistake]
+    dropped: set[KeyPath]
+
+
+def validate(document: Document, labels: bool) -> Validated:
+    """Check the keys and values and, if there will be plots, that ``labels`` can be drawn."""
+    schema = Expected.of(Config)
+    root = _as_meant(document.root, schema)
+    document = replace(document, root=root)
+    mistakes = list(_unusable_leaves(root, (), schema, labels))
+    dropped: set[KeyPath] = set()
+    is_first_try = True
+    while True:
+        try:
+            config = Config.model_validate(root.plain())
+            return Validated(config, replace(document, root=root), mistakes, dropped)
+        except ValidationError as error:
+            found = findings(error, root, schema)
+        # Later tries check guesses, so only what they find under a renamed key is the user's.
+        mistakes += [
+            document.mistake(item.path, item.message, item.subject)
+            for item in found
+            if is_first_try
+        ]
+        for item in found:
+            root = _repaired(root, item, is_first_try, dropped)
+        is_first_try = False
+
+
+def _repaired(root: Node, finding: Finding, may_guess: bool, dropped: set[KeyPath]) -> Node:
+    """Take a misspelt key as meant; drop the entry, or else the block, for any other mistake."""
+    path, meant = finding.path, finding.meant
+    # A sample without one of its keys would only cause false alarms about branches.
+    if not (finding.unknown and may_guess and (meant or path[0] != "samples")):
+        is_entry = isinstance(root.children().get(path[0], root).value, dict) if path else False
+        is_entry = is_entry and len(path) > 1 and path[1] in root.value[path[0]].value
+        path, meant = path[: 2 if is_entry else 1], None
+        dropped.add(path)
+    if not path:
+        return replace(root, value={})
+    return root.edited(path[:-1], partial(_renamed, old=path[-1], new=meant))
+
+
+def _renamed(items: dict[Any, Node], old: Any, new: str | None) -> dict[Any, Node]:
+    return {new if key == old else key: node for key, node in items.items() if new or key != old}
+
+
+def _as_meant(node: Node, expected: Expected) -> Node:
+    """Where only text may stand, ``1.10`` and ``true`` are the text that was typed."""
+    if not isinstance(node.value, int | float):
+        return node.mapped(lambda key, child: _as_meant(child, expected.below(key)))
+    is_text = expected.allows(str) and not expected.allows(int, float, bool, "expression")
+    return replace(node, value=node.spelling) if is_text and node.spelling else node
+
+
+def _unusable_leaves(
+    node: Node, path: KeyPath, expected: Expected, labels: bool
+) -> Iterator[Mistake]:
+    """What the schema lets through: true for a number, and labels that cannot be drawn."""
+    if isinstance(node.value, bool):
+        if expected.allows(int, float) and not expected.allows(bool):
+            yield node.mistake(path, f"should be a number, not {str(node.value).lower()}")
+    elif isinstance(node.value, str):
+        is_label = expected.allows("label") or path[0] == "style"
+        if labels and is_label and (problem := _label_problem(node.value)):
+            yield node.mistake(path, problem)
+    for key, child in node.children().items():
+        yield from _unusable_leaves(child, (*path, key), expected.below(key), labels)
+
+
+def _label_problem(text: str) -> str | None:
+    if not any(sign in text for sign in "$#\\{"):
+        return None
+    from hepfit.plot.labels import label_problem
+
+    return label_problem(text)

@@ -1,0 +1,67 @@
+"""Histograms as TH1D and TH2D, and curves as TGraph."""
+
+import io
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hepfit.export.content import Content, named_exports
+from hepfit.export.names import Names
+from hepfit.tables import Binned, Curve, Quantity
+
+
+def write_root(contents: Sequence[Content], folder: Path) -> None:
+    import uproot
+
+    objects = {name: _histogram(binned) for name, binned in named_exports(contents, Binned)}
+    curves = dict(named_exports(contents, Curve))
+    names = Names([*objects, *curves], length=200)
+    for name, curve in curves.items():
+        objects |= _graphs(name, curve, names)
+    # In memory, uproot's many small writes are quick, and a full disk is one plain OSError.
+    buffer = _KeptOpen()
+    with uproot.recreate(buffer) as file:
+        file.update(objects)
+    (folder / "histograms.root").write_bytes(buffer.getvalue())
+
+
+class _KeptOpen(io.BytesIO):
+    name = "histograms.root"
+
+    def close(self) -> None:
+        """Leave the content readable after uproot has closed its file."""
+
+
+def _histogram(binned: Binned) -> Any:
+    import boost_histogram as bh
+    import uproot
+
+    axes = [bh.axis.Variable(np.nan_to_num(axis.values)) for axis in binned.axes]
+    for axis, quantity in zip(axes, binned.axes, strict=True):
+        axis.label = quantity.heading
+    histogram = bh.Histogram(*axes, storage=bh.storage.Weight())
+    view: Any = histogram.view(flow=True)
+    view.value, view.variance = binned.finite_contents()
+    histogram.title = binned.label
+    return uproot.to_writable(histogram)
+
+
+def _graphs(name: str, curve: Curve, names: Names) -> Iterator[tuple[str, Any]]:
+    """One graph for each column after x, and two for its band: uproot writes no error bars."""
+    x, *others = curve.columns
+    for index, y in enumerate(others):
+        stem = names.new(name, y.label) if index else name
+        lines = {stem: y.values}
+        if y.band is not None:
+            lines |= {names.new(stem, "low"): y.band[0], names.new(stem, "high"): y.band[1]}
+        for key, values in lines.items():
+            if (defined := np.isfinite(x.values) & np.isfinite(values)).any():
+                yield key, _graph(x, y, x.values[defined], values[defined])
+
+
+def _graph(x: Quantity, y: Quantity, xs: Any, ys: Any) -> Any:
+    import uproot
+
+    return uproot.as_TGraph({"x": xs, "y": ys}, xAxisLabel=x.heading, yAxisLabel=y.heading)

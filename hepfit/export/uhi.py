@@ -1,0 +1,40 @@
+"""Histograms in the JSON serialisation of the Unified Histogram Interface."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hepfit.export.content import Content, named_exports
+from hepfit.tables import Binned
+
+
+def write_uhi(contents: Sequence[Content], folder: Path) -> None:
+    import uhi.io.json
+
+    histograms = {name: _serialised(binned) for name, binned in named_exports(contents, Binned)}
+    text = json.dumps(histograms, default=uhi.io.json.default, allow_nan=False)
+    (folder / "histograms.json").write_text(text + "\n", encoding="utf-8")
+
+
+def _serialised(binned: Binned) -> dict[str, Any]:
+    values, variances = binned.finite_contents()
+    axes = [
+        {
+            "type": "variable",
+            "edges": np.nan_to_num(axis.values),
+            "underflow": True,
+            "overflow": True,
+            "circular": False,
+            "metadata": {"label": axis.label, "unit": axis.unit},
+        }
+        for axis in binned.axes
+    ]
+    return {
+        "uhi_schema": 1,
+        "axes": axes,
+        "storage": {"type": "weighted", "values": values, "variances": variances},
+        "metadata": {"label": binned.label},
+    }

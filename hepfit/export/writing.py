@@ -1,0 +1,30 @@
+"""Writing a run's content in the formats that were asked for."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from hepfit.export import hepdata, root, text, uhi
+from hepfit.export.content import Content
+
+WRITERS = {
+    "root": root.write_root,
+    "uhi": uhi.write_uhi,
+    "csv": text.write_csv,
+    "markdown": text.write_markdown,
+    "latex": text.write_latex,
+    "hepdata": hepdata.write_hepdata,
+}
+
+
+def check_formats(formats: Collection[str]) -> None:
+    """Name a missing extra before the run, not after it."""
+    if "hepdata" in formats:
+        hepdata.library()
+
+
+def write_exports(contents: Sequence[Content], formats: Collection[str], folder: Path) -> None:
+    check_formats(formats)
+    text.write_attachments(contents, folder)
+    for name, write in WRITERS.items():
+        if name in formats:
+            write(contents, folder)
