@@ -2,8 +2,10 @@
 
 from typing import Literal
 
+import numpy as np
+
 from hepfit.results import Array, BulkArray, Record
-from hepfit.tables import Measurement
+from hepfit.tables import Binned, Curve, Export, Measurement, Quantity
 
 Window = tuple[float, float]
 Sign = Literal["data-model", "model-data"]
@@ -33,6 +35,7 @@ class Parameter(Record):
     constraint: tuple[float, float] | None = None
     tied: str | None = None
     interval: Window | None = None
+    unit: str = ""
 
     def cell(self) -> Measurement:
         return Measurement(self.value, self.error, self.interval)
@@ -106,6 +109,31 @@ class Dataset(Record):
     residuals: BulkArray
     pulls: BulkArray
     curve: FittedCurve | None = None
+
+    def exports(self, prefix: str) -> list[Export]:
+        """The data without blinded entries, the expected counts, and the curve."""
+        label, y_label = self.label or "x", self.y_label or "y"
+        seen = ~np.isnan(self.y)
+        x, y = (self.x_low[seen], self.x_high[seen]), (self.y_low[seen], self.y_high[seen])
+        columns = [
+            Quantity(label, self.x[seen], self.unit, interval=x),
+            Quantity(y_label, self.y[seen], interval=y),
+            Quantity("model", self.expected[seen], error=self.expected_error[seen]),
+            Quantity("pull", self.pulls[seen]),
+        ]
+        exports: list[Export] = [Curve(f"{prefix}data", columns)]
+        if self.kind == "counts" and self.edges is not None:
+            axes = [Quantity(label, self.edges, self.unit)]
+            variances = self.expected_error**2
+            exports.append(Binned(f"{prefix}expected", axes, self.expected, variances, y_label))
+        if curve := self.curve:
+            columns = [
+                Quantity(label, curve.x, self.unit),
+                Quantity("model", curve.y, error=curve.error),
+                *(Quantity(name, values) for name, values in curve.components.items()),
+            ]
+            exports.append(Curve(f"{prefix}model", columns))
+        return exports
 
 
 class Profile(Record):

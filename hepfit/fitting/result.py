@@ -18,7 +18,7 @@ from hepfit.fitting.records import (
     Statistic,
 )
 from hepfit.results import Array, BulkArray, Record, Result
-from hepfit.tables import Cell, Measurement, Table
+from hepfit.tables import Cell, Export, Measurement, Table
 
 UNDEFINED = Estimate(value=math.nan, error=math.nan)
 
@@ -108,6 +108,8 @@ class Fit(Result):
     profiles: dict[str, Profile] = {}
     contours: tuple[Contour, ...] = ()
     toys: ToyStudy | None = None
+    # How a config asked for the plot: keyword arguments of hepfit.plot.fit.
+    plot: dict[str, Any] = {}
 
     # The cost and its minimum, for toys and comparisons. Not stored.
     _live: Any = PrivateAttr(default=None)
@@ -133,6 +135,13 @@ class Fit(Result):
             columns = ["part", "mean", "variance", "FWHM"]
             tables.append(Table("Shapes over the fit range", columns, rows))
         return tables + (self.toys.tables() if self.toys else [])
+
+    def exports(self) -> list[Export]:
+        return [
+            export
+            for name, dataset in self.datasets.items()
+            for export in dataset.exports(f"{name}_" if len(self.datasets) > 1 else "")
+        ]
 
     def _goodness(self) -> list[tuple[str, Cell]]:
         rows: list[tuple[str, Cell]] = [("method", self.method), ("test", self.test)]
@@ -189,6 +198,7 @@ class FitComparison(Result):
 
     models: dict[str, ComparedFit]
     preferred: str | None
+    datasets: dict[str, Dataset] = {}
 
     def tables(self) -> list[Table]:
         rows: list[list[Cell]] = [

@@ -1,0 +1,231 @@
+"""From observed data and options to a finished result."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, get_args
+
+import numpy as np
+
+from hepfit.errors import HepfitError
+from hepfit.fitting import scans, verdict
+from hepfit.fitting.checking import flattened, option_mistakes
+from hepfit.fitting.costs.counts import Counts
+from hepfit.fitting.costs.events import Events
+from hepfit.fitting.datasets import dataset_of
+from hepfit.fitting.derived import Parts, derived_values, named_parts, shape_summaries
+from hepfit.fitting.goodness import headline_test, runs_pvalue, uses_own_errors
+from hepfit.fitting.minimum import Minimum
+from hepfit.fitting.models import Spectrum
+from hepfit.fitting.observations.base import Observed
+from hepfit.fitting.options import FitOptions, HistogramMethod
+from hepfit.fitting.problem import Problem
+from hepfit.fitting.records import Estimate, Parameter, Regression, Statistic
+from hepfit.fitting.result import Fit
+from hepfit.fitting.search import minimise, rescaled_to_residuals
+from hepfit.results import Floats
+
+
+def fit_observed(
+    observed: Mapping[str, Observed],
+    method: str,
+    options: FitOptions,
+    joint: Mapping[str, list[str]] | None = None,
+) -> Fit:
+    """``joint`` holds each model's parameter names in a simultaneous fit."""
+    terms = {key: one.term for key, one in observed.items()}
+    names = joint or {key: list(term.model.names) for key, term in terms.items()}
+    spectra = {key: t.model.part_names for key, t in terms.items() if isinstance(t.model, Spectrum)}
+    parts = named_parts(spectra, joint is not None)
+    for mistake in option_mistakes(flattened(names), parts, options):
+        raise mistake
+    problem = Problem.of(terms, names, options.parameters)
+    _refuse_too_few(problem)
+    with np.errstate(all="ignore"):
+        found = minimise(problem)
+        if found is None:
+            reason = "the model is undefined, or negative where there are entries, at every start"
+            return Fit.failure(method, f"{reason}: give other starts, or limits")
+        fit = _result(found, observed, method, options, parts, joint is not None)
+    fit._live = found
+    return fit
+
+
+def _refuse_too_few(problem: Problem) -> None:
+    terms = problem.terms.values()
+    size = sum(len(term.x) if isinstance(term, Events) else term.binned.size for term in terms)
+    first, free = next(iter(terms)), len(problem.parameters.free)
+    what = "events" if isinstance(first, Events) else "points" if problem.points else "usable bins"
+    if size + problem.spare < 0:
+        raise HepfitError(
+            f"there are more free parameters ({free}) than {what} ({size}): "
+            "fix some, or choose a simpler model"
+        )
+    if size + problem.spare == 0 and problem.points and problem.points.estimated:
+        raise HepfitError(
+            f"{size} points without errors leave nothing from which to estimate the errors of "
+            f"{free} free parameters: give yerr, or fix a parameter"
+        )
+
+
+def _result(
+    found: Minimum,
+    observed: Mapping[str, Observed],
+    method: str,
+    options: FitOptions,
+    parts: Parts,
+    simultaneous: bool,
+) -> Fit:
+    found = rescaled_to_residuals(found)
+    problem = found.problem
+    datasets = {k: dataset_of(found, k, one.shown, options.sign) for k, one in observed.items()}
+    pulls, residuals = (
+        np.concatenate([getattr(one, field)[one.used > 0] for one in datasets.values()])
+        for field in ("pulls", "residuals")
+    )
+    goodness = _goodness(found, pulls, options)
+    covariance = found.root @ found.root.T
+    errors = np.sqrt(np.diag(covariance))
+    correlation = np.clip(covariance / np.outer(errors, errors), -1, 1)
+
+    warnings = [
+        f"{key}: {text}" if simultaneous else text
+        for key, one in observed.items()
+        for text in (*one.warnings, *one.term.model.warnings)
+    ]
+    warnings += verdict.minimum_warnings(found, correlation)
+    warnings += verdict.model_warnings(found, datasets)
+    if goodness["ndof"] <= 0:
+        advice = "" if problem.points else " after merging sparse bins; toys can still give one"
+        warnings.append(f"there is no p-value, since ndof is {goodness['ndof']}{advice}")
+    intervals, scanned = _scans(found, options, warnings)
+    notes = dict.fromkeys(note for term in problem.terms.values() for note in term.model.notes)
+    return Fit(
+        valid=found.valid,
+        verdict=verdict.verdict(found, goodness["pvalue"], goodness["runs_pvalue"]),
+        method=method,
+        parameters=_parameters(found, intervals),
+        derived=derived_values(found, options.derived, parts),
+        shapes=shape_summaries(found, simultaneous),
+        free=tuple(problem.parameters.free_names),
+        covariance=covariance,
+        correlation=correlation,
+        sign=options.sign,
+        pulls=pulls,
+        residuals=residuals,
+        notes=tuple(notes),
+        datasets=datasets,
+        warnings=tuple(warnings),
+        **goodness,
+        **scanned,
+    )
+
+
+def _parameters(found: Minimum, intervals: Mapping[str, Any]) -> dict[str, Parameter]:
+    parameters = found.problem.parameters
+    values, errors = found.values, np.zeros(len(parameters.names))
+    if parameters.ties:
+        errors = found.propagate(lambda values: values)[1]
+    own = np.linalg.norm(found.root, axis=-1)
+    errors[parameters.free] = np.where(found.undetermined, np.nan, own)
+    at_limit = np.isin(np.arange(len(values)), parameters.free[found.at_limit])
+    return {
+        name: Parameter(
+            value=values[index],
+            error=errors[index],
+            fixed=setting.fixed,
+            limits=tuple(end if np.isfinite(end) else None for end in parameters.limits[index]),
+            at_limit=at_limit[index],
+            constraint=setting.constraint,
+            tied=setting.tied,
+            interval=intervals.get(name),
+        )
+        for index, (name, setting) in enumerate(parameters.settings.items())
+    }
+
+
+def _goodness(found: Minimum, pulls: Floats, options: FitOptions) -> dict[str, Any]:
+    problem, points = found.problem, found.problem.points
+    terms = list(problem.terms.values())
+    test = headline_test(problem, found.x[None], found.at_limit[None])
+    chi2, ndof, in_order = float(test.chi2[0]), int(test.ndof[0]), np.hstack(test.pulls)[0]
+    minimum = found.cost + sum(term.offset for term in terms if isinstance(term, Events))
+    fields: dict[str, Any] = {"aic": minimum + 2 * found.effective_size}
+    if points:
+        # With a covariance matrix, only the decorrelated residuals are independent.
+        pulls = in_order * (1 if options.sign == "data-model" else -1)
+        in_order = in_order[np.argsort(next(iter(points.x.values())), kind="stable")]
+        fields |= {"test": "least squares", "regression": (regression := _regression(found))}
+        if points.estimated:
+            chi2 = minimum = regression.sse
+            aic = points.size * np.log(chi2 / points.size) + 2 * (len(found.x) + 1)
+            fields |= {"test": "none: χ² is the sum of squared residuals", "aic": aic}
+    elif all(uses_own_errors(term.binned) for term in terms):
+        fields["test"] = "neyman"
+    else:
+        merged = ndof - problem.spare < sum(len(term.binned.y) for term in terms)
+        fields["test"] = "pearson, merged bins" if merged else "pearson"
+    if all(isinstance(term, Counts) for term in terms):
+        fields["statistics"] = _statistics(found)
+    count = len(pulls)
+    width = float(np.std(pulls, ddof=1)) if count > 1 else math.nan
+    return fields | {
+        "chi2": chi2,
+        "ndof": ndof,
+        "reduced_chi2": chi2 / ndof if ndof > 0 else math.nan,
+        "pvalue": test.pvalue[0],
+        "minimum": minimum,
+        "pull_mean": Estimate(value=pulls.mean(), error=width / np.sqrt(count)),
+        "pull_width": Estimate(value=width, error=width / np.sqrt(2 * (count - 1))),
+        "runs_pvalue": runs_pvalue(in_order),
+    }
+
+
+def _statistics(found: Minimum) -> dict[str, Statistic]:
+    statistics = {}
+    for method in get_args(HistogramMethod):
+        terms: list[Any] = list(found.problem.terms.values())
+        terms = [replace(term, method=method) for term in terms]
+        statistics[method] = Statistic(
+            chi2=found.problem.with_terms(terms).cost(found.x[None])[0],
+            ndof=sum(term.size for term in terms) + found.problem.spare,
+        )
+    return statistics
+
+
+def _regression(found: Minimum) -> Regression:
+    ((term, theta, _),) = found.problem.parts(found.x)
+    y, ndof = term.binned.y, term.binned.size + found.problem.spare
+    sse = np.sum((y - term.binned.expected(theta)) ** 2)
+    unexplained = sse / np.sum((y - y.mean()) ** 2) if np.ptp(y) else math.nan
+    per_dof = 1 / ndof if ndof > 0 else math.nan
+    return Regression(
+        sse=sse,
+        r2=1 - unexplained,
+        adjusted_r2=1 - unexplained * (len(y) - 1) * per_dof,
+        sigma=np.sqrt(sse * per_dof),
+    )
+
+
+def _scans(
+    found: Minimum, options: FitOptions, warnings: list[str]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The MINOS intervals, and the profiles and contours. What fails adds to ``warnings``."""
+    if not found.valid:
+        return {}, {}
+
+    def chosen(option: bool | tuple[str, ...]) -> list[str]:
+        return found.problem.parameters.free_names if option is True else list(option or ())
+
+    intervals = {name: scans.minos_interval(found, name) for name in chosen(options.minos)}
+    profiles = {name: scans.profile(found, name) for name in chosen(options.profiles)}
+    contours = tuple(scans.contour(found, pair) for pair in options.contours)
+    for name in (name for name, interval in intervals.items() if interval is None):
+        warnings.append(f"MINOS found no interval for {name}: look at its profile")
+    for name in (name for name, profile in profiles.items() if (profile.rise < -0.05).any()):
+        warnings.append(f"the profile of {name} reaches a lower minimum: start the fit from there")
+    for contour in (one for one in contours if one.levels != scans.CONTOUR_LEVELS):
+        warnings.append(
+            f"Minuit could not trace every contour of {' and '.join(contour.parameters)}"
+        )
+    return intervals, {"profiles": profiles, "contours": contours}

@@ -1,0 +1,1 @@
+"""What a fit minimises, for each kind of data."""

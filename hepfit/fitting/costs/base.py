@@ -1,0 +1,133 @@
+"""One dataset's share of a fit's cost: a χ², or −2 ln L.
+
+Parameters come as rows, (rows, parameters), so that many starts or toys are evaluated at once.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hepfit.fitting.models import Model, Start
+from hepfit.results import Floats
+
+Rows = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+Given = Mapping[str, float]
+Limits = Mapping[str, tuple[float, float]]
+
+
+class Slope(NamedTuple):
+    """The cost near a point: cost − 2 score·step + step·information·step."""
+
+    cost: Floats
+    score: Floats
+    information: Floats
+
+
+def gram(jacobian: Floats, weight: Any) -> Floats:
+    """Σ weight · J Jᵀ over the last axis."""
+    weighted = jacobian * np.atleast_1d(weight)[..., None, :]
+    return np.asarray(weighted @ jacobian.swapaxes(-1, -2))
+
+
+def project(jacobian: Floats, vector: Floats) -> Floats:
+    """Σ J · vector over the last axis."""
+    return np.asarray((jacobian @ vector[..., None])[..., 0])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Term(ABC):
+    """A model and the data that it is fitted to."""
+
+    model: Model
+    # For the model's numerical derivatives: 0 skips a fixed parameter, NaN finds a step.
+    steps: Floats | None = None
+
+    def with_steps(self, steps: Floats) -> Self:
+        return replace(self, steps=steps)
+
+    @property
+    @abstractmethod
+    def binned(self) -> "Binned":
+        """The form in which the data are shown and tested."""
+
+    @property
+    def rough(self) -> "Term":
+        """A cheaper term with nearly the same minimum."""
+        return self
+
+    @property
+    def batches(self) -> bool:
+        """Whether one term can hold many toys, a row each."""
+        return True
+
+    @abstractmethod
+    def cost(self, theta: Floats) -> Floats: ...
+
+    @abstractmethod
+    def slope(self, theta: Floats) -> Slope: ...
+
+    def score_variance(self, theta: Floats) -> Floats | None:
+        """The middle of the sandwich covariance; None where the likelihood is exact."""
+        return None
+
+    @abstractmethod
+    def starts(self, given: Given, limits: Limits) -> list[Start]: ...
+
+    @abstractmethod
+    def toys(self, theta: Floats, rng: np.random.Generator, count: int) -> Self:
+        """The same term with pseudo-data drawn at one vector of parameters."""
+
+    def take(self, rows: Rows) -> Self:
+        """Some of the toys that this term holds."""
+        return self
+
+
+@dataclass(frozen=True, kw_only=True)
+class Binned(Term):
+    """A term that compares a number ``y`` with an expectation in each bin, or at each point.
+
+    Its arrays hold only the entries that are fitted.
+    """
+
+    y: Floats
+    # The fields that have a row per toy.
+    per_toy: ClassVar[tuple[str, ...]] = ("y",)
+
+    @property
+    def binned(self) -> Self:
+        return self
+
+    @property
+    def size(self) -> int:
+        """The number of entries that count towards ndof."""
+        return int(self.y.shape[-1])
+
+    @abstractmethod
+    def expected(self, theta: Floats) -> Floats: ...
+
+    @abstractmethod
+    def expected_gradient(self, theta: Floats) -> tuple[Floats, Floats]:
+        """The expectation (rows, entries) and its Jacobian (rows, parameters, entries)."""
+
+    @abstractmethod
+    def variance(self, theta: Floats, expected: Floats) -> Floats:
+        """The variance of ``y`` if the model is true."""
+
+    def effective_entries(self, expected: Floats) -> Floats | None:
+        """What decides whether neighbours are merged for the test. None: never merge."""
+        return None
+
+    def standardised(self, theta: Floats) -> tuple[Floats, Floats, Floats, Floats | None]:
+        """Independent residuals, their variances and Jacobian, and their effective entries."""
+        expected, jacobian = self.expected_gradient(theta)
+        variance = np.broadcast_to(self.variance(theta, expected), expected.shape)
+        return self.y - expected, variance, jacobian, self.effective_entries(expected)
+
+    def take(self, rows: Rows) -> Self:
+        arrays = {name: getattr(self, name) for name in self.per_toy}
+        return replace(self, **{name: a[rows] for name, a in arrays.items() if np.ndim(a) == 2})

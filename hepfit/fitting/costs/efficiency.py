@@ -1,0 +1,118 @@
+"""The binomial likelihood of an efficiency curve."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+
+from hepfit.fitting.costs import deviance
+from hepfit.fitting.costs.base import Binned, Given, Limits, Slope, gram, project
+from hepfit.fitting.models import Curve, Start
+from hepfit.results import Floats
+
+NODES, NODE_WEIGHTS = np.polynomial.legendre.leggauss(8)
+
+
+def nodes_in(low: Floats, high: Floats) -> Floats:
+    """Where a curve is evaluated to average it over each bin."""
+    return ((low + high)[:, None] / 2 + (high - low)[:, None] / 2 * NODES).ravel()
+
+
+def bin_average(at_nodes: Floats) -> Floats:
+    return at_nodes.reshape(*at_nodes.shape[:-1], -1, len(NODES)) @ (NODE_WEIGHTS / 2)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Efficiency(Binned):
+    """Passed entries (``y``) out of ``total``, against the curve's average over each bin.
+
+    The binomial deviance is the sum of the Poisson deviances of what passed and what failed.
+    """
+
+    model: Curve
+    low: Floats
+    high: Floats
+    total: Floats
+    passed_variance: Floats
+    failed_variance: Floats
+    fit_scale: Floats
+    passed_scale: Floats
+    failed_scale: Floats
+    exact: bool
+    per_toy: ClassVar = ("y", "passed_variance", "failed_variance")
+
+    @cached_property
+    def _nodes(self) -> Floats:
+        return nodes_in(self.low, self.high)
+
+    def expected(self, theta: Floats) -> Floats:
+        return self.total * bin_average(self.model.values(theta, self._nodes))
+
+    def expected_gradient(self, theta: Floats) -> tuple[Floats, Floats]:
+        values, jacobian = self.model.gradient(theta, self._nodes, self.steps)
+        return self.total * bin_average(values), self.total * bin_average(jacobian)
+
+    def _efficiency(self, expected: Floats) -> Floats:
+        return np.clip(expected / self.total, 0, 1)
+
+    def _scale(self, efficiency: Floats) -> Floats:
+        return (1 - efficiency) * self.passed_scale + efficiency * self.failed_scale
+
+    def variance(self, theta: Floats, expected: Floats) -> Floats:
+        efficiency = self._efficiency(expected)
+        return self.total * efficiency * (1 - efficiency) * self._scale(efficiency)
+
+    def effective_entries(self, expected: Floats) -> Floats:
+        efficiency = self._efficiency(expected)
+        return self.total * np.minimum(efficiency, 1 - efficiency) / self._scale(efficiency)
+
+    def _sides(self, expected: Floats) -> list[tuple[Floats, Floats]]:
+        sides = [(self.y, expected), (self.total - self.y, self.total - expected)]
+        return [(n / self.fit_scale, mu / self.fit_scale) for n, mu in sides]
+
+    def _cost(self, expected: Floats) -> Floats:
+        statistic = deviance.poisson if self.exact else deviance.quasi_poisson
+        passed, failed = (statistic(n, mu) for n, mu in self._sides(expected))
+        return np.asarray((passed + failed).sum(-1))
+
+    def _weights(self, expected: Floats) -> tuple[Floats, Floats]:
+        weights = deviance.poisson_weights if self.exact else deviance.quasi_poisson_weights
+        passed, failed = (weights(n, mu) for n, mu in self._sides(expected))
+        return (passed[0] - failed[0]) / self.fit_scale, (passed[1] + failed[1]) / self.fit_scale**2
+
+    def cost(self, theta: Floats) -> Floats:
+        return self._cost(self.expected(theta))
+
+    def slope(self, theta: Floats) -> Slope:
+        expected, jacobian = self.expected_gradient(theta)
+        score, information = self._weights(expected)
+        return Slope(self._cost(expected), project(jacobian, score), gram(jacobian, information))
+
+    def score_variance(self, theta: Floats) -> Floats | None:
+        if self.exact:
+            return None
+        expected, jacobian = self.expected_gradient(theta)
+        efficiency = self._efficiency(expected)
+        variance = (1 - efficiency) ** 2 * self.passed_variance
+        variance = variance + efficiency**2 * self.failed_variance
+        return gram(jacobian, variance * self._weights(expected)[1] ** 2)
+
+    def starts(self, given: Given, limits: Limits) -> list[Start]:
+        trials = self.total / self.fit_scale
+        inside = (np.clip(self.y / self.total, 0, 1) * trials + 1) / (trials + 2)
+        errors = np.sqrt(inside * (1 - inside) / trials)
+        centres = (self.low + self.high) / 2
+        return self.model.starts(centres, self.y / self.total, errors, given=given, limits=limits)
+
+    def toys(self, theta: Floats, rng: np.random.Generator, count: int) -> Self:
+        efficiency = self._efficiency(self.expected(theta))
+        trials = np.maximum(np.round(self.total / self._scale(efficiency)), 1).astype(np.int64)
+        weight = self.total / trials
+        passed = rng.binomial(trials, efficiency, (count, len(trials)))
+        return replace(
+            self,
+            y=np.where(passed == trials, self.total, passed * weight),
+            passed_variance=passed * weight**2,
+            failed_variance=(trials - passed) * weight**2,
+        )

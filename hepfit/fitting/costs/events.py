@@ -1,0 +1,163 @@
+"""The extended likelihood of unbinned events."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from hepfit.fitting.costs import deviance
+from hepfit.fitting.costs.base import Given, Limits, Slope, Term, gram, project
+from hepfit.fitting.costs.counts import Counts
+from hepfit.fitting.models import Spectrum, Start
+from hepfit.histogram import bin_index
+from hepfit.results import Floats
+
+# Events are evaluated in blocks whose temporaries stay in the processor's cache.
+BLOCK = 16_384
+SAMPLING_CELLS = 20_000
+
+
+def sums_in_bins(edges: Floats, x: Floats, weight: Floats | None) -> tuple[Floats, Floats]:
+    """Σw and Σw² per bin."""
+    sums = np.zeros((2, len(edges) + 1))
+    for start in range(0, len(x), 4 * BLOCK):
+        block = slice(start, start + 4 * BLOCK)
+        index = bin_index(edges, x[block])
+        if weight is None:
+            sums += np.bincount(index, minlength=len(edges) + 1)
+        else:
+            sums += [np.bincount(index, weight[block] ** k, len(edges) + 1) for k in (1, 2)]
+    return sums[0, 1:-1], sums[1, 1:-1]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Events(Term):
+    """2 [ν − Σ w ln f(x)] / scale, where the density f integrates to ν and scale = Σw²/Σw.
+
+    ``shown`` and ``fine`` are histograms of the same events: one to test, one for a first fit.
+    """
+
+    model: Spectrum
+    x: Floats
+    weight: Floats | None
+    scale: float
+    shown: Counts
+    fine: Counts
+
+    def with_steps(self, steps: Floats) -> Self:
+        shown, fine = self.shown.with_steps(steps), self.fine.with_steps(steps)
+        return replace(self, steps=steps, shown=shown, fine=fine)
+
+    @property
+    def binned(self) -> Counts:
+        return self.shown
+
+    @property
+    def rough(self) -> Counts:
+        return self.fine
+
+    @property
+    def batches(self) -> bool:
+        return False
+
+    @cached_property
+    def _level(self) -> float:
+        """A typical density. Logarithms relative to it keep the sum small, and so precise."""
+        return float(self.fine.y.max() / np.diff(self.fine.edges).max())
+
+    @cached_property
+    def _total_weight(self) -> float:
+        return float(len(self.x) if self.weight is None else self.weight.sum())
+
+    @property
+    def offset(self) -> float:
+        """What to add to the cost to get −2 ln L as defined above."""
+        return float(2 * self._total_weight * (1 - np.log(self._level)) / self.scale)
+
+    def _blocks(self) -> Iterator[tuple[Floats, Floats | None]]:
+        for start in range(0, len(self.x), BLOCK):
+            block = slice(start, start + BLOCK)
+            yield self.x[block], None if self.weight is None else self.weight[block]
+
+    def _log_sum(self, density: Floats, weight: Floats | None) -> Floats:
+        logarithm = np.log(density * (1 / self._level) + deviance.TINY)
+        return np.asarray(logarithm.sum(-1) if weight is None else logarithm @ weight)
+
+    def _cost(self, total: Floats, log_sum: Floats, bins: Floats) -> Floats:
+        # Where no event lies, only the penalty keeps the density from going negative.
+        penalty = deviance.negative_penalty(bins / self.scale).sum(-1)
+        return np.asarray(2 * (total - self._total_weight - log_sum) / self.scale + penalty)
+
+    def cost(self, theta: Floats) -> Floats:
+        log_sum = np.zeros(len(theta))
+        for x, weight in self._blocks():
+            log_sum += self._log_sum(self.model.density(theta, x), weight)
+        return self._cost(self.model.total(theta), log_sum, self.shown.expected(theta))
+
+    def slope(self, theta: Floats) -> Slope:
+        total, total_gradient = self.model.total_gradient(theta, self.steps)
+        log_sum, score = np.zeros(len(theta)), -total_gradient
+        information = np.zeros((*theta.shape, theta.shape[-1]))
+        for x, weight in self._blocks():
+            density, jacobian = self.model.density_gradient(theta, x, self.steps)
+            log_sum += self._log_sum(density, weight)
+            jacobian *= 1 / (density + deviance.TINY)[:, None, :]
+            weighted = jacobian if weight is None else jacobian * weight
+            score = score + weighted.sum(-1)
+            information += weighted @ jacobian.swapaxes(-1, -2)
+        score, information = score / self.scale, information / self.scale
+        bins = self.shown.expected(theta)
+        if (bins < 0).any():
+            jacobian = self.shown.expected_gradient(theta)[1] / self.scale
+            score -= deviance.STIFFNESS * project(jacobian, np.minimum(bins / self.scale, 0))
+            information += gram(jacobian, deviance.STIFFNESS * (bins < 0))
+        return Slope(self._cost(total, log_sum, bins), score, information)
+
+    def score_variance(self, theta: Floats) -> Floats | None:
+        if self.weight is None:
+            return None
+        variance = np.zeros((*theta.shape, theta.shape[-1]))
+        for x, weight in self._blocks():
+            density, jacobian = self.model.density_gradient(theta, x, self.steps)
+            variance += gram(jacobian / (density + deviance.TINY)[:, None, :] * weight, 1.0)
+        return variance / self.scale**2
+
+    def starts(self, given: Given, limits: Limits) -> list[Start]:
+        return self.fine.starts(given, limits)
+
+    def toys(self, theta: Floats, rng: np.random.Generator, count: int) -> Self:
+        """One toy. Weighted events are drawn with the scale at their x as their weight."""
+        if (key := theta.tobytes()) not in self._samplers:
+            self._samplers[key] = self._sampler(theta)
+        low, width, running = self._samplers[key]
+        drawn = rng.uniform(0, running[-1], rng.poisson(running[-1]))
+        cell = np.searchsorted(running, np.sort(drawn))
+        x = low[cell] + width[cell] * rng.random(len(cell))
+        weight = None if self.weight is None else self._scale_at(x)
+        values, variances = sums_in_bins(self.shown.edges, x, weight)
+        used = self.shown.used
+        shown = replace(self.shown, y=values[used], variances=variances[used])
+        return replace(self, x=x, weight=weight, shown=shown)
+
+    @cached_property
+    def _samplers(self) -> dict[bytes, tuple[Floats, Floats, Floats]]:
+        return {}
+
+    def _sampler(self, theta: Floats) -> tuple[Floats, Floats, Floats]:
+        """Narrow cells that cover the domain, and the running sum of their effective entries."""
+        grids = [np.linspace(*ends, SAMPLING_CELLS + 1) for ends in self.model.domain.intervals]
+        # Splitting the fullest cells again resolves a narrow peak in a wide range.
+        for index, grid in enumerate(grids):
+            running = np.r_[0, np.cumsum(np.maximum(self.model.counts(theta, grid), 0))]
+            quantiles = np.interp(np.linspace(0, running[-1], SAMPLING_CELLS), running, grid)
+            grids[index] = np.union1d(grid, quantiles)
+        low = np.concatenate([grid[:-1] for grid in grids])
+        width = np.concatenate([np.diff(grid) for grid in grids])
+        counts = np.concatenate([self.model.counts(theta, grid) for grid in grids])
+        return low, width, np.cumsum(np.maximum(counts, 0) / self._scale_at(low + width / 2))
+
+    def _scale_at(self, x: Floats) -> Floats:
+        centres = (self.shown.edges[1:] + self.shown.edges[:-1])[self.shown.used] / 2
+        return np.exp(np.interp(x, centres, np.log(self.shown.test_scale)))

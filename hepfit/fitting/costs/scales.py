@@ -1,0 +1,91 @@
+"""The scale s = Σw²/Σw that makes weighted bins nearly Poisson: n/s has the variance μ/s.
+
+A bin's own ratio fluctuates with its content, which biases a fit at low counts; one pooled ratio is
+wrong when the weights depend on x. So ln s is a linear spline with as many knots as the entries
+can carry.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hepfit.results import Floats
+
+ENTRIES_PER_KNOT = 50
+# Pooling scales that differ by less than this factor widens the errors by about 2% at most.
+NEARLY_EQUAL = 2.0
+
+
+class Scales(NamedTuple):
+    """``fit`` weighs the bins in the cost; ``test`` gives their variances in pulls and tests.
+
+    ``exact`` means that all entries have the same weight, so that the likelihood is Poisson's.
+    """
+
+    fit: Floats
+    test: Floats
+    exact: bool
+
+
+def scales_of(values: Floats, variances: Floats) -> Scales:
+    """From Σw, whose total must be positive, and Σw² per bin."""
+    pooled = np.full(len(values), variances.sum() / values.sum())
+    if np.allclose(variances, pooled * values, rtol=1e-6, atol=0):
+        return Scales(pooled, pooled, True)
+    # Each half of the bins is weighed by the other half, so that no weight follows its own bin.
+    even = np.arange(len(values)) % 2 == 0
+    from_even, from_odd = (
+        _smooth(values * half, variances * half, pooled, most_knots=12) for half in (even, ~even)
+    )
+    crossed = np.where(even, from_odd, from_even)
+    both = np.sqrt(from_even * from_odd)
+    fit = pooled if both.max() < NEARLY_EQUAL * both.min() else crossed
+    return Scales(fit, _smooth(values, variances, pooled, most_knots=len(values)), False)
+
+
+def _smooth(values: Floats, variances: Floats, fallback: Floats, most_knots: int) -> Floats:
+    """Solves Σ B(x) (Σw²/s² − Σw/s) = 0 for each hat function B: both count effective entries."""
+    from scipy.linalg import solveh_banded
+
+    filled = np.flatnonzero(variances > 0)
+    n, v = values[filled], variances[filled]
+    entries = n * np.abs(n) / v
+    if entries.sum() < 5 or len(filled) < 2:
+        return fallback
+    knots = _knots(filled, entries, most_knots)
+    left = np.minimum(np.searchsorted(knots, filled, side="right") - 1, len(knots) - 2)
+    share = (filled - knots[left]) / np.diff(knots)[left]
+
+    def at_knots(to_left: Floats, to_right: Floats) -> Floats:
+        size = len(knots)
+        return np.bincount(left, to_left, size) + np.bincount(left + 1, to_right, size)
+
+    def spread(terms: Floats) -> Floats:
+        return at_knots(terms * (1 - share), terms * share)
+
+    log_scale = spread(np.log(v / np.maximum(np.abs(n), np.sqrt(v)))) / spread(np.ones(len(n)))
+    for _ in range(50):
+        scale = np.exp(np.interp(filled, knots, log_scale))
+        count = v / scale**2
+        excess = spread(count - n / scale)
+        # Half an entry of damping keeps a knot finite where negative weights outweigh the rest.
+        diagonal = at_knots(count * (1 - share) ** 2, count * share**2) + 0.5
+        beside = np.r_[0, np.bincount(left, count * share * (1 - share), len(knots) - 1)]
+        step = np.clip(solveh_banded([beside, diagonal], excess, check_finite=False), -1, 1)
+        log_scale += step
+        if np.abs(step).max() < 1e-6:
+            break
+    return np.exp(np.interp(np.arange(len(values)), knots, log_scale))
+
+
+def _knots(filled: np.ndarray, entries: Floats, most: int) -> np.ndarray:
+    """Bins, the first and last filled among them, with enough entries from each to the next."""
+    running = np.maximum.accumulate(np.cumsum(entries) - entries / 2)
+    spacing = max(ENTRIES_PER_KNOT, running[-1] / (most - 1) if most < len(filled) else 0)
+    knots = [0]
+    while True:
+        # The nudge keeps rounding from moving a knot when all weights are rescaled.
+        following = int(np.searchsorted(running, running[knots[-1]] + spacing * (1 - 1e-9)))
+        if following >= len(filled) or running[-1] - running[following] < spacing * 0.501:
+            return filled[[*knots, len(filled) - 1]]
+        knots.append(following)

@@ -1,0 +1,92 @@
+"""The data beside the fitted model, as everything that a plot needs."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from hepfit.fitting.costs.counts import Counts
+from hepfit.fitting.costs.deviance import TINY
+from hepfit.fitting.costs.efficiency import Efficiency, bin_average, nodes_in
+from hepfit.fitting.goodness import uses_own_errors
+from hepfit.fitting.minimum import Minimum
+from hepfit.fitting.models import Curve, Model, Spectrum
+from hepfit.fitting.records import Dataset, FittedCurve, Sign
+from hepfit.results import Floats
+
+CURVE_POINTS = 500
+
+
+def dataset_of(found: Minimum, key: str, shown: dict[str, Any], sign: Sign) -> Dataset:
+    term, columns = found.problem.terms[key].binned, found.problem.columns[key]
+    theta, model, used = found.values[columns], term.model, shown["used"]
+
+    def propagated(function: Callable[[Floats], Floats]) -> tuple[Floats, Floats]:
+        return found.propagate(lambda values: function(values[..., columns]))
+
+    def spread(values: Floats) -> Floats:
+        full = np.full(len(used), np.nan)
+        full[used] = values
+        return full
+
+    fitted = term.expected(theta)
+    variance = term.variance(theta, fitted)
+    if isinstance(term, Counts) and uses_own_errors(term):
+        variance = np.where(term.variances > 0, term.variances, np.inf)
+    sigma = np.sqrt(np.maximum(variance, TINY))
+    residuals = (term.y - fitted) * (1 if sign == "data-model" else -1)
+    per_entry = term.total if isinstance(term, Efficiency) else 1.0
+
+    several = len(shown.get("variables", "x")) > 1
+    expected, error = propagated(term.expected if several else _at_entries(model, shown))
+    curve = None
+    if not several and shown["range"][0] < shown["range"][1]:
+        x = _grid(model, theta, *shown["range"])
+        total, parts = _drawn(model)
+        unit = shown.get("bin_width") or 1.0
+        y, band = propagated(lambda theta: total(theta, x) * unit)
+        components = {name: values * unit for name, values in parts(theta, x).items()}
+        curve = FittedCurve(
+            x=x, y=y, error=band, components=components if len(components) > 1 else {}
+        )
+    return Dataset(
+        **shown,
+        model=model.description,
+        expected=expected,
+        expected_error=error,
+        sigma=spread(sigma / per_entry),
+        residuals=spread(residuals / per_entry),
+        pulls=spread(residuals / sigma),
+        curve=curve,
+    )
+
+
+def _at_entries(model: Model, shown: dict[str, Any]) -> Callable[[Floats], Floats]:
+    """The model in every bin, or at every point, that is shown."""
+    if isinstance(model, Spectrum):
+        return lambda theta: model.counts(theta, shown["edges"])
+    total = _drawn(model)[0]
+    if shown["kind"] == "efficiency":
+        return lambda theta: bin_average(total(theta, nodes_in(shown["x_low"], shown["x_high"])))
+    return lambda theta: total(theta, shown["x"])
+
+
+def _drawn(
+    model: Model,
+) -> tuple[Callable[[Floats, Floats], Floats], Callable[[Floats, Floats], dict[str, Floats]]]:
+    if isinstance(model, Spectrum):
+        return model.density, model.part_densities
+    assert isinstance(model, Curve)
+    return model.values, model.part_values
+
+
+def _grid(model: Model, theta: Floats, low: float, high: float) -> Floats:
+    """Fine enough for narrow peaks, and for a logarithmic axis where the range invites one."""
+    grids = [np.linspace(low, high, CURVE_POINTS)]
+    if low > 0 and high > 30 * low:
+        grids.append(np.geomspace(low, high, CURVE_POINTS // 2)[1:-1])
+    for peak in model.peaks(theta):
+        if peak.fwhm < (high - low) / 20:
+            grids.append(peak.position + peak.fwhm * np.linspace(-3, 3, 121))
+    x = np.unique(np.concatenate(grids))
+    return x[(x >= low) & (x <= high)]

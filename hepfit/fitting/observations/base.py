@@ -1,0 +1,110 @@
+"""What all kinds of data share: the selection of bins, and the form in which they are handed on."""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from hepfit.errors import HepfitError
+from hepfit.fitting.costs.base import Mask, Term
+from hepfit.fitting.models import Domain
+from hepfit.fitting.options import Region
+from hepfit.fitting.records import Window
+from hepfit.results import Floats
+
+
+@dataclass(frozen=True)
+class Observed:
+    """A term, and the fields of its ``Dataset`` that come from the data alone.
+
+    Neither holds anything from a blinded window.
+    """
+
+    term: Term
+    shown: dict[str, Any]
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Bins:
+    """The bins that lie wholly in a range. One that overlaps a window is not used."""
+
+    inside: slice
+    edges: Floats
+    used: Mask
+    hidden: Mask
+    region: Region
+
+    @classmethod
+    def of(cls, edges: Floats, region: Region) -> Self:
+        low, high = edges[:-1], edges[1:]
+        # Edges that were stored in single precision still count as the ones that the user types.
+        slack = 1e-3 * (high - low)
+        first, last = region.range or (edges[0], edges[-1])
+        inside = np.flatnonzero((low >= first - slack) & (high <= last + slack))
+        if not len(inside):
+            raise HepfitError(
+                f"no whole bin lies in the range {first:g} to {last:g}: "
+                f"the histogram runs from {edges[0]:g} to {edges[-1]:g}",
+                key=("range",),
+            )
+
+        def overlapping(windows: tuple[Window, ...]) -> Mask:
+            ends = np.reshape(windows, (-1, 2, 1))
+            return np.asarray(((high > ends[:, 0] + slack) & (low < ends[:, 1] - slack)).any(0))
+
+        chosen = slice(inside[0], inside[-1] + 1)
+        hidden = overlapping(region.blind)[chosen]
+        used = ~(hidden | overlapping(region.exclude)[chosen])
+        if not used.any():
+            raise HepfitError("the excluded and blinded windows leave no bin to fit")
+        return cls(chosen, edges[inside[0] : inside[-1] + 2], used, hidden, region)
+
+    def _windows(self, marked: Mask) -> list[Window]:
+        changes = np.flatnonzero(np.diff(np.r_[False, marked, False]))
+        return [(float(low), float(high)) for low, high in self.edges[changes].reshape(-1, 2)]
+
+    @property
+    def domain(self) -> Domain:
+        return Domain.of(self.edges[0], self.edges[-1], exclude=self._windows(~self.used))
+
+    def visible(self, values: Floats) -> Floats:
+        """A histogram's bins in the range, with 0 in the blinded ones."""
+        return np.where(self.hidden, 0.0, values[self.inside])
+
+    def warnings(self) -> list[str]:
+        """That the fit does not cover just what was asked for."""
+        region = self.region
+        asked = [*(region.range or ()), *np.ravel(region.exclude + region.blind)]
+        slack = 2e-3 * np.diff(self.edges).max()
+        off = [end for end in asked if np.abs(self.edges - end).min() > slack]
+        off = [e for e in off if e in (region.range or ()) or self.edges[0] < e < self.edges[-1]]
+        if not off:
+            return []
+        fitted = " and ".join(f"{low:g} to {high:g}" for low, high in self._windows(self.used))
+        ends = ", ".join(f"{end:g}" for end in off)
+        return [f"no bin edge lies at {ends}: the fit and its yields cover {fitted}"]
+
+    def shown(self, y: Floats, y_low: Floats, y_high: Floats) -> dict[str, Any]:
+        low, high = self.edges[:-1], self.edges[1:]
+        bars = {"y": y, "y_low": y_low, "y_high": y_high}
+        return {
+            "range": (self.edges[0], self.edges[-1]),
+            "exclude": self._windows(~self.used & ~self.hidden),
+            "blind": self._windows(self.hidden),
+            "edges": self.edges,
+            "x": (low + high) / 2,
+            "x_low": low,
+            "x_high": high,
+            "used": self.used,
+            "per_width": np.ones(len(low)),
+            **{name: np.where(self.hidden, np.nan, values) for name, values in bars.items()},
+        }
+
+
+def in_windows(x: Floats, windows: tuple[Window, ...], closed: bool) -> Mask:
+    """Whether each x is in a window [low, high), or [low, high] if ``closed``."""
+    inside = np.zeros(len(x), dtype=bool)
+    for low, high in windows:
+        inside |= (x >= low) & ((x <= high) if closed else (x < high))
+    return inside

@@ -1,0 +1,79 @@
+"""Unbinned events."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from hepfit.errors import HepfitError
+from hepfit.fitting.costs.base import Given
+from hepfit.fitting.costs.events import Events, sums_in_bins
+from hepfit.fitting.models import Domain, Spectrum
+from hepfit.fitting.observations.base import Bins, Observed, in_windows
+from hepfit.fitting.observations.histograms import counts_term, shown_counts
+from hepfit.fitting.options import Region
+from hepfit.histogram import bin_edges
+from hepfit.results import Floats
+from hepfit.stats.arrays import as_floats, finite_weights, flat_arrays
+
+
+def observe_events(
+    values: Any,
+    weights: Any,
+    model: Any,
+    region: Region,
+    bins: int | Sequence[float] | None,
+    given: Given,
+) -> Observed:
+    if region.range is None:
+        raise HepfitError("an unbinned fit needs a range: [low, high]", key=("range",))
+    arrays = flat_arrays(values=values, weight=weights)
+    x, weight = as_floats(arrays.get("values"), "the values"), finite_weights(arrays.get("weight"))
+    warnings = []
+    if undefined := x.size - np.count_nonzero(np.isfinite(x)):
+        warnings.append(f"{undefined} NaN or infinite values are left out")
+
+    visible = in_windows(x, (region.range,), False) & ~in_windows(x, region.blind, False)
+    x, weight = _chosen(x, weight, visible if weight is None else visible & (weight != 0))
+    fitted, fitted_weight = _chosen(x, weight, ~in_windows(x, region.exclude, False))
+    if not len(fitted):
+        low, high = region.range
+        raise HepfitError(f"no event lies in the fit range {low:g} to {high:g}", key=("range",))
+    scale = 1.0
+    if fitted_weight is not None:
+        if (total := fitted_weight.sum()) <= 0:
+            raise HepfitError(f"the weights in the fit range sum to {total:g}, which is no count")
+        scale = float(fitted_weight @ fitted_weight / total)
+        if (fitted_weight == 1).all():
+            fitted_weight = None
+
+    domain = Domain.of(*region.range, exclude=list(region.exclude + region.blind))
+    spectrum = Spectrum(model, domain, given=given)
+    if spectrum.has_templates:
+        warnings.append("an unbinned fit ignores a template's statistical error: fit a histogram")
+    shown_bins = Bins.of(_shown_edges(bins, region, len(fitted)), region)
+    sums = [np.where(shown_bins.hidden, 0, s) for s in sums_in_bins(shown_bins.edges, x, weight)]
+    fine_bins = Bins.of(bin_edges(int(np.clip(len(fitted) // 20, 200, 2000)), region.range), region)
+    term = Events(
+        model=spectrum,
+        x=fitted,
+        weight=fitted_weight,
+        scale=scale,
+        shown=counts_term(spectrum, shown_bins, *sums),
+        fine=counts_term(spectrum, fine_bins, *sums_in_bins(fine_bins.edges, x, weight)),
+    )
+    shown = shown_counts(shown_bins, *sums) | {"y_label": "Events"}
+    return Observed(term, shown, warnings)
+
+
+def _chosen(x: Floats, weight: Floats | None, keep: Any) -> tuple[Floats, Floats | None]:
+    """Copies, so that the fit does not change with the caller's arrays."""
+    return x[keep], None if weight is None else weight[keep]
+
+
+def _shown_edges(bins: int | Sequence[float] | None, region: Region, events: int) -> Floats:
+    if bins is None:
+        # Mann and Wald's rule for a χ² test, rounded to numbers that give tidy bin widths.
+        choices = np.array([10, 20, 40, 50, 80, 100, 200])
+        bins = int(choices[np.abs(np.log(choices / (3 * events**0.4))).argmin()])
+    return bin_edges(bins, region.range if isinstance(bins, int | np.integer) else None)
