@@ -36,6 +36,18 @@ class ScoreBins(Record):
         """Each cut's threshold. An entry passes above it, or below it if ``sign`` is −1."""
         return self.sign * self.upper + 0.0
 
+    def threshold(self, cut: int) -> float:
+        """A cut's threshold with as few digits as pass the same entries, also in float32."""
+        low = self.upper[cut]
+        high = self.lower[cut + 1] if cut + 1 < len(self.lower) else np.inf
+        with np.errstate(over="ignore", invalid="ignore"):
+            middle = low / 2 + high / 2
+            for digits in range(1, 18):
+                value = float(f"{middle:.{digits}g}")
+                if low <= value < high and low <= np.float32(value) < high:
+                    return self.sign * value + 0.0
+        return float(self.thresholds[cut])
+
     def passed(self, name: str) -> tuple[Floats, Floats]:
         """Σw and Σw² of a class that pass each cut."""
         if name not in self._passed:

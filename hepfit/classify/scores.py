@@ -142,7 +142,7 @@ def score_warnings(
     if negative := [name for name, sums in bins.sumw.items() if (sums < 0).any()]:
         outside = any((np.abs(bins.efficiency(name) - 0.5) > 0.5 + 1e-9).any() for name in negative)
         yield (
-            f"negative weights make the efficiency of {' and '.join(negative)} non-monotonic"
+            f"negative weights make the efficiency of {', '.join(negative)} non-monotonic"
             f"{' and take it out of [0, 1]' if outside else ''}; "
             "working points are the first crossing from the tight end"
         )
@@ -169,5 +169,5 @@ def _spikes(bins: ScoreBins) -> Iterator[float]:
     lowest_other = np.delete(centres, list(found.values()))[:1].sum()
     for value, index in found.items():
         around = np.delete(content[max(index - 10, 0) : index + 11], min(index, 10))
-        if value < 0 <= lowest_other or content[index] > max(20 * around.mean(), 1e-4):
+        if value < 10 * min(lowest_other, 0) or content[index] > max(20 * around.mean(), 1e-4):
             yield value

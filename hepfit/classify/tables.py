@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from hepfit.classify.result import ScoreResult
 from hepfit.classify.working_points import WorkingPoint
-from hepfit.tables import Cell, Measurement, Table
+from hepfit.tables import Cell, Limit, Measurement, Table
 
 Scores = Mapping[str, ScoreResult]
 
@@ -59,7 +59,7 @@ def _areas(scores: Scores) -> Table:
             if found := curve.comparison:
                 reference = found.reference
                 difference = Measurement(found.auc_difference, found.auc_difference_error)
-                rows[-1][3:] = difference, float(f"{found.pvalue:.3g}")
+                rows[-1][3:] = difference, pvalue_cell(found.pvalue)
                 if not found.paired:
                     note = "Scores from different samples are compared as independent."
     columns = ["score", "background", "AUC", *([f"minus {reference}", "p"] if reference else [])]
@@ -68,7 +68,7 @@ def _areas(scores: Scores) -> Table:
 
 def _ratios(scores: Scores) -> Table:
     rows = [
-        (name, key, background, Measurement(ratio.value, ratio.error), float(f"{ratio.pvalue:.3g}"))
+        (name, key, background, Measurement(ratio.value, ratio.error), pvalue_cell(ratio.pvalue))
         for name, score in scores.items()
         for key, point in score.working_points.items()
         for background, rate in point.classes.items()
@@ -105,3 +105,8 @@ def _entries(scores: Scores) -> Table:
                 dropped = " (dropped)" * (score.drop_missing and kind != "entries")
                 rows.append([name, label + dropped, *numbers])
     return Table("Entries", ["score", "entries", *classes], rows)
+
+
+def pvalue_cell(pvalue: float) -> Cell:
+    """Far tails rest on the Gaussian approximation, so they are only bounded."""
+    return Limit(1e-15, lower=False) if pvalue < 1e-15 else float(f"{pvalue:.3g}")

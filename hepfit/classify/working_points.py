@@ -128,7 +128,7 @@ def working_point(bins: ScoreBins, signal: str, target: Target) -> WorkingPoint:
             rejection_interval=(low[0], high[0]),
         )
     as_given = target.of is None and bins.cut_at(target.value)[1]
-    threshold = target.value if as_given else float(bins.thresholds[cut])
+    threshold = target.value if as_given else bins.threshold(cut)
     return WorkingPoint(
         threshold=threshold,
         requested=target,

@@ -4,6 +4,7 @@ from pydantic import Field
 
 from hepfit.config.base import USUAL_FORMATS, Conditions, Formats, Paths, Section
 from hepfit.config.classifiers import ClassifierEntry
+from hepfit.config.fits import FitComparisonEntry, FitEntry
 from hepfit.config.histograms import HistogramEntry
 from hepfit.config.regressions import LearningCurveEntry, RegressionEntry
 from hepfit.config.samples import SampleEntry
@@ -25,6 +26,10 @@ class Config(Section):
     """Predictions to judge against the truth."""
     learning_curves: dict[str, LearningCurveEntry] = Field(default_factory=dict)
     """Training logs: loss against epoch."""
+    fits: dict[str, FitEntry] = Field(default_factory=dict)
+    """Fits to histograms, entries, points and efficiencies."""
+    fit_comparisons: dict[str, FitComparisonEntry] = Field(default_factory=dict)
+    """Tables of several fits to the same data."""
     require: Conditions = Field(default_factory=list)
     """Conditions on the results; one that fails sets the exit status to 3."""
     exports: Formats = USUAL_FORMATS

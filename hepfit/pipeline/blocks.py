@@ -13,6 +13,7 @@ from pydantic import Field
 
 from hepfit.classify.classifier import Classifier
 from hepfit.data.summary import SampleSummary
+from hepfit.fitting.result import Fit, FitComparison
 from hepfit.histogram import Histogram
 from hepfit.pipeline.provenance import Provenance
 from hepfit.pipeline.requirements import Requirement, requirements_table
@@ -23,7 +24,7 @@ from hepfit.regression.results import Residuals
 from hepfit.results import Result
 from hepfit.tables import Table
 
-BLOCKS = ("histograms", "classifiers", "regressions", "learning_curves")
+BLOCKS = ("histograms", "classifiers", "regressions", "learning_curves", "fits", "fit_comparisons")
 
 
 class Run(Result):
@@ -37,6 +38,8 @@ class Run(Result):
     classifiers: dict[str, Classifier] = Field(default_factory=dict)
     regressions: dict[str, Residuals] = Field(default_factory=dict)
     learning_curves: dict[str, LearningCurve] = Field(default_factory=dict)
+    fits: dict[str, Fit] = Field(default_factory=dict)
+    fit_comparisons: dict[str, FitComparison] = Field(default_factory=dict)
     requirements: tuple[Requirement, ...] = ()
 
     def entries(self) -> Iterator[tuple[str, str, Result]]:

@@ -86,6 +86,7 @@ def _scores(setup: Setup) -> Steps[Fields]:
         setup.results[name] = result.with_variations(varied) if varied else result
     warnings = [f"{of}: {text}" for (_, of, _), part in filled.items() for text in part.warnings]
     warnings += _left_out(setup)
+    warnings += _take_shared_warnings(setup.results)
     counted = "events" if all(part.per_event for part in filled.values()) else "entries"
     return {
         "scores": (yield from _compared(setup)),
@@ -118,6 +119,16 @@ def _score_requests(setup: Setup) -> Iterator[tuple[Any, tuple[str, Request]]]:
         # As typed, so that a mistake in one is reported at its own line.
         typed = dict(enumerate(given(*score.inputs, setup.entry.truth)))
         yield (name, of, 0), setup.request(None, of, name, {str(i): t for i, t in typed.items()})
+
+
+def _take_shared_warnings(results: dict[str, ScoreResult]) -> list[str]:
+    """What holds for several scores alike is said once, for the classifier."""
+    first, *others = results.values()
+    shared = [text for text in first.warnings if others and all(text in o.warnings for o in others)]
+    for name, result in results.items():
+        own = tuple(text for text in result.warnings if text not in shared)
+        results[name] = result.model_copy(update={"warnings": own})
+    return shared
 
 
 def _left_out(setup: Setup) -> Iterator[str]:

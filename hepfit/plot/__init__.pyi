@@ -1,4 +1,12 @@
 from .curves import roc as roc
+from .fit_comparisons import fit_comparison as fit_comparison
+from .fit_errors import contour as contour
+from .fit_errors import correlation as correlation
+from .fit_errors import profile as profile
+from .fit_toys import toy_pulls as toy_pulls
+from .fit_toys import toy_pvalues as toy_pvalues
+from .fits import fit as fit
+from .fits import pulls as pulls
 from .histograms import histogram as histogram
 from .learning_curves import learning_curve as learning_curve
 from .regressions import predictions as predictions

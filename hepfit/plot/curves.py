@@ -217,9 +217,7 @@ def _legend(
         Line2D([], [], color=colour, label=label) for label, colour in colours.items() if label
     ]
     return handles + [
-        Line2D(
-            [], [], color="black", linestyle=dash, linewidth=1.5, label=looks.capitalised(names[of])
-        )
+        Line2D([], [], color="black", linestyle=dash, linewidth=1.5, label=names[of])
         for of, dash in dashes.items()
         if len(dashes) > 1
     ]

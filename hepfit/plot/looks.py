@@ -32,7 +32,7 @@ def class_label(classifier: Classifier, name: str, plural: bool = False) -> str:
     """Ready to draw: "b-jet", or in a legend "b-jets"."""
     label = classifier.classes[name].label
     if plural and label.endswith("jet"):
-        label = label.replace("light-jet", "light jet") + "s"
+        label = capitalised(label.replace("light-jet", "light jet")) + "s"
     return safe(label)
 
 

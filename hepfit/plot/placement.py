@@ -8,8 +8,9 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PathCollection, PolyCollection
+from matplotlib.contour import ContourSet
 from matplotlib.offsetbox import AnchoredOffsetbox, HPacker, TextArea, VPacker
-from matplotlib.transforms import Bbox, ScaledTranslation
+from matplotlib.transforms import Bbox, ScaledTranslation, Transform
 
 from hepfit.plot.labels import safe
 from hepfit.plot.style import Style
@@ -69,17 +70,18 @@ def _arrange(
         y = MARGIN + used[place] if "lower" in place else 1 - MARGIN - used[place] - height
         frames.append(Bbox.from_bounds(x, y, width, height))
         used[place] += height + GAP
-    x, y = points.T
-    under = [y[(x > frame.x0 - GAP) & (x < frame.x1 + GAP)] for frame in frames]
-    share = 1.0
-    for frame, place, heights in zip(frames, places, under, strict=True):
-        if grow and "upper" in place:
-            share = min(share, (frame.y0 - GAP) / heights.max(initial=1e-9))
-    share = max(share, 0.2)
+    x, y, above = points.T
+    under = [(x > frame.x0 - GAP) & (x < frame.x1 + GAP) for frame in frames]
+    ceiling = np.where(above > 0, 1 - MARGIN, np.inf)
+    for frame, place, is_under in zip(frames, places, under, strict=True):
+        if "upper" in place:
+            ceiling[is_under] = ceiling[is_under].clip(max=frame.y0 - GAP)
+    share = max(np.min((ceiling - above) / y, initial=1.0), 0.2) if grow else 1.0
     cost = 1 - share + sum(PLACES.get(place, BESIDE) for place in places)
-    for index, (frame, place, heights) in enumerate(zip(frames, places, under, strict=True)):
+    for index, (frame, place, is_under) in enumerate(zip(frames, places, under, strict=True)):
         if place != "beside":
-            covered = (heights * share > frame.y0 - GAP / 2) & (heights * share < frame.y1 + GAP)
+            heights = (y * share + above)[is_under]
+            covered = (heights > frame.y0 - GAP / 2) & (heights < frame.y1 + GAP)
             sticks_out = frame.x0 < 0 or frame.x1 > 1 or frame.y0 < 0
             collides = frame.padded(GAP / 2).count_overlaps(frames[:index])
             cost += 10 * (bool(covered.any()) + sticks_out + collides)
@@ -87,36 +89,44 @@ def _arrange(
 
 
 def _data_points(ax: Axes) -> Floats:
-    """Points along everything drawn in data coordinates, in fractions of the panel."""
+    """Points along everything drawn in data coordinates, in fractions of the panel.
+
+    Each is x, a y that sinks as the range grows, and a height above that which stays (for text).
+    """
     ax.get_xlim(), ax.get_ylim()  # settles the automatic limits
-    outlines = [np.empty((0, 2))]
+    to_panel = ax.transAxes.inverted()
+    found = [np.empty((0, 2))]
+
+    def add(transform: Transform, corners: Any, joined: bool = True) -> None:
+        if transform.contains_branch(ax.transData):
+            points = to_panel.transform(transform.transform(corners)).clip(-0.1, 1.1)
+            found.append(_along(points) if joined else points)
+
     for line in ax.lines:
-        if line.get_transform().contains_branch_seperately(ax.transData)[1]:
-            corners = line.get_transform().transform(line.get_path().vertices)
-            outlines.append(corners if line.get_linestyle() == "None" else _along(corners))
+        add(line.get_transform(), line.get_path().vertices, line.get_linestyle() != "None")
     for patch in ax.patches:
-        if patch.get_data_transform().contains_branch_seperately(ax.transData)[1]:
-            outlines.append(_along(patch.get_transform().transform(patch.get_path().vertices)))
+        add(patch.get_transform(), patch.get_path().vertices)
     for collection in ax.collections:
         if isinstance(collection, PathCollection):
-            outlines.append(collection.get_offset_transform().transform(collection.get_offsets()))
-        elif not isinstance(collection, LineCollection | PolyCollection):
-            grid = np.mgrid[0:1:21j, 0:1:21j].reshape(2, -1).T
-            outlines.append(ax.transAxes.transform(grid))
-        elif collection.get_transform().contains_branch_seperately(ax.transData)[1]:
-            transform = collection.get_transform()
-            outlines += [_along(transform.transform(p.vertices)) for p in collection.get_paths()]
+            add(collection.get_offset_transform(), collection.get_offsets(), joined=False)
+        elif isinstance(collection, LineCollection | PolyCollection | ContourSet):
+            for path in collection.get_paths():
+                add(collection.get_transform(), path.vertices)
+    if _is_covered(ax):
+        found.append(np.mgrid[0:1:21j, 0:1:21j].reshape(2, -1).T)
+    points = np.pad(np.concatenate(found), [(0, 0), (0, 1)])
     for text in ax.texts:
-        outlines.append(_along(text.get_window_extent().corners()[[0, 1, 3, 2, 0]]))
-    points = ax.transAxes.inverted().transform(np.concatenate(outlines))
-    points = points[np.isfinite(points).all(axis=1) & (points[:, 1] > 0)]
-    return np.asarray(np.minimum(points, [np.inf, 1]))
+        corners = to_panel.transform(text.get_window_extent().corners())
+        x, y = _along(corners[[0, 1, 3, 2, 0]]).T
+        foot = np.full_like(y, corners[0, 1])
+        points = np.concatenate([points, np.column_stack([x, foot, y - foot])])
+    shown = (points[:, 0] >= 0) & (points[:, 0] <= 1) & (points[:, 1] > 0)
+    return np.asarray(np.minimum(points[shown], 1))
 
 
 def _along(corners: Floats) -> Floats:
-    steps = np.linspace(0, 1, max(2, min(30, 3000 // max(len(corners), 1))))[:, None, None]
-    with np.errstate(invalid="ignore"):
-        between = corners[:-1] + steps * np.diff(corners, axis=0)
+    steps = np.linspace(0, 1, max(2, min(30, 10_000 // max(len(corners), 1))))[:, None, None]
+    between = corners[:-1] + steps * np.diff(corners, axis=0)
     return np.concatenate([corners, between.reshape(-1, 2)])
 
 
@@ -173,8 +183,10 @@ def _experiment_label(ax: Axes, style: Style, inside: bool) -> list[AnchoredOffs
 
 
 def _is_covered(ax: Axes) -> bool:
-    kinds = LineCollection | PolyCollection | PathCollection
-    return bool(ax.images) or not all(isinstance(item, kinds) for item in ax.collections)
+    kinds = LineCollection | PolyCollection | PathCollection | ContourSet
+    return bool(ax.images) or any(
+        not isinstance(item, kinds) or getattr(item, "filled", False) for item in ax.collections
+    )
 
 
 def _lines(lines: Sequence[str]) -> VPacker:

@@ -24,7 +24,7 @@ def scores(
     score: str | None = None,
     *,
     threshold: float | None = None,
-    bins: int = 50,
+    bins: int | None = None,
     range: tuple[float, float] | None = None,
     log_y: bool = True,
     ax: AxesLike = None,
@@ -48,6 +48,8 @@ def scores(
         fine, label, marks, counted = result.bins, safe(score or "Score"), {}, "entries"
         names = {name: safe(name) for name in (result.signal, result.background)}
         colours = looks.colours(dict.fromkeys(names))
+    fewest = min(map(fine.effective_entries, names), default=0)
+    bins = bins or (50 if fewest > 2500 else 25 if fewest > 300 else 10)
     edges = bin_edges(bins, range or fine.display_range())
     with styled(style) as style:
         figure, (main, *_) = panels(ax)
@@ -57,7 +59,7 @@ def scores(
             main.stairs(share, edges, color=colours[name], linewidth=1.8)
             band = {"baseline": share - error, "fill": True, "alpha": 0.25, "linewidth": 0}
             main.stairs(share + error, edges, color=colours[name], **band)
-            text = looks.capitalised(names[name])
+            text = names[name]
             if unscored := fine.sumw[name][0] / fine.total(name)[0]:
                 text += f" ({100 * unscored:.2g}% without score)"
             handles.append(Line2D([], [], color=colours[name], label=text))
