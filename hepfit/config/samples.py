@@ -1,5 +1,6 @@
 """The ``samples`` block."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -13,7 +14,9 @@ from hepfit.data.sources import MEMORY, is_in_memory
 
 def _checked_files(value: Any) -> Any:
     items = value if isinstance(value, list | tuple) else [value]
-    if is_in_memory(value) or (items and all(isinstance(item, str | Path) for item in items)):
+    if is_in_memory(value) or (
+        items and all(isinstance(item, str | os.PathLike) for item in items)
+    ):
         return value
     raise ValueError("expected a path, a glob or a URL, or a list of them")
 
@@ -69,6 +72,14 @@ class SampleEntry(Section):
     """In pb, to normalise a simulation to a luminosity."""
     sum_of_weights: float | str | None = None
     """Before any selection: a number, or what each file stores, such as Runs/genEventSumw."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_sample(cls, value: Any) -> Any:
+        """In a config made in Python, a ``Sample`` can stand for its entry."""
+        if not isinstance(value, Sample):
+            return value
+        return {key: item for key, item in vars(value).items() if item is not None}
 
     def to_sample(self, folder: Path) -> Sample:
         """The sample, with relative paths starting from ``folder``. No file is touched."""

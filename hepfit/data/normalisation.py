@@ -1,45 +1,42 @@
-"""The Σw before any selection that a sample states, or that its files store."""
+"""The Σw before any selection that a file stores."""
 
 import math
-from collections.abc import Iterable
 from contextlib import closing
 from typing import Any
 
 import numpy as np
 
+from hepfit.data.contents import contents_of
 from hepfit.data.readers import BadFileError
 from hepfit.data.readers.opening import FileReader, Options
-from hepfit.data.sample import Sample
+from hepfit.data.sources import Source
 from hepfit.data.stored import read_object
 from hepfit.errors import HepfitError, suggest
 
 
-def stated_sum_of_weights(sample: Sample, paths: Iterable[str]) -> float | None:
-    """The sample's ``sum_of_weights`` for these of its files; None if it states none.
-
-    ``TREE/BRANCH`` is summed over the tree's entries. ``HISTOGRAM/BIN`` is one bin, by its label
-    or by its number from 1.
-    """
-    if not isinstance(sample.sum_of_weights, str):
-        return sample.sum_of_weights
-    holder, _, part = sample.sum_of_weights.rpartition("/")
+def stored_weights(source: Source, name: str) -> float:
+    """``TREE/BRANCH`` summed over its entries, or ``HISTOGRAM/BIN``, by label or number from 1."""
+    holder, _, part = name.rpartition("/")
     try:
-        if not holder or not part:
-            raise HepfitError(f"expected a number, TREE/BRANCH or HISTOGRAM/BIN, not '{part}'")
-        total = math.fsum(_stored_in(path, holder, part) for path in paths)
+        if not holder or not part or source.memory:
+            raise HepfitError(
+                f"expected a number, or a file's TREE/BRANCH or HISTOGRAM/BIN: {name}"
+            )
+        if not math.isfinite(total := _stored_in(source.path, holder, part)):
+            raise HepfitError(f"{name} in {source.path} is {total}")
+        return total
     except BadFileError:
         raise
     except HepfitError as error:
         raise HepfitError(str(error), key=("sum_of_weights",)) from None
-    if not 0 < total < math.inf:
-        message = f"{sample.sum_of_weights} adds up to {total:g}, which cannot normalise a sample"
-        raise HepfitError(message, key=("sum_of_weights",))
-    return total
 
 
 def _stored_in(path: str, holder: str, part: str) -> float:
-    if (content := read_object(path, holder, lambda stored: _bin(stored, part))) is not None:
-        return content
+    kinds = {item.name: item.kind for item in contents_of(path)}
+    if kinds.get(holder, "").startswith("TH1"):
+        return read_object(path, holder, lambda stored: _bin(stored, part))
+    if None in kinds:
+        raise HepfitError(f"{path} is a single table, with no '{holder}'")
     with closing(FileReader(path, Options(holder))) as reader:
         if not reader.has(part):
             near = suggest(part, reader.branches())
@@ -50,10 +47,7 @@ def _stored_in(path: str, holder: str, part: str) -> float:
     return float(column.values.sum(dtype=np.float64))
 
 
-def _bin(stored: Any, part: str) -> float | None:
-    """None if the object is no histogram."""
-    if stored is None or not stored.classname.startswith("TH1"):
-        return None
+def _bin(stored: Any, part: str) -> float:
     values = stored.values()
     bins = {str(number): number for number in range(1, len(values) + 1)}
     # A label's identifier is the number of its bin.

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -90,7 +91,9 @@ def _matches(pattern: str, folder: Path) -> list[str]:
         return [str(path)]
     if os.path.isdir(path):
         raise HepfitError(f"{path} is a folder; name its files, as in {path / '*.root'}")
-    found = (folder / name for name in glob.glob(pattern, root_dir=folder, recursive=True))
+    search = partial(glob.glob, root_dir=folder, recursive=True)
+    # Brackets that match nothing as a pattern may be part of a folder's name.
+    found = (folder / name for name in search(pattern) or search(pattern.replace("[", "[[]")))
     # A dangling link stays in, to be named as a bad file.
     if matches := sorted(str(match) for match in found if not match.is_dir()):
         return matches

@@ -108,9 +108,3 @@ def given(*expressions: str | None) -> tuple[str, ...]:
 
 def _is_positive(value: Any) -> bool:
     return isinstance(value, Real) and 0 < float(value) < math.inf
-
-
-def paths_of(sample: Sample) -> list[Any]:
-    from hepfit.data.sources import sources_of
-
-    return [source.path for source in sources_of(sample)[0]]

@@ -25,7 +25,7 @@ class Source:
     """
 
     path: str
-    options: Options = Options()
+    options: Options = field(default_factory=Options)
     stamp: tuple[str, int, int, int] | None = None
     friends: tuple[tuple[str, "Source"], ...] = ()
     memory: "_Memory | None" = field(default=None, repr=False)

@@ -82,22 +82,29 @@ def size_on_disk(path: str) -> int:
 
 
 def read_object(path: str, name: str, convert: Callable[[Any], Outcome]) -> Outcome:
-    """What ``convert`` makes of uproot's object. It gets None for a tree or an unknown class."""
+    return read_objects(path, [name], convert)[0]
+
+
+def read_objects(path: str, names: list[str], convert: Callable[[Any], Outcome]) -> list[Outcome]:
+    """What ``convert`` makes of uproot's objects. It gets None for a tree or an unknown class."""
     from hepfit.data.readers.root import key_in, open_root
 
-    def load() -> Outcome:
+    def converted(directory: Any, name: str) -> Outcome:
+        if (key := key_in(directory, name)) is None:
+            near = suggest(name, directory.keys(cycle=False))
+            raise HepfitError(f"{path} has no '{name}'{near}", key=("object",))
+        try:
+            return convert(key.get() if key.fClassName.startswith(_READABLE) else None)
+        except HepfitError as error:
+            message = f"'{name}' in {path} is a {key.fClassName}: {error}"
+            raise HepfitError(message, key=("object",)) from None
+
+    def load() -> list[Outcome]:
         with open_bytes(path) as stream:
             if format_of(stream, path) != "ROOT":
                 raise HepfitError(f"{path} is not a ROOT file", key=("file",))
             with open_root(stream, path) as directory:
-                if (key := key_in(directory, name)) is None:
-                    near = suggest(name, directory.keys(cycle=False))
-                    raise HepfitError(f"{path} has no '{name}'{near}", key=("object",))
-                try:
-                    return convert(key.get() if key.fClassName.startswith(_READABLE) else None)
-                except HepfitError as error:
-                    message = f"'{name}' in {path} is a {key.fClassName}: {error}"
-                    raise HepfitError(message, key=("object",)) from None
+                return [converted(directory, name) for name in names]
 
     return guarded(path, load)
 

@@ -21,8 +21,7 @@ def steps(entry: HistogramEntry, context: Context) -> Steps[Histogram]:
 def stored_file(file: str, context: Context) -> str:
     """The path or URL that a ``file`` key means. It is noted for the provenance."""
     path = find_file(file, context.folder)
-    noted = getattr(context, "stored_files", {})
-    noted[path] = InputFile(path=path, size=size_on_disk(path), entries=0)
+    context.stored_files[path] = InputFile(path=path, size=size_on_disk(path), entries=0)
     return path
 
 

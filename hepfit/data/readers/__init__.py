@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class BadFileError(HepfitError):
-    """A file is damaged, truncated or out of reach: no fault of the config, so it may be skipped."""
+    """A file is damaged, truncated or out of reach. Not being a mistake, it may be skipped."""
 
 
 class Reader(Protocol):
@@ -35,7 +35,7 @@ class Reader(Protocol):
 
 
 def choose_tree(path: str, trees: Sequence[str], wanted: str | None, is_hint: bool = False) -> str:
-    """The tree or dataset to read. A hint gives way where the file has just one, of another name."""
+    """The tree or dataset to read. A hint gives way to the only one in the file."""
     if wanted is not None and (name := wanted.strip("/")) in trees:
         return name
     if len(trees) == 1 and (wanted is None or is_hint):
@@ -54,9 +54,3 @@ def size_of(stream: IO[bytes]) -> int:
     size = stream.seek(0, os.SEEK_END)
     stream.seek(0)
     return size
-
-
-def open_reader(sample, path):  # type: ignore[no-untyped-def]
-    from hepfit.data.sources import sources_of
-
-    return next(source for source in sources_of(sample)[0] if source.path == path).open()

@@ -36,6 +36,10 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell))
 
 
+def is_missing(cell: str) -> bool:
+    return cell.lower() in _MISSING
+
+
 def notation_of(cells: Iterable[str], delimiter: str, decimal: str | None) -> Notation:
     """What ``decimal`` says, or else what the cells that have only one reading show."""
     if decimal:
@@ -65,7 +69,7 @@ def column_from(cells: list[str], notation: Notation, place: Callable[[int], str
         if notation.decimal == "." and "." not in notation.unsure:
             with suppress(ValueError):
                 return Column(np.array(list(map(float, cells))))
-    present = np.array([cell.lower() not in _MISSING for cell in cells])
+    present = np.array([not is_missing(cell) for cell in cells])
     filled = [cell for cell, is_there in zip(cells, present, strict=True) if is_there]
     if filled and all(cell.lower() in _TRUTHS for cell in filled):
         truths = np.array([_TRUTHS.get(cell.lower(), False) for cell in cells])

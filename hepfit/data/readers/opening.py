@@ -45,7 +45,7 @@ def guarded(
     while True:
         try:
             return action()
-        except (HepfitError, MemoryError):
+        except (HepfitError, ImportError, MemoryError):
             raise
         # Damage can make a decoder raise anything, down to an AssertionError.
         except Exception as error:

@@ -1,11 +1,15 @@
 """Parquet files."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import accumulate
 from typing import IO, Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from hepfit.data.readers.blocks import BlockReader
-from hepfit.data.readers.columns import Fields, from_awkward
+from hepfit.data.readers.columns import Fields, from_numpy, offsets_from, unreadable
 from hepfit.errors import import_extra
 from hepfit.expr import Column
 
@@ -16,10 +20,10 @@ class ParquetReader(BlockReader):
     def __init__(self, stream: IO[bytes], size: int) -> None:
         parquet = import_extra("pyarrow.parquet", "parquet", "reading Parquet")
         self._file = parquet.ParquetFile(stream, page_checksum_verification=True, pre_buffer=False)
-        self._schema = self._file.schema_arrow
-        leaves = [leaf for field in self._schema for leaf in _leaves(field.type, (field.name,))]
+        schema = self._file.schema_arrow
+        leaves = [leaf for field in schema for leaf in _leaves(field.type, (field.name,))]
         # Parquet stores one column for each leaf, in this order.
-        self._leaves = {".".join(leaf): (index, leaf) for index, leaf in enumerate(leaves)}
+        self._leaves = {".".join(leaf): index for index, leaf in enumerate(leaves)}
         metadata = self._file.metadata
         rows = (metadata.row_group(index).num_rows for index in range(metadata.num_row_groups))
         super().__init__([0, *accumulate(rows)], size)
@@ -31,23 +35,43 @@ class ParquetReader(BlockReader):
         return list(self._leaves)
 
     def _decode(self, branches: Sequence[str], blocks: range) -> dict[str, Column]:
-        import awkward as ak
-
         columns = {}
         for name in branches:
-            index, (_, *inner) = self._leaves[name]
-            table = self._file.reader.read_row_groups(list(blocks), [index], use_threads=False)
-            array = ak.from_arrow(_plain(table.column(0).combine_chunks()))
-            # Only this leaf was read, so each record on the way to it has one field.
-            for _ in inner:
-                array = array[array.fields[0]] if array.fields else array
-            columns[name] = from_awkward(name, array)
+            table = self._file.reader.read_row_groups(
+                list(blocks), [self._leaves[name]], use_threads=False
+            )
+            columns[name] = _column(name, table.column(0).combine_chunks())
         return columns
 
 
-def _plain(array: Any) -> Any:
-    """Without the extension type that Awkward may have written, which describes all fields."""
-    return getattr(array, "storage", array)
+def _column(name: str, array: Any) -> Column:
+    """From an Arrow array with one leaf. A missing list counts as an empty one."""
+    import pyarrow as pa
+    import pyarrow.compute as compute
+
+    offsets: tuple[NDArray[np.int64], ...] = ()
+    while (array := getattr(array, "storage", array)).type.num_fields:
+        if pa.types.is_struct(array.type):
+            array = array.flatten()[0]
+        elif pa.types.is_map(array.type):
+            raise unreadable(name, "a map")
+        else:
+            lengths = compute.list_value_length(array).fill_null(0)
+            offsets += (offsets_from(lengths.to_numpy()),)
+            array = array.flatten()
+    if pa.types.is_dictionary(array.type):
+        array = array.dictionary_decode()
+    if pa.types.is_decimal(array.type) or pa.types.is_null(array.type):
+        array = array.cast(pa.float64())
+    present = array.is_valid().to_numpy(zero_copy_only=False) if array.null_count else None
+    if "string" in str(array.type):
+        values = np.array(array.fill_null("").to_pylist(), dtype=str)
+    elif pa.types.is_primitive(array.type) and not pa.types.is_temporal(array.type):
+        filled = array if present is None else array.fill_null(pa.scalar(0).cast(array.type))
+        values = filled.to_numpy(zero_copy_only=False)
+    else:
+        raise unreadable(name, array.type)
+    return replace(from_numpy(name, values, offsets), present=present)
 
 
 def _leaves(kind: Any, above: Fields) -> Iterator[Fields]:

@@ -72,7 +72,7 @@ class RNTupleReader(BlockReader):
         return columns
 
     def _column(self, name: str, chain: list[int], load: Any, count: int, per_entry: int) -> Column:
-        """``count`` items of the chain's first field. ``per_entry`` is 0 where their number varies."""
+        """``count`` items of the chain's first field. ``per_entry`` is 0 in a list."""
         field, below = self._fields[chain[0]], chain[1:]
         source = chain[0] if field.source_field_id is None else field.source_field_id
         stored = [column.idx for column in self._columns.get(source, ()) if column.repr_idx == 0]

@@ -9,8 +9,8 @@ import uproot
 
 from hepfit.data.readers import BadFileError, Reader, choose_tree, remote, size_of
 
-TTREES = ("TTree", "TNtuple", "TNtupleD")
 RNTUPLE = "ROOT::RNTuple"
+TREES = ("TTree", "TNtuple", "TNtupleD", RNTUPLE)
 _HEADER_BYTES = 100
 
 
@@ -36,7 +36,7 @@ def open_root(stream: IO[bytes], path: str) -> Iterator[Any]:
 
 def trees_in(directory: Any) -> list[str]:
     """Every TTree, TNtuple and RNTuple, at any depth."""
-    return list(directory.keys(cycle=False, filter_classname=[*TTREES, RNTUPLE]))
+    return list(directory.keys(cycle=False, filter_classname=list(TREES)))
 
 
 def tree_reader(
@@ -44,7 +44,7 @@ def tree_reader(
 ) -> Reader:
     """The tree's newest cycle, unless ``tree`` names one, as in ``Events;2``."""
     key = None if tree is None else key_in(directory, tree)
-    if key is None or key.fClassName not in (*TTREES, RNTUPLE):
+    if key is None or key.fClassName not in TREES:
         if not directory.keys(recursive=False):
             raise BadFileError(f"{path} holds nothing; the job that wrote it may not have ended")
         key = directory.key(choose_tree(path, trees_in(directory), tree, is_hint))

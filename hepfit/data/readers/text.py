@@ -1,13 +1,15 @@
 """Tables of text, as people and spreadsheets save them."""
 
 import csv
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import compress
 
 from hepfit.data.readers import even_boundaries
-from hepfit.data.readers.cells import Notation, column_from, is_number, notation_of
+from hepfit.data.readers.cells import Notation, column_from, is_missing, is_number, notation_of
 from hepfit.data.readers.columns import sliced
 from hepfit.errors import HepfitError
 from hepfit.expr import Column
@@ -16,13 +18,16 @@ Row = tuple[int, list[str]]  # the line's number, and its cells
 
 # A spreadsheet's #N/A or #DIV/0! in the first cell does not start a comment.
 _COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])+|//|%(?=\s))\s*")
+_DECIMAL_COMMA = re.compile(r"(?<!\S)[-+−]?\d+,\d+([eE][-+]?\d+)?(?!\S)")
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "latin_1"]
 _SAMPLE_LINES = 50
 
 
 def decoded(content: bytes, path: str) -> str:
     from charset_normalizer import from_bytes
 
-    match = from_bytes(content).best()
+    # No threshold: a table of numbers looks like noise to a detector of languages.
+    match = from_bytes(content, threshold=math.inf, cp_isolation=_ENCODINGS).best()
     if match is None or "\0" in (text := str(match)):
         raise HepfitError(f"{path} is not a ROOT, Parquet, HDF5 or text file", key=("files",))
     return text
@@ -48,19 +53,24 @@ class TextReader:
         rows = self._split(lines)
         if not rows:
             raise HepfitError(f"{path} holds no table", key=("files",))
-        first = _first_data_row(rows, header_is_first=skip_rows is not None)
-        self._rows = rows[first:]
-        names = rows[first - 1][1] if first else self._commented_names(comments)
-        self._names = _without_trailing_blanks(names)
-        self._check_widths(len(names))
+        header = _header_rows(rows, starts_the_table=skip_rows is not None)
+        self._rows = rows[header.stop :]
+        headings = [rows[index][1] for index in header] or [self._commented_names(comments)]
+        self._check_widths(headings[0])
+        # A row of units, or a title as wide as the table, cannot be told from the row of names.
+        self._places: dict[str, set[int]] = {}
+        for heading in headings:
+            for index, name in enumerate(heading[: len(_without_trailing_blanks(headings[0]))]):
+                if name:
+                    self._places.setdefault(name, set()).add(index)
         self.entries = len(self._rows)
         self._columns: dict[str, Column] = {}
 
     def has(self, branch: str) -> bool:
-        return branch in self._names
+        return branch in self._places
 
     def branches(self) -> list[str]:
-        return [name for name in self._names if name]
+        return list(self._places)
 
     def boundaries(self, branches: Sequence[str]) -> list[int]:
         return even_boundaries(self.entries)
@@ -99,13 +109,14 @@ class TextReader:
                 return names
         return [f"column{index}" for index in range(1, len(cells) + 1)]
 
-    def _check_widths(self, header_cells: int) -> None:
-        width = len(self._names)
+    def _check_widths(self, heading: list[str]) -> None:
+        names = _without_trailing_blanks(heading)
+        width = len(names)
         for line, cells in self._rows:
-            if len(cells) < width or any(cells[header_cells:]):
+            if len(cells) < width or any(cells[len(heading) :]):
                 raise HepfitError(
                     f"{self._path}, line {line}: {len(cells)} cells between {self._delimiter!r}, "
-                    f"but the header ({', '.join(self._names)[:80]}) has {width}. If the line is "
+                    f"but the header ({', '.join(names)[:80]}) has {width}. If the line is "
                     "no data, start it with #; if the table is misread, set delimiter or skip_rows"
                 )
 
@@ -116,9 +127,12 @@ class TextReader:
 
     def _column(self, name: str) -> Column:
         if name not in self._columns:
-            if self._names.count(name) > 1:
-                raise HepfitError(f"{self._path} has several columns named '{name}'")
-            index = self._names.index(name)
+            index, *others = self._places[name]
+            if others:
+                raise HepfitError(
+                    f"'{name}' stands above several columns of {self._path}; rename one, "
+                    "or start a line of units or a title with #"
+                )
             self._columns[name] = column_from(
                 [cells[index] for _, cells in self._rows],
                 self._notation,
@@ -136,26 +150,49 @@ def _detect_delimiter(lines: list[str]) -> str:
     # Spaces that only align the columns would count as empty cells.
     sample = "\n".join(re.sub(r" *([,;|\t ]) *", r"\1", line.strip(" "))[:2000] for line in last)
     dialect = Detector().detect(sample, delimiters=[",", ";", "\t", "|", " "]) if sample else None
-    return str(dialect.delimiter if dialect and dialect.delimiter else ",")
+    delimiter = str(dialect.delimiter if dialect and dialect.delimiter else "\t")
+    return " " if delimiter == "," and _commas_are_decimal(filled) else delimiter
 
 
-def _first_data_row(rows: list[Row], header_is_first: bool) -> int:
-    """The index of the row after the header, or 0 if there is no header."""
+def _commas_are_decimal(lines: list[str]) -> bool:
+    """Whether rows such as "1,5 2,5" stand under a line of as many words, without a comma."""
+    width = len(lines[-1].split())
+    for line in reversed(lines):
+        if len(line.split()) != width or "," in _DECIMAL_COMMA.sub("", line):
+            break
+        if "," not in line and not any(map(is_number, line.split())):
+            return line is not lines[-1]
+    return False
 
-    def pattern(row: Row) -> tuple[bool, ...]:
-        return tuple(map(is_number, _without_trailing_blanks(row[1])))
 
-    patterns = [pattern(row) for row in rows[:1000]]
+def _header_rows(rows: list[Row], starts_the_table: bool) -> range:
+    """The rows of text between any titles and the data."""
+    patterns = [tuple(map(is_number, _without_trailing_blanks(cells))) for _, cells in rows[:1000]]
     with_numbers = Counter(found for found in reversed(patterns) if any(found))
-    if header_is_first or not with_numbers:
-        return 0 if all(patterns[0]) else 1
+    if not with_numbers:
+        return range(1)
     usual = with_numbers.most_common(1)[0][0]
     first = patterns.index(usual)
-    # Rows with gaps may come first, so the header is the nearest row above without a number.
-    for index in reversed(range(first)):
-        if len(patterns[index]) >= len(usual) and not any(patterns[index]):
-            return index + 1
-    return min(first, 1)
+
+    def is_heading(index: int) -> bool:
+        """Mostly filled, without a number, and with a word above some column of numbers."""
+        cells = rows[index][1]
+        return (
+            len(usual) <= len(cells)
+            and len(patterns[index]) <= len(rows[first][1])
+            and 2 * sum(map(bool, cells)) > len(usual)
+            and not any(patterns[index])
+            and any(cell == "-" or not is_missing(cell) for cell in compress(cells, usual))
+        )
+
+    # Rows with gaps may lie between the header and the first usual row.
+    stop = next((index + 1 for index in reversed(range(first)) if is_heading(index)), 0)
+    start = stop
+    while start and is_heading(start - 1):
+        start -= 1
+    if not stop or (starts_the_table and start):
+        return range(1 if first and not all(patterns[0]) else 0)
+    return range(start, stop)
 
 
 def _without_trailing_blanks(cells: list[str]) -> list[str]:

@@ -224,6 +224,11 @@ def _through_awkward(name: str, branch: Any, start: int, stop: int) -> Any:
         return branch.array(entry_start=start, entry_stop=stop, array_cache=None)
     except (CannotBeAwkward, NotImplementedError):
         raise unreadable(name, branch.typename) from None
+    except uproot.DeserializationError:
+        # Not a file to skip: with some C++ types, every file would be.
+        raise HepfitError(
+            f"cannot decode '{name}': uproot does not know {branch.typename}, or it is damaged"
+        ) from None
 
 
 def _fields_of(branch: Any) -> list[Fields]:

@@ -14,6 +14,7 @@ import ROOT
 os.chdir(Path(__file__).parent)
 
 ROOT.gInterpreter.Declare(r"""
+#include <Math/Vector3D.h>
 #include <ROOT/RNTupleModel.hxx>
 #include <ROOT/RNTupleWriter.hxx>
 
@@ -23,7 +24,7 @@ void write_ttree() {
   int n; float x[4], grid[2][3], pairs[4][2]; Double32_t packed; char word[8];
   struct { double a; int b; } list;
   std::vector<float> v; std::vector<bool> flags;
-  std::string text; TLorentzVector p4; TVector3 first, second;
+  std::string text; TLorentzVector p4; ROOT::Math::XYZVector first, second;
   tree.Branch("n", &n, "n/I", 100);
   tree.Branch("x", x, "x[n]/F", 200);
   tree.Branch("pairs", pairs, "pairs[n][2]/F", 300);
