@@ -8,7 +8,7 @@ from hepfit.config.base import Expression, Label, Section
 from hepfit.errors import HepfitError
 from hepfit.fitting.options import MAX_TOYS, FitOptions, HistogramMethod, Names, Region
 
-INPUTS = ("histogram", "points", "efficiency", "simultaneous")
+INPUTS = ("histogram", "points", "efficiency", "channels")
 Errors = Expression | tuple[Expression, Expression] | None
 
 
@@ -97,9 +97,9 @@ class Channel(Section, Region):
 class Toys(Section):
     """Pseudo-experiments drawn from the fitted model. A bare number is ``n``."""
 
-    n: int = Field(1000, ge=1, le=MAX_TOYS)
+    n: int = Field(1000, ge=2, le=MAX_TOYS)
     """How many."""
-    seed: int = Field(0, ge=0)
+    seed: int = Field(0, ge=0, lt=2**63)
     """The same seed gives the same toys, on any number of workers."""
 
 
@@ -131,10 +131,10 @@ class FitEntry(Section, FitOptions, Region):
     """Fit x-y points."""
     efficiency: Efficiency | None = None
     """Fit an efficiency, with the binomial likelihood."""
-    simultaneous: dict[str, Channel] | None = Field(None, min_length=1)
+    channels: dict[str, Channel] | None = Field(None, min_length=1)
     """Fit several histograms at once, each under a name that prefixes its parameters."""
     shared: Names = ()
-    """The parameters that the histograms of a simultaneous fit have in common."""
+    """The parameters that the channels of a simultaneous fit have in common."""
     model: str | dict[str, Any] | None = None
     """A shape, a formula, or a sum of them by name."""
     method: Literal[HistogramMethod, "unbinned"] = "poisson"
@@ -160,16 +160,16 @@ class FitEntry(Section, FitOptions, Region):
             "histogram": ("shared", "y_label"),
             "points": ("shared", "method"),
             "efficiency": ("shared", "method", "y_label"),
-            "simultaneous": ("model", "range", "exclude", "blind", "label", "unit", "y_label"),
+            "channels": ("model", "range", "exclude", "blind", "label", "unit", "y_label"),
         }
         for key in unused[inputs[0]]:
             if key in self.model_fields_set:
-                inside = self.simultaneous and key in Channel.model_fields
-                hint = ": set it for each of its histograms" if inside else ""
+                inside = self.channels and key in Channel.model_fields
+                hint = ": set it in each channel" if inside else ""
                 raise HepfitError(f"'{key}' does not go with '{inputs[0]}'{hint}", key=(key,))
-        if self.simultaneous and self.method == "unbinned":
+        if self.channels and self.method == "unbinned":
             raise HepfitError("a simultaneous fit is binned", key=("method",))
-        if not self.simultaneous and self.model is None:
+        if not self.channels and self.model is None:
             raise HepfitError("a fit needs a model: a shape such as gauss, a formula, or a sum")
         return self
 

@@ -71,6 +71,18 @@ def withheld(summaries: Mapping[str, SampleSummary], config: Config) -> dict[str
     return kept
 
 
+def blinds_more(now: Mapping[str, Any], before: Mapping[str, Any]) -> bool:
+    """Whether a config, as plain data, blinds anything that an earlier one did not."""
+
+    def blinding(config: Mapping[str, Any]) -> list[Any]:
+        fits = list((config.get("fits") or {}).values())
+        parts = [*fits, *(part for fit in fits for part in (fit.get("channels") or {}).values())]
+        keys = ("blind", "histogram", "points", "efficiency")
+        return [[part.get(key) for key in keys] for part in parts if part.get("blind")]
+
+    return any(blinded not in blinding(before) for blinded in blinding(now))
+
+
 def _without_totals(summary: SampleSummary, entries_too: bool) -> SampleSummary:
     update: dict[str, Any] = {"cutflow": (), "sum_of_weights": None}
     if entries_too:
@@ -80,9 +92,7 @@ def _without_totals(summary: SampleSummary, entries_too: bool) -> SampleSummary:
 
 def _declared(config: Config) -> Iterator[tuple[Source, Window]]:
     for fit in config.fits.values():
-        regions = [
-            (channel.histogram, channel.blind) for channel in (fit.simultaneous or {}).values()
-        ]
+        regions = [(channel.histogram, channel.blind) for channel in (fit.channels or {}).values()]
         names = (
             (fit.efficiency.passed, fit.efficiency.total) if fit.efficiency else (fit.histogram,)
         )

@@ -1,26 +1,25 @@
 """The ``fit_comparisons`` block."""
 
 from hepfit.config.fits import FitComparisonEntry
-from hepfit.errors import HepfitError, known_name
+from hepfit.errors import HepfitError
 from hepfit.fitting import api
 from hepfit.fitting.result import FitComparison
 from hepfit.pipeline.steps import Context, Steps, results_of
 
 # Likelihoods compare only if they are of the very same numbers.
-_DATA_KEYS = ("histogram", "points", "efficiency", "method", "range", "exclude")
+_DATA_KEYS = ("histogram", "points", "efficiency", "method")
 
 
 def steps(entry: FitComparisonEntry, context: Context) -> Steps[FitComparison]:
     fits = context.config.fits
-    for index, name in enumerate(entry.fits):
-        key, first = ("fits", index), entry.fits[0]
-        known_name(name, fits, "fit", key)
-        if name in entry.fits[:index]:
-            raise HepfitError(f"'{name}' is listed twice", key=key)
-        for setting in _DATA_KEYS:
-            if getattr(fits[name], setting) != getattr(fits[first], setting):
-                message = f"'{name}' and '{first}' do not compare: they differ in '{setting}'"
-                raise HepfitError(message, key=key)
+    known = [name for name in entry.fits if name in fits]
+    for index, name in enumerate(known):
+        if name in known[:index]:
+            raise HepfitError(f"'{name}' is listed twice", key=("fits",))
+        for key in _DATA_KEYS:
+            if getattr(fits[name], key) != getattr(fits[known[0]], key):
+                message = f"'{known[0]}' and '{name}' cannot be compared: they differ in '{key}'"
+                raise HepfitError(message, key=("fits",))
     results = yield from results_of([("fits", name) for name in entry.fits])
     comparison: FitComparison = api.unannounced(api.compare_fits)(
         dict(zip(entry.fits, results, strict=True))

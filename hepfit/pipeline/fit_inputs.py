@@ -16,7 +16,7 @@ from hepfit.config.histograms import HistogramEntry
 from hepfit.data.request import KeptColumns, Request
 from hepfit.data.sample import given
 from hepfit.data.stored import stored_efficiency, stored_histogram, stored_matrix, stored_points
-from hepfit.errors import HepfitError, suggest, under
+from hepfit.errors import HepfitError, under
 from hepfit.fitting.records import Window
 from hepfit.histogram import Histogram, bin_edges
 from hepfit.pipeline.blinding import blind_windows
@@ -29,13 +29,6 @@ from hepfit.results import Floats
 class Input:
     arguments: dict[str, Any]
     warnings: tuple[str, ...] = ()
-
-
-def histogram_entry(name: Any, context: Context) -> HistogramEntry:
-    known = context.config.histograms
-    if not isinstance(name, str) or name not in known:
-        raise HepfitError(f"histograms has no '{name}'{suggest(str(name), known)}", subject=name)
-    return known[name]
 
 
 def edges_of(entry: HistogramEntry, context: Context) -> Floats | None:
@@ -79,7 +72,7 @@ class KeptValues(KeptColumns):
 
 def events(entry: FitEntry, context: Context) -> Steps[Input]:
     """What a histogram's entry selects, unbinned. Its bins serve the plot and the test."""
-    source = histogram_entry(entry.histogram, context)
+    source = context.config.histograms[str(entry.histogram)]
     if source.sample is None or source.value is None:
         message = f"'{entry.histogram}' is a stored histogram: it has no events to fit unbinned"
         raise HepfitError(message, key=("method",))
@@ -106,6 +99,7 @@ def events(entry: FitEntry, context: Context) -> Steps[Input]:
         "blind": blind,
         "label": source.value if source.label is None else source.label,
         "unit": source.unit,
+        "y_label": "Events" if filled.per_event else "Entries",
     }
     nan = (f"{filled.sums.nan} NaN values are left out",) if filled.sums.nan else ()
     return Input(arguments, filled.warnings + nan)
