@@ -6,8 +6,7 @@ import warnings
 from typing import Any
 
 from hepfit.cli.commands import app
-from hepfit.cli.messages import BAD_INPUT, say, warn
-from hepfit.errors import HepfitError
+from hepfit.cli.messages import warn
 
 
 def main() -> None:
@@ -16,12 +15,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     # Tables hold ± and χ², which not every terminal's encoding has.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    try:
-        app(prog_name="hepfit")
-    except (HepfitError, OSError) as error:
-        for line in str(error).splitlines():
-            say(line if line.startswith(" ") else f"error: {line}")
-        sys.exit(BAD_INPUT)
+    app(prog_name="hepfit")
 
 
 def _show_warning(message: Warning | str, *where: Any, **more: Any) -> None:

@@ -1,135 +1,120 @@
 """The commands and their options."""
 
 import json
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Any
 
-import typer
-from typer import Argument, Option
+import click
+from click import argument, option
 
 from hepfit._version import __version__
-from hepfit.cli.messages import FAILED, ProgressLines, say, warn
+from hepfit.cli.messages import (
+    BAD_INPUT,
+    INTERRUPTED,
+    ProgressLines,
+    exit_on,
+    print_results,
+    say,
+)
 from hepfit.errors import HepfitError
 from hepfit.progress import progress_bars
 
-if TYPE_CHECKING:
-    from hepfit.pipeline.blocks import Run
+_PATH = click.Path(path_type=Path)
+_CHANGE = "KEY.PATH=VALUE"
+_set = option(
+    "--set", "overrides", metavar=_CHANGE, multiple=True, help="Change a key; may be repeated."
+)
+_workers = option("--workers", metavar="N", type=int, help="The cores to use; by default all.")
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (HepfitError, OSError) as error:
+            for line in str(error).splitlines():
+                say(line if line.startswith(" ") else f"error: {line}")
+            sys.exit(BAD_INPUT)
+        except KeyboardInterrupt:
+            say("interrupted")
+            sys.exit(INTERRUPTED)
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="Exit status: 0 done; 2 bad config or input, nothing overwritten; "
     "3 results written, but a fit is invalid or a requirement failed.",
 )
-
-ConfigFile = Annotated[Path, Argument(metavar="CONFIG", help="A YAML file.")]
-Folder = Annotated[Path, Argument(metavar="DIR", help="The output folder of a run.")]
-InputFile = Annotated[str, Argument(metavar="FILE", help="A ROOT, HDF5, Parquet or text file.")]
-Overrides = Annotated[
-    list[str] | None,
-    Option("--set", metavar="KEY.PATH=VALUE", help="Change a key of the config; may be repeated."),
-]
-Workers = Annotated[
-    int | None, Option(metavar="N", min=1, help="The cores to use; by default all.")
-]
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        print(f"hepfit {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _describe(
-    version: Annotated[
-        bool, Option("--version", callback=_print_version, help="Show the version and exit.")
-    ] = False,
-) -> None:
+@click.version_option(__version__, message="hepfit %(version)s")
+def app() -> None:
     """How good is this fit, and how good is this classifier?"""
 
 
 @app.command()
-def run(
-    config: ConfigFile,
-    out: Annotated[Path, Option("--out", "-o", metavar="DIR", help="Where to write.")] = Path(
-        "results"
-    ),
-    overrides: Overrides = None,
-    only: Annotated[
-        list[str] | None,
-        Option(
-            metavar="NAME",
-            help="Run just this result or block, and what it needs; may be repeated. "
-            "The folder's other results stay.",
-        ),
-    ] = None,
-    no_plots: Annotated[bool, Option("--no-plots", help="Draw nothing.")] = False,
-    no_cache: Annotated[bool, Option("--no-cache", help="Read all events afresh.")] = False,
-    workers: Workers = None,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")
-    ] = None,
-    max_entries: Annotated[
-        int | None, Option(metavar="N", min=1, help="Read only the first N events of each sample.")
-    ] = None,
-) -> None:
+@argument("config", type=_PATH)
+@option("-o", "--out", metavar="DIR", type=_PATH, default="results", help="By default: results.")
+@_set
+@option(
+    "--only",
+    metavar="NAME",
+    multiple=True,
+    help="Run just this result or block, and what it needs; may be repeated. "
+    "The folder's other results stay.",
+)
+@option("--no-plots", is_flag=True, help="Draw nothing.")
+@option("--no-cache", is_flag=True, help="Read all events afresh.")
+@_workers
+@option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
+@option("--max-entries", metavar="N", type=int, help="Read only the first N events of each sample.")
+def run(config: Path, out: Path, no_plots: bool, no_cache: bool, **options: Any) -> None:
     """Run a config and write its results."""
+    from hepfit.pipeline.folder import REPORT
     from hepfit.pipeline.runner import execute
 
     with progress_bars(otherwise=ProgressLines()) as progress:
         results = execute(
-            config,
-            out,
-            overrides=overrides or (),
-            only=only or (),
-            plots=not no_plots,
-            progress=progress,
-            cache=not no_cache,
-            workers=workers,
-            scheduler=scheduler,
-            max_entries=max_entries,
+            config, out, plots=not no_plots, cache=not no_cache, progress=progress, **options
         )
-    _print_results(results)
-    say(f"wrote {out}; open {out / 'report.html'}")
-    _exit_on(results.failures)
+    print_results(results)
+    say(f"wrote {out}; open {out / REPORT}")
+    exit_on(results.failures)
 
 
 @app.command()
-def check(config: ConfigFile, overrides: Overrides = None) -> None:
-    """Name all of a config's mistakes, without reading an event."""
+@argument("config", type=_PATH)
+@_set
+def check(config: Path, overrides: tuple[str, ...]) -> None:
+    """Name all of a config's mistakes, reading no event."""
     from hepfit.pipeline import runner
 
-    names = runner.check(config, set=overrides or ())
-    print(f"{config} is ready to run: {', '.join(names)}")
+    print(f"{config} is ready to run: {', '.join(runner.check(config, set=overrides))}")
 
 
 @app.command()
-def inspect(
-    file: InputFile,
-    name_filter: Annotated[
-        str | None, Argument(metavar="[FILTER]", help="Part of a name, or a pattern: 'Jet_btag*'.")
-    ] = None,
-) -> None:
-    """List a file's trees, branches and histograms."""
+@argument("file")
+@argument("name_filter", metavar="[FILTER]", required=False)
+def inspect(file: str, name_filter: str | None) -> None:
+    """List a file's trees, branches and histograms.
+
+    FILTER is a part of a name, or a pattern such as 'Jet_btag*'.
+    """
     from hepfit.pipeline.inspection import inspect_file
 
     print(*inspect_file(file, name_filter), sep="\n\n")
 
 
 @app.command()
-def init(
-    file: InputFile,
-    out: Annotated[
-        Path | None, Option("--out", "-o", metavar="CONFIG", help="Write this file, not stdout.")
-    ] = None,
-    tree: Annotated[
-        str | None, Option(metavar="NAME", help="The tree, where the file has several.")
-    ] = None,
-) -> None:
+@argument("file")
+@option("-o", "--out", metavar="CONFIG", type=_PATH, help="Write this file, not stdout.")
+@option("--tree", metavar="NAME", help="The tree, where the file has several.")
+def init(file: str, out: Path | None, tree: str | None) -> None:
     """Print a commented config for a file, ready to run."""
     from hepfit.pipeline.starter import starter_config
 
@@ -144,13 +129,14 @@ def init(
 
 
 @app.command()
-def demo(
-    folder: Annotated[Path, Argument(metavar="[DIR]", help="Where to write.")] = Path(
-        "hepfit-demo"
-    ),
-) -> None:
-    """Write toy ntuples and configs, and run them."""
+@argument("folder", metavar="[DIR]", type=_PATH, default="hepfit-demo")
+def demo(folder: Path) -> None:
+    """Write toy ntuples and configs, and run them.
+
+    DIR is hepfit-demo by default.
+    """
     from hepfit.demo import write_demo
+    from hepfit.pipeline.folder import REPORT
     from hepfit.pipeline.runner import execute
 
     runs = {}
@@ -158,45 +144,45 @@ def demo(
         out = folder / "results" / config.stem
         with progress_bars(otherwise=ProgressLines()) as progress:
             runs[out] = execute(config, out, progress=progress)
-        _print_results(runs[out])
+        print_results(runs[out])
     for out in runs:
-        print(f"plots in {out / 'plots'}; all of it in {out / 'report.html'}")
-    _exit_on([failure for results in runs.values() for failure in results.failures])
+        print(f"plots in {out / 'plots'}; all of it in {out / REPORT}")
+    exit_on([failure for results in runs.values() for failure in results.failures])
 
 
 @app.command()
+@argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@option("--style", metavar="EXPERIMENT", help="Short for --set style.experiment=EXPERIMENT.")
+@_set
+@option("-o", "--out", metavar="OTHER", type=_PATH, help="Write here, and leave DIR as it is.")
+@_workers
 def report(
-    folder: Folder,
-    style: Annotated[
-        str | None, Option(metavar="EXPERIMENT", help="Short for --set style.experiment=...")
-    ] = None,
-    overrides: Annotated[
-        list[str] | None,
-        Option("--set", metavar="KEY.PATH=VALUE", help="Change a key of style, or exports."),
-    ] = None,
-    out: Annotated[
-        Path | None, Option("--out", "-o", metavar="DIR", help="Write here, and leave DIR alone.")
-    ] = None,
-    workers: Workers = None,
+    folder: Path,
+    style: str | None,
+    overrides: tuple[str, ...],
+    out: Path | None,
+    workers: int | None,
 ) -> None:
-    """Redraw a run's plots, report and exports, without its input files."""
-    from hepfit.pipeline import store
-    from hepfit.pipeline.folder import OutputFolder
+    """Redraw a run's plots, report and exports.
 
-    changes = [*([f"style.experiment={style}"] if style else []), *(overrides or ())]
+    This needs no input file. --set can change exports, and the keys of style.
+    """
+    from hepfit.pipeline import store
+    from hepfit.pipeline.folder import REPORT, OutputFolder
+
+    changes = [f"style.experiment={style}", *overrides] if style else overrides
     results = store.restyled(store.load(folder), changes)
-    output = OutputFolder(out or (folder.parent if folder.is_file() else folder))
+    output = OutputFolder(out or folder)
     with progress_bars(otherwise=ProgressLines()) as progress:
         store.write(results, output, True, workers, progress)
-    say(f"wrote {output.path / store.REPORT}")
+    print(f"wrote {output.path / REPORT}")
 
 
 @app.command()
-def compare(
-    first: Folder,
-    second: Annotated[Path, Argument(metavar="OTHER_DIR", help="That of a second run.")],
-) -> None:
-    """Set two runs side by side: what moved, and by how many σ."""
+@argument("first", metavar="DIR", type=_PATH)
+@argument("second", metavar="DIR", type=_PATH)
+def compare(first: Path, second: Path) -> None:
+    """Set two runs side by side: what moved, and by how many sigma."""
     from hepfit.pipeline.comparison import compare_runs
 
     print(compare_runs(first, second))
@@ -208,20 +194,3 @@ def schema() -> None:
     from hepfit.config.json_schema import json_schema
 
     print(json.dumps(json_schema(), indent=2))
-
-
-def _print_results(results: "Run") -> None:
-    print(*results.tables(), sep="\n\n", end="\n\n")
-    for text in results.warnings:
-        warn(text)
-    samples = (("samples", name, summary) for name, summary in results.samples.items())
-    for block, name, result in (*samples, *results.entries()):
-        for text in result.all_warnings():
-            warn(f"{block}.{name}: {text}")
-
-
-def _exit_on(failures: list[str]) -> None:
-    for failure in failures:
-        say(f"failed: {failure}")
-    if failures:
-        raise typer.Exit(FAILED)

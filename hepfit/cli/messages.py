@@ -1,9 +1,13 @@
-"""What the commands say on stderr, and their exit statuses."""
+"""What the commands say (results on stdout, the rest on stderr), and their exit statuses."""
 
 import sys
 import time
+from typing import TYPE_CHECKING
 
-BAD_INPUT, FAILED = 2, 3
+if TYPE_CHECKING:
+    from hepfit.pipeline.blocks import Run
+
+BAD_INPUT, FAILED, INTERRUPTED = 2, 3, 130
 _SECONDS_BETWEEN_LINES = 10
 
 
@@ -14,6 +18,23 @@ def say(text: str) -> None:
 
 def warn(text: str) -> None:
     say(f"warning: {text}")
+
+
+def print_results(results: "Run") -> None:
+    print(*results.tables(), sep="\n\n", end="\n\n")
+    for text in results.warnings:
+        warn(text)
+    samples = (("samples", name, summary) for name, summary in results.samples.items())
+    for block, name, result in (*samples, *results.entries()):
+        for text in result.all_warnings():
+            warn(f"{block}.{name}: {text}")
+
+
+def exit_on(failures: list[str]) -> None:
+    for failure in failures:
+        say(f"failed: {failure}")
+    if failures:
+        sys.exit(FAILED)
 
 
 class ProgressLines:

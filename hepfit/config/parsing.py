@@ -105,7 +105,10 @@ class _Builder:
         if isinstance(event, events.AliasEvent):
             return replace(self._alias(event, path), line=line)
         if event.tag not in (None, "tag:yaml.org,2002:str"):
-            rest = self._rest_of_line(event.start_mark.index)
+            # In `!a && b` the event starts at what YAML takes for an anchor.
+            start = event.start_mark.index
+            tag_start = self._text.rfind("!", start - event.start_mark.column, start + 1)
+            rest = self._rest_of_line(tag_start if tag_start >= 0 else start)
             self._note(event, path, traps.tag_trap(rest, in_flow))
         if event.anchor:
             self._anchors[event.anchor] = None

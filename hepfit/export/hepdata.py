@@ -50,8 +50,16 @@ def _parts(content: Content) -> Iterator[tuple[str, list[Any]]]:
             yield export.name, list(_binned_variables(export))
         elif isinstance(export, Curve) and len(export.columns[0].values):
             x, *others = export.columns
-            variables = [_independent(x, [_value(value) for value in x.values.tolist()])]
+            variables = [_independent(x, _positions(x))]
             yield export.name, variables + [_dependent(y, _cells(y)) for y in others]
+
+
+def _positions(x: Quantity) -> list[Any]:
+    """Bins, where each point is the middle of an interval, and else the points alone."""
+    low, high = x.interval or (x.values, x.values)
+    if np.all(low < high) and np.allclose(x.values, (low + high) / 2, rtol=1e-12, atol=0):
+        return list(zip(low.tolist(), high.tolist(), strict=True))
+    return [_value(value) for value in x.values.tolist()]
 
 
 def _table_variables(table: Table) -> Iterator[Any]:
@@ -66,8 +74,8 @@ def _table_variables(table: Table) -> Iterator[Any]:
 
 def _binned_variables(binned: Binned) -> Iterator[Any]:
     values, variances = binned.contents(flow=False)
-    for axis, index in zip(binned.axes, np.indices(values.shape), strict=True):
-        edges = axis.values.tolist()
+    indices = np.indices(values.shape)
+    for axis, edges, index in zip(binned.axes, binned.finite_edges(), indices, strict=True):
         yield _independent(axis, [(edges[i], edges[i + 1]) for i in index.ravel()])
     content = Quantity(binned.label, values.ravel(), error=np.sqrt(variances.ravel()))
     yield _dependent(content, _cells(content))

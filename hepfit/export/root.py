@@ -38,7 +38,7 @@ def _histogram(binned: Binned) -> Any:
     import boost_histogram as bh
     import uproot
 
-    axes = [bh.axis.Variable(np.nan_to_num(axis.values)) for axis in binned.axes]
+    axes = [bh.axis.Variable(edges) for edges in binned.finite_edges()]
     for axis, quantity in zip(axes, binned.axes, strict=True):
         axis.label = quantity.heading
     histogram = bh.Histogram(*axes, storage=bh.storage.Weight())

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from hepfit.export.content import Content, named_exports
 from hepfit.tables import Binned
 
@@ -24,13 +22,13 @@ def _serialised(binned: Binned) -> dict[str, Any]:
     axes = [
         {
             "type": "variable",
-            "edges": np.nan_to_num(axis.values),
+            "edges": edges,
             "underflow": True,
             "overflow": True,
             "circular": False,
             "metadata": {"label": axis.label, "unit": axis.unit},
         }
-        for axis in binned.axes
+        for axis, edges in zip(binned.axes, binned.finite_edges(), strict=True)
     ]
     return {
         "uhi_schema": 1,

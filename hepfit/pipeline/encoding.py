@@ -16,9 +16,9 @@ from pydantic import ValidationError
 from hepfit.config.document import dotted
 from hepfit.errors import HepfitError, KeyPath
 from hepfit.pipeline.blocks import Run
+from hepfit.pipeline.folder import ARRAYS, RESULTS
 from hepfit.results import Bulk
 
-RESULTS, ARRAYS = "results.json", "arrays.npz"
 FORMAT = 1
 
 

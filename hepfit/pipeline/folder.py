@@ -16,14 +16,17 @@ from typing import Any
 
 from hepfit.errors import HepfitError
 
-PRIVATE = ".hepfit"
+RESULTS, ARRAYS = "results.json", "arrays.npz"
+CONFIG, REPORT = "config-as-run.yaml", "report.html"
+# These are never stale, so they need no digest.
+ALWAYS_WRITTEN = (RESULTS, ARRAYS, CONFIG, REPORT)
 _RECORD = "written.json"
 
 
 class OutputFolder:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(os.path.expanduser(path))
-        self._private = self.path / PRIVATE
+        self._private = self.path / ".hepfit"
         self._ready = self._private / "ready"
 
     def current(self, name: str) -> Path:
@@ -78,7 +81,10 @@ class OutputFolder:
             raise HepfitError(f"cannot write to {self.path}: {reason}{state}") from error
 
     def _commit(self, staging: Path, notes: dict[str, Any]) -> None:
-        files = {name: _digest(staging / name) for name in _files_in(staging)}
+        files = {
+            name: "" if name in ALWAYS_WRITTEN else _digest(staging / name)
+            for name in _files_in(staging)
+        }
         self.check_writable(files)
         for name in files:
             (self.path / name).parent.mkdir(exist_ok=True)
@@ -111,7 +117,7 @@ class OutputFolder:
 
     def _holds_results(self) -> bool:
         """Whether this is hepfit's output, even if it was copied without its hidden folder."""
-        results = self.current("results.json")
+        results = self.current(RESULTS)
         if not results.is_file():
             return False
         with results.open("rb") as file:

@@ -3,9 +3,9 @@
 from typing import Any
 
 from hepfit.errors import HepfitError
+from hepfit.pipeline.blinding import blinds_more
 from hepfit.pipeline.blocks import BLOCKS, Run
-from hepfit.pipeline.encoding import RESULTS
-from hepfit.pipeline.folder import OutputFolder
+from hepfit.pipeline.folder import RESULTS, OutputFolder
 from hepfit.pipeline.provenance import Provenance
 from hepfit.pipeline.store import load
 
@@ -33,6 +33,10 @@ def with_earlier(run: Run, earlier: Run) -> Run:
     ]
     if not kept:
         return run
+    if any(blinds_more(run.provenance.config, source.config) for source in before):
+        lost = ", ".join(title for source in kept for title in source.results)
+        warning = f"earlier results were less blinded than the config now asks, so are gone: {lost}"
+        return run.model_copy(update={"warnings": (*run.warnings, warning)})
     blocks = {
         block: getattr(earlier, block) | getattr(run, block) for block in ("samples", *BLOCKS)
     }

@@ -15,16 +15,15 @@ from hepfit.export.content import Content
 from hepfit.export.names import Names
 from hepfit.export.writing import write_exports
 from hepfit.pipeline.blocks import Run, drawings_of
-from hepfit.pipeline.encoding import ARRAYS, RESULTS, read_results, write_results
-from hepfit.pipeline.folder import OutputFolder
+from hepfit.pipeline.encoding import read_results, write_results
+from hepfit.pipeline.folder import ALWAYS_WRITTEN, ARRAYS, CONFIG, REPORT, RESULTS, OutputFolder
 from hepfit.pipeline.requirements import requirements_table
 from hepfit.plot.drawing import save_drawings
 from hepfit.plot.style import StyleLike
 from hepfit.progress import Progress, no_progress, progress_bars
 from hepfit.report.page import Overview, write_page
 
-CONFIG, REPORT = "config-as-run.yaml", "report.html"
-MAIN_FILES = (RESULTS, ARRAYS, CONFIG, REPORT, "histograms.root", "histograms.json")
+MAIN_FILES = (*ALWAYS_WRITTEN, "histograms.root", "histograms.json")
 
 
 def load(folder: str | os.PathLike[str]) -> Run:

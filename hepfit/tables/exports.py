@@ -55,6 +55,10 @@ class Binned:
         cells = (slice(None) if flow else slice(1, -1),) * len(self.axes)
         return values[cells], variances[cells]
 
+    def finite_edges(self) -> list[Numbers]:
+        """Each axis's edges, for formats in which an open-ended bin must end somewhere."""
+        return [np.nan_to_num(axis.values, posinf=1e30, neginf=-1e30) for axis in self.axes]
+
     def finite_contents(self) -> tuple[Numbers, Numbers]:
         """The contents with flow bins, for formats in which an undefined cell is an empty one."""
         values, variances = self.contents(flow=True)
