@@ -3,12 +3,13 @@
 import time
 from collections.abc import Iterator, Sequence
 
+from hepfit.data.cache import Cache, key_of
+from hepfit.data.normalisation import stored_weights
 from hepfit.data.open_files import OpenFiles
 from hepfit.data.readers import BadFileError, Reader
 from hepfit.data.request import Filled, Request
 from hepfit.data.sample import Sample, given
 from hepfit.data.sources import Source
-from hepfit.data.tally import stored_weights
 from hepfit.data.tasks import branches_for, missing_branches, naming, with_skip_hint
 from hepfit.errors import HepfitError, KeyPath, suggest
 from hepfit.expr import Scope
@@ -18,9 +19,7 @@ from hepfit.expr.definitions import Resolver
 MAX_FILES = 16
 MAX_SECONDS = 1.0
 
-_Found = tuple[
-    int | None, HepfitError
-]  # the number of the request at fault, or None for the sample
+_Found = tuple[int | None, HepfitError]  # after the request's number, or None for the sample
 
 
 class SampleMistakes(HepfitError):
@@ -33,24 +32,37 @@ class SampleMistakes(HepfitError):
 
 
 def check_requests(
-    sample: Sample, requests: Sequence[Request], sources: Sequence[Source], files: OpenFiles
+    sample: Sample,
+    requests: Sequence[Request],
+    sources: Sequence[Source],
+    files: OpenFiles,
+    cache: Cache | None,
 ) -> list[list[HepfitError]]:
     """Each request's mistakes; the sample's own are raised. Each is named in one file only."""
     by_request: list[list[HepfitError]] = [[] for _ in requests]
     own: list[HepfitError] = []
     blamed: set[object] = set()
     bad: list[BadFileError] = []
+    asked = key_of(sample.cut, sample.weight, sample.define, sample.sum_of_weights, requests)
     checked, deadline = 0, time.monotonic() + MAX_SECONDS
     for number, source in enumerate(_spread_out(sources)):
         is_costly = number >= MAX_FILES or (number > 1 and time.monotonic() > deadline)
         if is_costly and (checked or own):
             break
         found: list[_Found] = []
+        # A rerun need not open a file that passed the same check.
+        key = f"checked {asked} {bool(checked)} {source.identity!a}"
+        memory = cache if asked and source.identity else None
+        if memory and memory.load(key):
+            checked += 1
+            continue
         try:
             with files.borrow(source, keep=True) as reader:
                 found = list(_FileCheck(sample, source, reader).run(requests, not checked))
             found = [(owner, naming(source, e) if checked else e) for owner, e in found]
             checked += 1
+            if memory and not found:
+                memory.store(key, True)
         except BadFileError as error:
             bad.append(error)
             if sample.on_bad_file != "skip":
@@ -70,10 +82,8 @@ def check_requests(
 
 def _spread_out(sources: Sequence[Source]) -> list[Source]:
     """The first, the last, some at even steps between them, then the rest."""
-    step = max(1, len(sources) // (MAX_FILES - 1))
-    order = dict.fromkeys(
-        [0, len(sources) - 1, *range(0, len(sources), step), *range(len(sources))]
-    )
+    every = range(len(sources))
+    order = dict.fromkeys([0, every[-1], *every[:: max(1, len(every) // (MAX_FILES - 1))], *every])
     return [sources[index] for index in order]
 
 

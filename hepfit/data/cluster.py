@@ -90,10 +90,8 @@ class Cluster:
     def _task(self, kind: str, function: Callable[..., Any], *inputs: Any) -> Any:
         import cloudpickle
 
-        key = f"{kind}-{uuid.uuid4().hex}"
-        return self._client.submit(
-            _CALL, __version__, cloudpickle.dumps(function), *inputs, key=key
-        )
+        packed, key = cloudpickle.dumps(function), f"{kind}-{uuid.uuid4().hex}"
+        return self._client.submit(_CALL, __version__, packed, *inputs, key=key)
 
     def _fetch(self, future: Any) -> Any:
         try:

@@ -84,7 +84,8 @@ class Engine:
             listing = self._listings[sample]
             texts = [text for request in requests for text in request.expressions]
             listing.announced |= dict.fromkeys([*given(sample.cut, sample.weight), *texts])
-            return check_requests(sample, requests, listing.sources, self._files)
+            cache = self._cache_for(listing)
+            return check_requests(sample, requests, listing.sources, self._files, cache)
 
     def fill(
         self, sample: Sample, requests: Sequence[Request], name: str = "events"
@@ -101,7 +102,7 @@ class Engine:
             portions = split_up(portions, entries, executor.slots(), self._chunk_entries)
             plan = self._plan(sample, requests, listing)
             report = partial(self.progress, f"reading {name}")
-            cache = self._cache if any(one.source.identity for one in portions) else None
+            cache = self._cache_for(listing)
             outcome = Pass(plan, executor, self._files, cache, report).run(portions)
             listing.leave_out(outcome.skipped)
             summary = listing.summary(outcome.sums[TALLY])
@@ -122,6 +123,9 @@ class Engine:
     def _cache(self) -> Cache | None:
         return open_cache() if self._use_cache else None
 
+    def _cache_for(self, listing: Listing) -> Cache | None:
+        return self._cache if any(source.identity for source in listing.sources) else None
+
     def _connected(self) -> Executor:
         if self._executor is None and self._scheduler is None and self._client is None:
             self._executor = Threads(self.workers)
@@ -132,15 +136,13 @@ class Engine:
         return self._executor
 
     def _plan(self, sample: Sample, requests: Sequence[Request], listing: Listing) -> Plan:
-        skip = sample.on_bad_file == "skip"
+        skip, stated = sample.on_bad_file == "skip", sample.sum_of_weights
         return Plan(
             requests=dict(enumerate(one.in_sample(sample.cut, sample.weight) for one in requests)),
             define=dict(sample.define),
             cut=sample.cut,
             weight=sample.weight,
-            stored_weights=sample.sum_of_weights
-            if isinstance(sample.sum_of_weights, str)
-            else None,
+            stored_weights=stated if isinstance(stated, str) else None,
             verified=tuple(listing.announced) if skip else (),
             skip_bad_files=skip,
             chunk_entries=self._chunk_entries,

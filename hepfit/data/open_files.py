@@ -8,7 +8,7 @@ from typing import Any
 from hepfit.data.readers import Reader
 from hepfit.data.sources import Source
 
-MAX_IDLE = 8
+MAX_IDLE = 16
 
 
 class OpenFiles:

@@ -80,7 +80,9 @@ class Pass:
                 if outcome is None:
                     (fresh,) = self._executor.run([self._work(batch, numbers)], lambda *_: None)
                     outcome = self._stored(batch, fresh)
-                yield outcome
+                # Every job makes a tally, but unless it was asked for, not every batch has one.
+                sums = {n: outcome.sums[n] for n in numbers if n in outcome.sums}
+                yield Outcome(sums, outcome.skipped)
 
     def _batch(self, portions: Sequence[Portion]) -> _Batch:
         inputs = [(portion.source.identity, portion.limit) for portion in portions]
@@ -96,13 +98,11 @@ class Pass:
     def _work(self, batch: _Batch, numbers: Sequence[int]) -> Merge:
         requests = {n: self._plan.requests[n] for n in numbers if n != TALLY}
         plan = replace(self._plan, requests=requests)
-        files = [
-            Merge(
-                merge_parts, [Job(plan, source, limit, i, parts, self._files) for i in range(parts)]
-            )
+        jobs = [
+            [Job(plan, source, limit, part, parts, self._files) for part in range(parts)]
             for source, limit, parts in batch.portions
         ]
-        return Merge(merge_files, files)
+        return Merge(merge_files, [Merge(merge_parts, of_file) for of_file in jobs])
 
     def _stored(self, batch: _Batch, fresh: Outcome) -> Outcome:
         """Nothing is cached beside a bad file, which may be readable next time."""

@@ -1,14 +1,11 @@
 """What every pass counts beside its requests: entries, the cut flow and Σw."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
-from hepfit.data.readers.opening import Options
-from hepfit.data.sources import Source
 from hepfit.data.summary import CutFlowStep
-from hepfit.errors import HepfitError, suggest
 from hepfit.expr import Scope
 
 
@@ -47,32 +44,3 @@ def _added(a: CutFlowStep, b: CutFlowStep) -> CutFlowStep:
     if a.sum_of_weights is not None and b.sum_of_weights is not None:
         total = a.sum_of_weights + b.sum_of_weights
     return CutFlowStep(cut=a.cut, events=a.events + b.events, sum_of_weights=total)
-
-
-def stored_weights(source: Source, place: str) -> float:
-    """The sum of a branch of another tree in the file, named as in ``Runs/genEventSumw``."""
-    tree, _, branch = place.rpartition("/")
-    if not tree or source.memory:
-        message = f"sum_of_weights is a number, or TREE/BRANCH in the sample's files; not '{place}'"
-        raise HepfitError(message, key=("sum_of_weights",))
-    try:
-        reader = replace(source, options=Options(tree), friends=()).open()
-    except HepfitError as error:
-        error.key = ("sum_of_weights",)
-        raise
-    try:
-        if not reader.has(branch):
-            hint = suggest(branch, reader.branches())
-            message = f"{tree} in {source.path} has no branch '{branch}'{hint}"
-            raise HepfitError(message, key=("sum_of_weights",))
-        column = reader.read([branch], 0, reader.entries)[branch]
-    finally:
-        reader.close()
-    if (
-        column.offsets
-        or column.values.dtype.kind not in "fiu"
-        or not np.isfinite(column.values).all()
-    ):
-        message = f"{place} in {source.path} must hold one finite number for each entry"
-        raise HepfitError(message, key=("sum_of_weights",))
-    return float(column.values.sum(dtype=np.float64))

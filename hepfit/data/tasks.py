@@ -3,18 +3,19 @@
 import os
 import socket
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
 from hepfit.data.executors import checkpoint
+from hepfit.data.normalisation import stored_weights
 from hepfit.data.open_files import OpenFiles
 from hepfit.data.readers import BadFileError, Reader
 from hepfit.data.request import Filled, Request
 from hepfit.data.sample import given
 from hepfit.data.sources import Source
 from hepfit.data.summary import SkippedFile
-from hepfit.data.tally import Tally, stored_weights
+from hepfit.data.tally import Tally
 from hepfit.errors import HepfitError, suggest
 from hepfit.expr import Column, Scope
 from hepfit.expr.definitions import Resolver
@@ -80,21 +81,22 @@ class Job:
     parts: int
     files: OpenFiles
     origin: tuple[str, int] = field(default_factory=_this_process)
+    folder: str = field(default_factory=os.getcwd)
 
     def __call__(self) -> Outcome:
-        if self.origin != _this_process():
-            _require_same_files(self.source)
+        is_here = self.origin == _this_process()
+        source = self.source if is_here else _seen_from_afar(self.source, self.folder)
         try:
-            with self.files.borrow(self.source) as reader:
-                return Outcome(self._fill(reader))
+            with self.files.borrow(source) as reader:
+                return Outcome(self._fill(source, reader))
         except BadFileError as error:
             if not self.plan.skip_bad_files:
                 raise with_skip_hint(error) from None
             return Outcome(skipped=[SkippedFile(path=self.source.path, reason=str(error))])
         except HepfitError as error:
-            raise naming(self.source, error) from None
+            raise naming(source, error) from None
 
-    def _fill(self, reader: Reader) -> dict[int, Any]:
+    def _fill(self, source: Source, reader: Reader) -> dict[int, Any]:
         plan = self.plan
         # Requests with the same cuts and weights follow each other, to share their selection.
         requests = sorted(plan.requests.items(), key=lambda item: (item[1].cuts, item[1].weights))
@@ -108,7 +110,7 @@ class Job:
             tally.files.append((reader.size, entries))
             if plan.stored_weights:
                 share = entries / reader.entries if reader.entries else 1.0
-                tally.stored_weights = share * stored_weights(self.source, plan.stored_weights)
+                tally.stored_weights = share * stored_weights(source, plan.stored_weights)
         chunks = self._chunks(reader, branches, entries)
         for done, chunk in enumerate(chunks):
             checkpoint(done / len(chunks))
@@ -183,14 +185,14 @@ def with_skip_hint(error: BadFileError) -> BadFileError:
     return BadFileError(f"{error}; 'on_bad_file: skip' leaves such files out", key=("files",))
 
 
-def _require_same_files(source: Source) -> None:
-    """A file that a worker cannot see is not a damaged one, and must never be skipped."""
-    for one in (source, *(friend for _, friend in source.friends)):
-        if one.stamp and not (
-            os.access(one.path, os.R_OK) and os.path.getsize(one.path) == one.size
-        ):
-            raise HepfitError(
-                f"a Dask worker on {socket.gethostname()} cannot see {one.path}, or sees another "
-                "file there: use a file system that the workers share, or URLs",
-                key=("files",),
-            )
+def _seen_from_afar(source: Source, folder: str) -> Source:
+    """With paths made absolute. A file that a worker cannot see must never pass for damaged."""
+    friends = tuple((name, _seen_from_afar(friend, folder)) for name, friend in source.friends)
+    path = os.path.join(folder, source.path) if source.stamp else source.path
+    if source.stamp and not (os.access(path, os.R_OK) and os.path.getsize(path) == source.size):
+        raise HepfitError(
+            f"a Dask worker on {socket.gethostname()} cannot see {path}, or sees another file "
+            "there: use a file system that the workers share, or URLs",
+            key=("files",),
+        )
+    return replace(source, path=path, friends=friends)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, lru_cache
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any, NamedTuple
 
 import lark
@@ -57,6 +57,16 @@ NAME: /(@?[^\W\d]\w*\$?|`[^`]+`)((\.|::)(\w+|`[^`]+`))*/
 _KEYWORDS = ("and", "or", "not", "in", "if", "else")
 _OPERATIONS = {"and": "&&", "or": "||", "not": "!"}
 _CONDITIONS = (*COMPARISONS, "&&", "||", "!", "~", "bool", "any", "all", "isnan", "isfinite")
+# Neighbouring operators that TTree::Draw groups unlike Python.
+_DISPUTED = {
+    *product(["^"], ["^", "**"]),
+    ("**", "^"),
+    *product(["%"], ["*", "/", "//", "%"]),
+    *product(["<<", ">>"], ["<<", ">>", "+", "-"]),
+    ("<<", "<"),
+    (">>", ">"),
+    *product(["+", "-"], ["<<", ">>"]),
+}
 _HINTS = {
     "=": "write == to compare",
     "`": "a backtick is not closed",
@@ -82,6 +92,15 @@ def _comparison(operator: str, left: Node, right: Node) -> Node:
     if operator in ("==", "!=") and left.operation == "%" and right is constant(0):
         left = call("remainder_size", *left.arguments)  # whether it is zero, all agree
     return call(operator, left, right)
+
+
+def _check_grouping(before: str, operator: str, after: str) -> None:
+    """``before`` and ``after`` are the operators, outside brackets, in the two operands."""
+    for first, second in ((before, operator), (operator, after)):
+        if (first, second) in _DISPUTED:
+            raise HepfitError(
+                f"ROOT and Python group a {first} b {second} c differently: add brackets"
+            )
 
 
 def _check_operands(operands: tuple[_Part, ...]) -> None:
@@ -168,9 +187,8 @@ class _Builder(lark.Transformer[Any, _Part]):
     def binary(self, left: _Part, token: str, right: _Part) -> _Part:
         operator = _OPERATIONS.get(token, str(token))
         a, b = left.node, right.node
+        _check_grouping(left.form, operator, right.form)
         if operator in ("**", "^"):
-            if right.form in ("**", "^") and "^" in (operator, right.form):
-                raise HepfitError("ROOT and Python group a^b^c differently: add brackets")
             return _Part(power(a, b, "pow" if operator == "**" else "^"), operator)
         if operator == "&" and (a.operation == "~") != (b.operation == "~"):
             # Only here may ~ flip the bits of a number: flags & ~4.
@@ -185,6 +203,7 @@ class _Builder(lark.Transformer[Any, _Part]):
     def compare(self, *parts: Any) -> _Part:
         operands, operators = parts[::2], [str(token) for token in parts[1::2]]
         _check_operands(operands)
+        _check_grouping(operands[0].form, operators[0], "")
         if len(operators) > 1 and {operator[0] for operator in operators} not in ({"<"}, {">"}):
             raise HepfitError(
                 "only comparisons in one direction chain, as in 1 < a <= 3: join these with &&"
