@@ -1,0 +1,132 @@
+"""Efficiencies and rejections in the bins of a variable."""
+
+from collections.abc import Iterator, Mapping
+from typing import Self
+
+import numpy as np
+
+from hepfit.classify.tagging.efficiencies import Axis, Efficiencies, rate_columns
+from hepfit.classify.tagging.sliced import Point
+from hepfit.classify.working_points import Target
+from hepfit.histogram import Histogram
+from hepfit.results import Array, BulkArray, Floats, Record, Result
+from hepfit.tables import Cell, Curve, Export, Quantity, Table
+
+
+class BinnedRates(Efficiencies):
+    """``passed`` and ``total`` hold Σw and Σw². The ratio is to the reference score."""
+
+    passed: BulkArray
+    total: BulkArray
+    efficiency_ratio: Array | None = None
+    efficiency_ratio_error: Array | None = None
+
+
+class BinnedPoint(Record):
+    """A working point in each bin. ``requested`` names the class whose efficiency is held flat."""
+
+    requested: Target
+    thresholds: Array
+    classes: dict[str, BinnedRates]
+
+    @classmethod
+    def of(
+        cls, point: Point, target: Target, sign: int, ratios: Mapping[str, tuple[Floats, Floats]]
+    ) -> Self:
+        classes = {}
+        for name, measured in point.classes.items():
+            ratio, error = ratios.get(name, (None, None))
+            classes[name] = BinnedRates(
+                **dict(measured.efficiencies),
+                passed=measured.passed,
+                total=measured.total,
+                efficiency_ratio=ratio,
+                efficiency_ratio_error=error,
+            )
+        if target.of is None:
+            target = Target(kind="threshold", value=sign * target.value + 0.0)
+        return cls(requested=target, thresholds=sign * point.thresholds + 0.0, classes=classes)
+
+
+Points = dict[str, dict[str, BinnedPoint]]
+
+
+class Against(Result):
+    """By score and working point: at its ``fixed`` threshold, and found anew per bin (``flat``)."""
+
+    signal: str
+    variable: Axis
+    fixed: Points
+    flat: Points
+
+    def points(self) -> Iterator[tuple[str, str, str, BinnedPoint]]:
+        """Each one after "fixed" or "flat", its score and its name."""
+        for cut, scores in {"fixed": self.fixed, "flat": self.flat}.items():
+            for score, points in scores.items():
+                for name, point in points.items():
+                    yield cut, score, name, point
+
+    def counts(self, score: str, working_point: str, of: str) -> tuple[Histogram, Histogram]:
+        """The histograms of what passes the fixed threshold and of all, for a binomial fit."""
+        rates = self.fixed[score][working_point].classes[of]
+        passed, total = (
+            Histogram(**dict(self.variable), values=sums[0], variances=sums[1], counted="Entries")
+            for sums in np.nan_to_num([rates.passed, rates.total])
+        )
+        return passed, total
+
+    def tables(self) -> list[Table]:
+        classes = list(dict.fromkeys(name for *_, point in self.points() for name in point.classes))
+        rows: dict[str, list[list[Cell]]] = {"fixed": [], "flat": []}
+        for cut, score, name, point in self.points():
+            for index, threshold in enumerate(point.thresholds.tolist()):
+                cells = [
+                    point.classes[of].cell(index, of != self.signal)
+                    if of in point.classes
+                    else None
+                    for of in classes
+                ]
+                if any(cell is not None for cell in cells):
+                    own = [repr(threshold)] * (cut == "flat")
+                    rows[cut].append([score, name, self.variable.span(index), *own, *cells])
+        first, rates = ["score", "point", "bin"], rate_columns(self.signal, classes)
+        note = "Intervals include the fluctuation of each bin's threshold."
+        tables = [
+            Table("At a fixed cut", first + rates, rows["fixed"]),
+            Table("Flat per bin", [*first, "threshold", *rates], rows["flat"], note),
+        ]
+        return [table for table in tables if table.rows]
+
+    def exports(self) -> list[Export]:
+        axis = self.variable
+        x = Quantity(axis.label, axis.centres, axis.unit, None, (axis.edges[:-1], axis.edges[1:]))
+        return [
+            Curve(
+                f"{score}_{name}_{cut}",
+                [x, *(rates.quantity(f"{of} efficiency") for of, rates in point.classes.items())],
+            )
+            for cut, score, name, point in self.points()
+            if point.classes
+        ]
+
+
+def gaps(against: Against) -> Iterator[str]:
+    """Warnings on the bins that are left out, and on those that are not as flat as asked for."""
+    spans = against.variable.spans
+    for cut, score, name, point in against.points():
+        if cut == "fixed":
+            for of, rates in point.classes.items():
+                if (empty := np.isnan(rates.efficiency)).any():
+                    yield f"class '{of}' is left out of {spans(empty)}: it has no weight there"
+            continue
+        target = point.requested
+        if (lost := np.isnan(point.thresholds)).any():
+            yield f"flat '{name}' is left out of {spans(lost)}: too few entries for a {target}"
+        anchor = point.classes[str(target.of)]
+        step = 3 * anchor.total[1] / anchor.total[0] ** 2
+        allowed = 0.01 * min(target.value, 1 - target.value) + step
+        if (off := np.abs(anchor.efficiency - target.value) > allowed).any():
+            yield (
+                f"{score}: flat '{name}' misses the {target} in {spans(off)}: "
+                "ties, missing scores or heavy entries prevent it"
+            )

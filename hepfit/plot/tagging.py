@@ -1,0 +1,234 @@
+"""The plots of a classifier's scans and distributions, and the list of all its tagging plots."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from hepfit.classify.classifier import Classifier, joined
+from hepfit.classify.tagging.efficiencies import Efficiencies
+from hepfit.classify.tagging.probabilities import EDGES
+from hepfit.errors import HepfitError
+from hepfit.plot import looks
+from hepfit.plot.against import against
+from hepfit.plot.canvas import AxesLike, axis_label, finish, panels, safe, styled
+from hepfit.plot.drawing import Drawing
+from hepfit.plot.histograms import count_axis
+from hepfit.plot.numbers import typeset
+from hepfit.plot.planes import efficiency_map, score_pair
+from hepfit.plot.style import StyleLike
+from hepfit.plot.tagging_marks import (
+    binned_points,
+    fit_ratio_panel,
+    grid_of_panels,
+    one_name,
+    one_of,
+    point_text,
+    rate_label,
+    score_looks,
+    staggered,
+    target_text,
+)
+from hepfit.results import Floats
+from hepfit.tables import Measurement
+
+
+def fraction_scan(
+    classifier: Classifier, of: str | None = None, *, ax: AxesLike = None, style: StyleLike = None
+) -> tuple[Figure, Axes]:
+    """The two classes that trade off as the fraction ``of`` a class varies; markers are in use."""
+    scan = one_of(of, classifier.fraction_scans, "fraction")
+    first = next(iter(scan.scores.values()))
+    classes = [scan.signal if name == scan.requested.of else name for name in (scan.of, first.rest)]
+
+    def shown(rates: Efficiencies, name: str) -> tuple[Floats, Floats]:
+        if name == scan.signal or classifier.curves.kind == "mistag":
+            return np.where(rates.efficiency > 0, rates.efficiency, np.nan), rates.interval
+        return np.where(rates.efficiency > 0, rates.rejection, np.nan), rates.rejection_interval
+
+    all_looks = score_looks(classifier)
+    with styled(style) as style:
+        figure, (main, *_) = panels(ax)
+        handles, heights = [], [np.zeros(0)]
+        for name, score in scan.scores.items():
+            if not score.classes.keys() >= set(classes):
+                continue
+            look = all_looks[name]
+            (x, across), (y, band) = (shown(score.classes[key], key) for key in classes)
+            main.plot(x, y, color=look["color"])
+            band = np.where(np.isfinite(band).all(axis=0) & (band[0] > 0), band, np.nan)
+            main.fill_between(x, *band, color=look["color"], alpha=0.2, linewidth=0)
+            used = score.values == score.in_use
+            bars = [
+                np.nan_to_num(np.abs(ends - middle)[:, used], posinf=0)
+                for middle, ends in ((y, band), (x, across))
+            ]
+            symbol = {"tau": r"\tau", "b": "b", "c": "c", "light": "u"}.get(scan.of)
+            fraction = f"$f_{{{symbol}}}$" if symbol else f"f({safe(scan.of)})"
+            look = look | {"label": f"{look['label']} ({fraction} = {score.in_use:g})"}
+            main.errorbar(x[used], y[used], *bars, mec="white", ms=9, lw=1.3, zorder=3, **look)
+            handles.append(Line2D([], [], mec="white", ms=9, **look))
+            heights.append(y[np.isfinite(y)])
+        seen = np.concatenate(heights)
+        if len(seen) and seen.max() > 8 * seen.min():
+            main.set_yscale("log")
+        main.set(
+            xlabel=rate_label(classifier, classes[0]), ylabel=rate_label(classifier, classes[1])
+        )
+        text = looks.capitalised(target_text(classifier, scan.requested))
+        finish(main, style, legend=handles, box=[text])
+    return figure, main
+
+
+def sculpting(
+    classifier: Classifier,
+    variable: str | None = None,
+    *,
+    of: str | None = None,
+    working_point: str | None = None,
+    ax: AxesLike = None,
+    style: StyleLike = None,
+) -> tuple[Figure, list[Axes]]:
+    """The shape ``of`` a class before a working point and after it, with their ratio below."""
+    found = one_of(variable, classifier.sculpting, "variable")
+    of = one_name(of, found.classes, "class")
+    point = one_name(working_point, found.classes[of], "working point")
+    scores, edges, all_looks = (
+        found.classes[of][point],
+        found.variable.edges,
+        score_looks(classifier),
+    )
+    counted = f"Fraction of {classifier.counted}"
+    per_width, y_label = count_axis(edges, found.variable.unit, counted)
+    with styled(style) as style:
+        figure, axes = panels(ax, 1)
+        main = axes[0]
+        before = next(iter(scores.values())).before[0]
+        grey = {"fill": True, "color": "gainsboro", "label": "Before the cut"}
+        handles = [main.stairs(before / before.sum() * per_width, edges, **grey)]
+        ratios = []
+        for place, (score, own) in enumerate(scores.items()):
+            distance = typeset(Measurement(own.distance, own.distance_error))
+            look = all_looks[score] | {"label": f"{all_looks[score]['label']}: {distance}"}
+            x = staggered(edges, place, len(scores))
+            ratio, interval = own.shape_ratio()
+            shape = own.before[0] / own.before[0].sum() * per_width
+            ratio = np.where(own.after[1] > 0, ratio, np.nan)
+            handles.append(binned_points(main, edges, x, ratio * shape, interval * shape, look))
+            for panel in axes[1:2]:
+                binned_points(panel, edges, x, ratio, interval, look)
+            ratios += [np.where(interval[1] - interval[0] < ratio, ratio, np.nan)]
+        for panel in axes[1:2]:
+            panel.axhline(1, color="grey", linewidth=1)
+            fit_ratio_panel(panel, ratios, "After /\nbefore")
+        main.set(xlim=edges[[0, -1]], ylim=(0, None), ylabel=y_label)
+        axes[:2][-1].set_xlabel(axis_label(found.variable.label, found.variable.unit))
+        handles.insert(1, Line2D([], [], linestyle="none", label="After, with JS distance:"))
+        whose = looks.capitalised(looks.class_label(classifier, of, plural=True))
+        text = [whose, point_text(classifier, next(iter(scores)), point)]
+        finish(main, style, legend=handles, box=text)
+    return figure, axes
+
+
+def pseudo_continuous(
+    classifier: Classifier,
+    score: str | None = None,
+    *,
+    ax: AxesLike = None,
+    style: StyleLike = None,
+) -> tuple[Figure, Axes]:
+    """Each class's share between successive working points, whose names mark the edges."""
+    if classifier.pseudo_continuous is None:
+        raise HepfitError("the classifier was run without pseudo_continuous")
+    score = one_name(score, classifier.pseudo_continuous.scores, "score")
+    steps = classifier.pseudo_continuous.scores[score]
+    edges, colours = np.arange(len(steps.thresholds) + 2.0), looks.class_colours(classifier)
+    with styled(style) as style:
+        figure, (main, *_) = panels(ax)
+        handles = []
+        for place, (of, shares) in enumerate(steps.classes.items()):
+            label = looks.capitalised(looks.class_label(classifier, of, plural=True))
+            look = {"color": colours[of], "marker": "osD^vPX*"[place % 8], "label": label}
+            y = np.where(shares.efficiency > 0, shares.efficiency, np.nan)
+            x = staggered(edges, place, len(steps.classes))
+            handles.append(binned_points(main, edges, x, y, shares.interval, look))
+        _log_range(main, [shares.efficiency for shares in steps.classes.values()])
+        main.set_xticks(edges[1:-1], [safe(name) for name in steps.working_points])
+        main.set_xticks([], minor=True)
+        main.set(xlim=edges[[0, -1]], ylabel=f"Fraction of {classifier.counted}")
+        main.set_xlabel(f"{safe(classifier.scores[score].label)} working point")
+        finish(main, style, legend=handles)
+    return figure, main
+
+
+def probabilities(
+    classifier: Classifier,
+    score: str | None = None,
+    *,
+    output: str | None = None,
+    ax: AxesLike = None,
+    style: StyleLike = None,
+) -> tuple[Figure, Any]:
+    """A panel for each of a score's probabilities, or for the one ``output``, by true class."""
+    score = one_name(score, classifier.probabilities, "score")
+    outputs = classifier.probabilities[score].outputs
+    names = list(outputs) if output is None else [one_name(output, outputs, "output")]
+    colours = looks.class_colours(classifier)
+    with styled(style) as style:
+        figure, axes = grid_of_panels(ax, len(names))
+        for panel, name in zip(axes, names, strict=False):
+            shapes = []
+            for of, found in outputs[name].items():
+                share, error = np.array([found.sums[0], found.sums[1] ** 0.5]) / found.sums[0].sum()
+                label = looks.capitalised(looks.class_label(classifier, of, plural=True))
+                panel.stairs(share, EDGES, color=colours[of], linewidth=1.8, label=label)
+                band = {"baseline": share - error, "fill": True, "alpha": 0.25, "linewidth": 0}
+                panel.stairs(share + error, EDGES, color=colours[of], **band)
+                shapes.append(share)
+            _log_range(panel, shapes)
+            of = looks.class_label(classifier, name) if name in classifier.classes else safe(name)
+            panel.set_xlabel(f"{safe(classifier.scores[score].label)} {of} probability")
+            panel.set(xlim=(0, 1), ylabel=f"Fraction of {classifier.counted} / {EDGES[1]:g}")
+        for panel in axes:
+            finish(panel, style)
+    return figure, axes if len(axes) > 1 else axes[0]
+
+
+def _log_range(ax: Axes, shares: list[Floats]) -> None:
+    seen = np.concatenate(shares)
+    seen = seen[seen > 0]
+    ax.set_yscale("log")
+    ax.set_ylim(max(seen.min() / 3, 1e-7), seen.max() * 1.5)
+
+
+def drawings(result: Classifier) -> Iterator[Drawing]:
+    for score in result.pseudo_continuous.scores if result.pseudo_continuous else ():
+        yield Drawing(joined("pseudo_continuous", score), partial(pseudo_continuous, result, score))
+    for name in result.score_pairs:
+        yield Drawing(joined("pair", name), partial(score_pair, result, name))
+    for name, found in result.against.items():
+        for cut, point, of in dict.fromkeys(
+            (cut, point, of)
+            for cut, _, point, binned in found.points()
+            for of, rates in binned.classes.items()
+            if of != binned.requested.of and np.isfinite(rates.efficiency).any()
+        ):
+            draw = partial(against, result, name, working_point=point, of=of, flat=cut == "flat")
+            yield Drawing(joined("against", name, point, cut, of), draw)
+    for of, scan in result.fraction_scans.items():
+        if any(score.classes.keys() >= {of, score.rest} for score in scan.scores.values()):
+            yield Drawing(joined("fraction_scan", of), partial(fraction_scan, result, of))
+    for name, maps in result.efficiency_maps.items():
+        for score, point in dict.fromkeys((score, point) for score, point, *_ in maps.maps()):
+            draw = partial(efficiency_map, result, name, score=score, working_point=point)
+            yield Drawing(joined("map", name, score, point), draw)
+    for name, spectra in result.sculpting.items():
+        for of, point in dict.fromkeys((of, point) for of, point, *_ in spectra.spectra()):
+            draw = partial(sculpting, result, name, of=of, working_point=point)
+            yield Drawing(joined("sculpting", name, of, point), draw)
+    for score in result.probabilities:
+        yield Drawing(joined("probabilities", score), partial(probabilities, result, score))
