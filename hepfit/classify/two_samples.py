@@ -1,0 +1,87 @@
+"""A test of whether two weighted samples have one distribution, with any weights and ties.
+
+The statistic is Cramér and von Mises's: the mean squared difference of the two cumulative
+distributions, at quantiles of both together. Its tabulated distribution holds for neither weights
+nor ties. But the differences are nearly Gaussian, with a covariance that Σw² per bin gives, so the
+statistic is a sum of χ² variables, each times an eigenvalue of that covariance.
+"""
+
+import math
+
+import numpy as np
+
+from hepfit.results import Floats, Record
+
+MIN_ENTRIES = 10
+_QUANTILES = (np.arange(100) + 0.5) / 100
+
+
+class TwoSampleTest(Record):
+    """``distance`` is the largest gap between the cumulative distributions (Kolmogorov's D).
+
+    ``entries`` are the effective ones of each sample; below 10 there is no p-value.
+    """
+
+    pvalue: float
+    distance: float
+    entries: tuple[float, float]
+
+
+def two_sample_test(sumw: Floats, sumw2: Floats) -> TwoSampleTest:
+    """From Σw and Σw² of two samples (the rows) in common, ordered bins."""
+    totals = sumw.sum(axis=1, keepdims=True)
+    below, squares = np.cumsum(sumw, axis=1) / totals, sumw2 / totals**2
+    entries = 1 / squares.sum(axis=1)
+    gap, pooled = below[0] - below[1], entries @ below / entries.sum()
+    pvalue = math.nan
+    if entries.min() >= MIN_ENTRIES:
+        pvalue = _pvalue(gap, pooled, _steadied(squares, entries, pooled))
+    return TwoSampleTest(pvalue=pvalue, distance=np.abs(gap).max(), entries=tuple(entries))
+
+
+def _steadied(squares: Floats, entries: Floats, pooled: Floats) -> Floats:
+    """Each bin's variance, summed over the samples.
+
+    A sample with few entries outside its largest tie borrows the shape of both together: its own
+    is too low just where it fluctuates down, which would reject too often.
+    """
+    shapes = squares * entries[:, None]
+    untied = entries * max(1 - np.diff(pooled, prepend=0).max(), 0)
+    own = (untied / (untied + 50))[:, None]
+    return np.asarray(1 / entries @ (own * shapes + (1 - own) * (entries @ shapes) / entries.sum()))
+
+
+def _pvalue(gap: Floats, pooled: Floats, squares: Floats) -> float:
+    edges = np.flatnonzero(squares)[:-1]
+    if not len(edges):
+        return 1.0
+    # The edge nearest to each quantile: ties make several quantiles share one.
+    reached = np.maximum.accumulate(pooled[edges])
+    nearest = np.searchsorted((reached[1:] + reached[:-1]) / 2, _QUANTILES)
+    cuts, uses = np.unique(edges[nearest], return_counts=True)
+    cells = np.add.reduceat(squares, np.r_[0, cuts + 1])
+    influence = np.tri(len(cuts), len(cells)) - pooled[cuts, None]
+    influence *= np.sqrt(uses[:, None] * cells)
+    scales = np.linalg.eigvalsh(influence @ influence.T)
+    return chi2_sum_tail(float(np.sum(uses * gap[cuts] ** 2)), scales[scales > 0])
+
+
+def chi2_sum_tail(value: float, scales: Floats) -> float:
+    """P(Σ scale × χ²₁ > value), by the saddlepoint method (Kuonen, Biometrika 86 (1999) 929)."""
+    from scipy.optimize import brentq
+
+    value, scales = value / scales.max(), scales / scales.max()
+    if value < 1e-12:
+        return 1.0
+    # The formula is 0/0 at the mean itself.
+    if abs(value / scales.sum() - 1) < 1e-4:
+        value = scales.sum() * (1 + 1e-4)
+    point = brentq(
+        lambda t: np.sum(scales / (1 - 2 * t * scales)) - value,
+        -len(scales) / value,
+        0.5 - 0.25 / max(value, 0.5),
+    )
+    cumulant = -np.log1p(-2 * point * scales).sum() / 2
+    w = math.copysign(math.sqrt(2 * (point * value - cumulant)), point)
+    v = point * math.sqrt(2 * np.sum((scales / (1 - 2 * point * scales)) ** 2))
+    return math.erfc((w + math.log(v / w) / w) / math.sqrt(2)) / 2

@@ -1,0 +1,90 @@
+"""The curves of many classes, and the plots that a run draws for them."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from hepfit.classify.classifier import joined
+from hepfit.classify.many import Multiclass
+from hepfit.errors import HepfitError, known_name
+from hepfit.plot import looks
+from hepfit.plot.canvas import (
+    COLOURS,
+    FLAVOUR_COLOURS,
+    LINE_STYLES,
+    AxesLike,
+    finish,
+    panels,
+    safe,
+    styled,
+)
+from hepfit.plot.drawing import Drawing
+from hepfit.plot.matrices import confusion
+from hepfit.plot.numbers import typeset
+from hepfit.plot.splits import overtraining, split
+from hepfit.plot.style import StyleLike
+from hepfit.tables import Measurement
+
+
+def class_curves(
+    result: Multiclass, signal: str | None = None, *, ax: AxesLike = None, style: StyleLike = None
+) -> tuple[Figure, Axes]:
+    """Each class and group against the rest, or one ``signal`` against each other class."""
+    if not isinstance(result, Multiclass):
+        raise HepfitError("expected the result of hepfit.multiclass")
+    curves, colours = result.one_vs_rest | result.groups, _colours(result)
+    names = {name: safe(result.class_labels.get(name, name)) for name in curves}
+    average = result.averages["one_vs_rest_macro"]
+    box = [f"Macro average: {typeset(Measurement(average.auc, average.auc_error))}"]
+    titles = {"xlabel": "Efficiency for the rest", "ylabel": "Efficiency for the class"}
+    if signal is not None:
+        signal = known_name(str(signal), result.one_vs_one, "class")
+        curves, box = result.one_vs_one[signal], []
+        own = looks.capitalised(names[signal])
+        titles = {"xlabel": "Efficiency for the other class", "ylabel": f"{own} efficiency"}
+    dashes = cycle(dash for dash in LINE_STYLES for _ in COLOURS)
+    with styled(style) as style:
+        figure, (main, *_) = panels(ax)
+        for (name, curve), dash in zip(curves.items(), dashes, strict=False):
+            cuts, rate = curve.outline()
+            y, colour = curve.efficiency[cuts], colours[name]
+            label = f"{names[name]}: AUC = {typeset(Measurement(curve.auc, curve.auc_error))}"
+            look: Any = {"color": colour, "ls": "--" if name in result.groups else dash}
+            main.plot(np.r_[1, rate.efficiency], np.r_[1, y], label=label, **look)
+            main.fill_betweenx(y, rate.low, rate.high, color=colour, alpha=0.2, lw=0)
+        main.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), **titles)
+        finish(main, style, box=box)
+    return figure, main
+
+
+def _colours(result: Multiclass) -> dict[str, str]:
+    usual = FLAVOUR_COLOURS if result.one_vs_rest.keys() <= FLAVOUR_COLOURS.keys() else {}
+    stated = usual | result.class_colours
+    groups = dict(zip(result.groups, cycle(("black", "dimgrey", "saddlebrown"))))
+    return looks.colours({name: stated.get(name) for name in result.one_vs_rest}) | groups
+
+
+def drawings(result: Multiclass) -> Iterator[Drawing]:
+    names = result.class_labels
+    for name, matrix in {
+        "confusion": result.confusion,
+        "at_threshold": result.at_threshold,
+    }.items():
+        if matrix is not None:
+            yield Drawing(name, partial(confusion, matrix, names=names))
+            draw = partial(confusion, matrix, normalise="actual", names=names)
+            yield Drawing(f"{name}_fractions", draw)
+    yield Drawing("roc", partial(class_curves, result))
+    for name in result.one_vs_one if len(result.one_vs_one) > 2 else ():
+        yield Drawing(joined("roc", name), partial(class_curves, result, name))
+    if result.split is not None and result.split.metrics:
+        yield Drawing("split", partial(split, result.split))
+        for name, checks in result.split.overtraining.items():
+            for part, check in checks.items():
+                draw = partial(overtraining, check, names=names, colours=_colours(result))
+                yield Drawing(joined("overtraining", name, part), draw)

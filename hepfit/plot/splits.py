@@ -1,0 +1,114 @@
+"""Train against test scores, and a metric across the parts of a split."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from hepfit.classify.many import ClassSplit
+from hepfit.classify.overtraining import Overtraining
+from hepfit.classify.parts import part_title
+from hepfit.classify.split import Split
+from hepfit.errors import HepfitError, known_name
+from hepfit.histogram import Histogram
+from hepfit.plot import looks
+from hepfit.plot.canvas import COLOURS, AxesLike, finish, panels, safe, styled
+from hepfit.plot.numbers import pvalue_text, typeset
+from hepfit.plot.style import StyleLike
+from hepfit.results import Floats
+from hepfit.stats.intervals import count_interval
+
+
+def overtraining(
+    check: Overtraining,
+    *,
+    names: dict[str, str] | None = None,
+    colours: dict[str, str] | None = None,
+    log_y: bool = False,
+    ax: AxesLike = None,
+    style: StyleLike = None,
+) -> tuple[Figure, Axes]:
+    """Each class's training scores shaded, under its test scores as points, with the p-value.
+
+    The outer bins hold what lies beyond them. ``names`` and ``colours`` are by class.
+    """
+    if not isinstance(check, Overtraining):
+        raise HepfitError("expected the result of hepfit.overtraining, or .overtraining[PART]")
+    palette = looks.colours({name: (colours or {}).get(name) for name in check.classes})
+    with styled(style) as style:
+        figure, (main, *_) = panels(ax)
+        handles: list[Any] = []
+        for name, found in check.classes.items():
+            edges, colour = found.train.edges, palette[name]
+            shown = "" if list(check.classes) == ["all"] else (names or {}).get(name, name)
+            train, test = (safe(", ".join(filter(None, (shown, of)))) for of in check.samples)
+            share, _ = _shares(found.train)
+            handles.append(main.stairs(share, edges, fill=True, alpha=0.3, fc=colour, label=train))
+            main.stairs(share, edges, color=colour, lw=1)
+            share, bars = _shares(found.test)
+            test += "" if np.isnan(found.pvalue) else f" ({pvalue_text(found.pvalue)})"
+            x, y = (edges[1:] + edges[:-1]) / 2, np.where(share != 0, share, np.nan)
+            handles.append(main.errorbar(x, y, bars, fmt="o", color=colour, lw=1.2, label=test))
+        label = found.train.label
+        main.set(xlim=edges[[0, -1]], xlabel=f"{safe(label)} score" if label else "Score")
+        main.set_ylabel(f"Fraction of entries / {edges[1] - edges[0]:.2g}")
+        if log_y:
+            main.set_yscale("log")
+        else:
+            main.set_ylim(bottom=0)
+        finish(main, style, legend=handles)
+    return figure, main
+
+
+def split(
+    split: Split | ClassSplit,
+    metric: str | None = None,
+    *,
+    working_point: str | None = None,
+    ax: AxesLike = None,
+    style: StyleLike = None,
+) -> tuple[Figure, Axes]:
+    """One metric in each part, over their mean and spread. By default the first: an AUC."""
+    if not isinstance(split, Split | ClassSplit):
+        raise HepfitError("expected the result of hepfit.split, or a result's .split")
+    metrics, points = split.metrics, getattr(split, "working_points", {})
+    if working_point is None and metric not in (None, *metrics) and len(points) == 1:
+        (working_point,) = points
+    if working_point is not None:
+        metrics = points[known_name(working_point, points, "working point")]
+    found = metrics[known_name(metric or next(iter(metrics), ""), metrics, "metric")]
+    with styled(style) as style:
+        figure, (main, *_) = panels(ax)
+        rows = np.array([(part.value, *part.interval) for part in found.parts.values()])
+        y, low, high = np.where(np.isfinite(rows), rows, np.nan).T
+        x, ends = np.arange(len(y)), [-0.5, len(y) - 0.5]
+        main.errorbar(x, y, np.abs([y - low, high - y]), fmt="ko", ms=6, lw=1.4, zorder=3)
+        if np.isfinite(found.spread):
+            mean, spread = (
+                typeset(float(f"{found.mean:.5g}")),
+                typeset(float(f"{found.spread:.2g}")),
+            )
+            main.plot(ends, [found.mean] * 2, color=COLOURS[0], label=f"Mean: {mean}")
+            band = found.mean - found.spread, found.mean + found.spread
+            main.fill_between(ends, *band, color=COLOURS[0], alpha=0.2, label=f"Spread: {spread}")
+        numbered = all(part_title(name) != name for name in found.parts)
+        main.set_xticks(x, [safe(name) for name in found.parts])
+        main.tick_params(axis="x", which="minor", length=0)
+        title = (
+            found.title[0].upper() + found.title[1:] if found.title.find(" ") != 1 else found.title
+        )
+        at = f" at {working_point}" if working_point not in (None, "threshold") else ""
+        main.set(xlim=ends, xlabel="Part" if numbered else "", ylabel=safe(title + at))
+        finish(main, style)
+    return figure, main
+
+
+def _shares(histogram: Histogram) -> tuple[Floats, Floats]:
+    """Each bin's share, and its bars down and up."""
+    count = len(histogram.values)
+    folded = np.r_[0, :count, count - 1]
+    sumw, sumw2 = (np.bincount(folded, sums) for sums in histogram.with_flow())
+    low, high = count_interval(sumw, sumw2)
+    total = sumw.sum() if sumw.sum() > 0 else 1
+    return sumw / total, np.array([sumw - low, high - sumw]) / total
