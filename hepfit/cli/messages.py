@@ -21,11 +21,12 @@ def warn(text: str) -> None:
 
 
 def print_results(results: "Run") -> None:
+    from hepfit.pipeline.store import results_in
+
     print(*results.tables(), sep="\n\n", end="\n\n")
     for text in results.warnings:
         warn(text)
-    samples = (("samples", name, summary) for name, summary in results.samples.items())
-    for block, name, result in (*samples, *results.entries()):
+    for block, name, result in results_in(results):
         for text in result.all_warnings():
             warn(f"{block}.{name}: {text}")
 

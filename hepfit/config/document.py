@@ -76,7 +76,7 @@ def from_python(value: Any, path: KeyPath = ()) -> Node:
         value = {key: item for key, item in vars(value).items() if item is not None}
     elif path == ("style",) and isinstance(value, BaseModel):
         value = value.model_dump(exclude_unset=True)
-    if isinstance(value, Mapping) and len(path) > 2 and path[-1] == "files":
+    if isinstance(value, Mapping) and _holds_events(value, path):
         value = _Columns(value)
     elif isinstance(value, Mapping):
         value = {str(key): from_python(item, (*path, key)) for key, item in value.items()}
@@ -87,6 +87,11 @@ def from_python(value: Any, path: KeyPath = ()) -> Node:
     elif isinstance(value, os.PathLike):
         value = os.fspath(value)
     return Node(value, "config")
+
+
+def _holds_events(value: Mapping[str, Any], path: KeyPath) -> bool:
+    is_friend = len(path) == 4 and path[2] == "friends" and not {"files", "tree"} & value.keys()
+    return is_friend or (len(path) > 2 and path[-1] == "files")
 
 
 @dataclass(frozen=True)
@@ -126,7 +131,8 @@ class Document:
 
     def mistake(self, key: KeyPath, message: str, subject: str | None = None) -> Mistake:
         """Place a message at as much of ``key`` as is written, or at ``subject`` below that."""
-        node, found = self.root, ()  # type: tuple[Node, KeyPath]
+        node = self.root
+        found: KeyPath = ()
         for part in key:
             if part in (children := node.children()):
                 node, found = children[part], (*found, part)

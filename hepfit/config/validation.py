@@ -38,33 +38,33 @@ def validate(document: Document, labels: bool) -> Validated:
             return Validated(config, replace(document, root=root), mistakes, dropped)
         except ValidationError as error:
             found = findings(error, root, schema)
-        # Later tries check guesses, so only what they find under a renamed key is the user's.
-        mistakes += [
-            document.mistake(item.path, item.message, item.subject)
-            for item in found
-            if is_first_try
-        ]
-        for item in found:
-            root = _repaired(root, item, is_first_try, dropped)
+        # Later tries only check guesses, so what they find is not the user's mistake.
+        if is_first_try:
+            mistakes += [document.mistake(item.path, item.message, item.subject) for item in found]
+        repairs = [_repair(root, item, may_guess=is_first_try) for item in found]
+        for path, meant in repairs:
+            if meant is None:
+                dropped.add(path)
+            root = root.edited(path[:-1], partial(_renamed, old=path[-1:], new=meant))
         is_first_try = False
 
 
-def _repaired(root: Node, finding: Finding, may_guess: bool, dropped: set[KeyPath]) -> Node:
-    """Take a misspelt key as meant; drop the entry, or else the block, for any other mistake."""
-    path, meant = finding.path, finding.meant
+def _repair(root: Node, finding: Finding, may_guess: bool) -> tuple[KeyPath, str | None]:
+    """What to rename and to what, or else what to drop: an unknown key, an entry or a block."""
+    path = finding.path
     # A sample without one of its keys would only cause false alarms about branches.
-    if not (finding.unknown and may_guess and (meant or path[0] != "samples")):
-        is_entry = isinstance(root.children().get(path[0], root).value, dict) if path else False
-        is_entry = is_entry and len(path) > 1 and path[1] in root.value[path[0]].value
-        path, meant = path[: 2 if is_entry else 1], None
-        dropped.add(path)
-    if not path:
-        return replace(root, value={})
-    return root.edited(path[:-1], partial(_renamed, old=path[-1], new=meant))
+    if finding.unknown and may_guess and (finding.meant or path[0] != "samples"):
+        return path, finding.meant
+    if not path or (block := root.children().get(path[0])) is None:
+        return (), None
+    is_entry = isinstance(block.value, dict) and len(path) > 1 and path[1] in block.value
+    return path[: 2 if is_entry else 1], None
 
 
-def _renamed(items: dict[Any, Node], old: Any, new: str | None) -> dict[Any, Node]:
-    return {new if key == old else key: node for key, node in items.items() if new or key != old}
+def _renamed(items: dict[Any, Node], old: KeyPath, new: str | None) -> dict[Any, Node]:
+    """With no ``new`` name the ``old`` key is removed, and with no ``old`` one all are."""
+    renamed = {new if (key,) == old or not old else key: node for key, node in items.items()}
+    return {key: node for key, node in renamed.items() if key is not None}
 
 
 def _as_meant(node: Node, expected: Expected) -> Node:

@@ -1,6 +1,7 @@
 """Histograms as TH1D and TH2D, and curves as TGraph."""
 
 import io
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ def write_root(contents: Sequence[Content], folder: Path) -> None:
         objects |= _graphs(name, curve, names)
     # In memory, uproot's many small writes are quick, and a full disk is one plain OSError.
     buffer = _KeptOpen()
-    with uproot.recreate(buffer) as file:
+    with uproot.recreate(buffer, compression=None) as file:
         file.update(objects)
     (folder / "histograms.root").write_bytes(buffer.getvalue())
 
@@ -40,11 +41,11 @@ def _histogram(binned: Binned) -> Any:
 
     axes = [bh.axis.Variable(edges) for edges in binned.finite_edges()]
     for axis, quantity in zip(axes, binned.axes, strict=True):
-        axis.label = quantity.heading
+        axis.label = _as_tlatex(quantity.heading)
     histogram = bh.Histogram(*axes, storage=bh.storage.Weight())
     view: Any = histogram.view(flow=True)
     view.value, view.variance = binned.finite_contents()
-    histogram.title = binned.label
+    histogram.title = _as_tlatex(binned.label)
     return uproot.to_writable(histogram)
 
 
@@ -64,4 +65,14 @@ def _graphs(name: str, curve: Curve, names: Names) -> Iterator[tuple[str, Any]]:
 def _graph(x: Quantity, y: Quantity, xs: Any, ys: Any) -> Any:
     import uproot
 
-    return uproot.as_TGraph({"x": xs, "y": ys}, xAxisLabel=x.heading, yAxisLabel=y.heading)
+    labels = {"xAxisLabel": _as_tlatex(x.heading), "yAxisLabel": _as_tlatex(y.heading)}
+    return uproot.as_TGraph({"x": xs, "y": ys}, **labels)
+
+
+def _as_tlatex(label: str) -> str:
+    r"""``$m_{\mu\mu}$`` as ROOT writes it: ``m_{#mu#mu}``."""
+
+    def translated(math: re.Match[str]) -> str:
+        return re.sub(r"\\(?:mathrm|text)\{([^{}]*)\}", r"\1", math[1]).replace("\\", "#")
+
+    return re.sub(r"(?<!\w)\$([^$]+)\$", translated, label)

@@ -9,7 +9,7 @@ import numpy as np
 
 from hepfit.config.document import dotted, from_python
 from hepfit.pipeline.blocks import Run
-from hepfit.pipeline.store import load
+from hepfit.pipeline.store import load, results_in
 from hepfit.results import Record, Result
 from hepfit.tables import Binned, Cell, Limit, Measurement, Table, format_cell
 
@@ -91,8 +91,7 @@ def _paired(first: Mapping[str, Any], second: Mapping[str, Any]) -> Iterator[tup
 
 
 def _results_of(run: Run) -> dict[str, Result]:
-    samples = (("samples", name, summary) for name, summary in run.samples.items())
-    return {f"{block}.{name}": result for block, name, result in (*run.entries(), *samples)}
+    return {f"{block}.{name}": result for block, name, result in results_in(run)}
 
 
 def _settings_of(run: Run) -> dict[str, str]:

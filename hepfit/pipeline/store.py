@@ -22,6 +22,7 @@ from hepfit.plot.drawing import save_drawings
 from hepfit.plot.style import StyleLike
 from hepfit.progress import Progress, no_progress, progress_bars
 from hepfit.report.page import Overview, write_page
+from hepfit.results import Result
 
 MAIN_FILES = (*ALWAYS_WRITTEN, "histograms.root", "histograms.json")
 
@@ -83,8 +84,7 @@ def write(
 ) -> None:
     """``unchanged`` names the results whose plots in the folder are still right."""
     folder.check_writable(MAIN_FILES)
-    samples = [("samples", name, summary) for name, summary in run.samples.items()]
-    contents = [Content.of(*entry) for entry in (*run.entries(), *samples)]
+    contents = [Content.of(*entry) for entry in results_in(run)]
     config = run.provenance.config_as_yaml()
     drawn: dict[str, list[str]] = {}
     with folder.replacing({"plots": drawn}) as staging:
@@ -107,6 +107,11 @@ def write(
         if "png" not in run.style.formats:
             for picture in (staging / "plots").glob("*.png"):
                 picture.unlink()
+
+
+def results_in(run: Run) -> list[tuple[str, str, Result]]:
+    """Each result and then each sample's summary, after its block and its name."""
+    return [*run.entries(), *(("samples", name, item) for name, item in run.samples.items())]
 
 
 def _formats(run: Run) -> list[str]:

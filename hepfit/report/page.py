@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hepfit.export.content import Content
 from hepfit.report.charts import charts_of, plotly_script
+from hepfit.results import Result
 from hepfit.tables import Table
 from hepfit.tables.markup import TABLE_STYLE
 
@@ -43,6 +44,7 @@ def write_page(
         {
             "content": content,
             "valid": getattr(content.result, "valid", True),
+            "fits_badly": _fits_badly(content.result),
             "verdict": getattr(content.result, "verdict", ""),
             "warnings": content.result.all_warnings(),
             "plots": [_plot(path.parent / "plots", name) for name in plots.get(content.title, [])],
@@ -57,6 +59,15 @@ def write_page(
         plotly=plotly_script() if any(section["charts"] for section in sections) else "",
     )
     path.write_text(page, encoding="utf-8", errors="backslashreplace")
+
+
+def _fits_badly(result: Result) -> bool:
+    pvalue = getattr(result, "pvalue", None)
+    if pvalue is None or not getattr(result, "valid", False):
+        return False
+    from hepfit.fitting.verdict import IMPROBABLE
+
+    return bool(pvalue < IMPROBABLE)
 
 
 def _plot(folder: Path, name: str) -> dict[str, str | None]:

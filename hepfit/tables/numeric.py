@@ -32,7 +32,8 @@ def as_csv(columns: Mapping[str, Sequence[Any]]) -> str:
     output = io.StringIO()
     writer = csv.writer(output, lineterminator="\n")
     writer.writerow(map(_inert, columns))
-    writer.writerows(map(_inert, row) for row in zip(*columns.values(), strict=True))
+    cells = ([_inert(c) if isinstance(c, str) else c for c in old] for old in columns.values())
+    writer.writerows(zip(*cells, strict=True))
     return output.getvalue()
 
 
@@ -45,9 +46,7 @@ def _parts(cell: Cell) -> dict[str, Any]:
     return parts | dict(zip((" low", " high"), cell.interval or (), strict=False))
 
 
-def _inert(value: Any) -> Any:
+def _inert(text: str) -> str:
     """A spreadsheet would run text that starts like a formula; an apostrophe keeps it text."""
-    if not isinstance(value, str):
-        return value
-    value = value.replace("\r", " ")
-    return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value
+    text = text.replace("\r", " ")
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

@@ -94,12 +94,13 @@ def test_a_dict_may_hold_arrays_samples_and_paths(events):
     samples = {
         "arrays": {"files": events},
         "object": hf.Sample("events.root"),
+        "friend": {"files": {"x": events["pt"]}, "friends": {"more": events}},
         "path": {"files": Path("events.root")},
     }
     edges = np.linspace(70, 110, 5)
     histograms = {name: {"sample": name, "value": "mass", "bins": edges} for name in samples}
     run = hf.run({"samples": samples, "histograms": histograms}, "out", plots=False)
-    assert [h.values.tolist() for h in run.histograms.values()] == [counts(events["mass"])] * 3
+    assert [h.values.tolist() for h in run.histograms.values()] == [counts(events["mass"])] * 4
     assert hf.load("out") == run
 
 

@@ -55,6 +55,16 @@ def test_what_depends_on_a_wrong_entry_is_not_blamed_too(mistakes):
     assert found[0].startswith("a.yaml:1: samples.s.zzz: unknown key; known: files")
 
 
+def test_an_entry_with_two_mistakes_does_not_hide_those_of_its_neighbour(mistakes):
+    found = mistakes("""
+    SAMPLE
+    histograms:
+      a: {sample: s, value: [mass], bins: x}
+      b: {sample: s, value: nope, bins: [0, 1]}
+    """)
+    assert [line.split(":")[1] for line in found] == ["3", "3", "4"]
+
+
 @pytest.mark.parametrize(
     ("override", "message"),
     [
