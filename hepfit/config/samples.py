@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PlainSerializer, PlainValidator, model_validator
+from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
 
 from hepfit.config.base import Expression, Section
 from hepfit.data.paths import InFolder
@@ -40,11 +40,15 @@ class FriendEntry(Section):
     tree: str | None = None
     """By default the sample's tree, or the only one."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_files(cls, value: Any) -> Any:
-        is_entry = isinstance(value, dict) and ("files" in value or not is_in_memory(value))
-        return value if is_entry else {"files": value}
+
+def _as_friend(value: Any) -> Any:
+    is_entry = isinstance(value, dict) and ("files" in value or not is_in_memory(value))
+    return value if is_entry or isinstance(value, FriendEntry) else {"files": value}
+
+
+Friend = Annotated[
+    FriendEntry, BeforeValidator(_as_friend, json_schema_input_type=FriendEntry | str | list[str])
+]
 
 
 class SampleEntry(Section):
@@ -58,7 +62,7 @@ class SampleEntry(Section):
     """Applies to everything filled from this sample."""
     define: dict[str, Expression] = Field(default_factory=dict)
     """Names for expressions."""
-    friends: dict[str, FriendEntry] = Field(default_factory=dict)
+    friends: dict[str, Friend] = Field(default_factory=dict)
     """Files with more branches for the same entries, each under a name."""
     delimiter: str | None = None
     """Between the cells of a text table: a character, 'tab' or 'space'. Detected by default."""
@@ -91,4 +95,5 @@ class SampleEntry(Section):
             name: {"files": placed(friend.files), "tree": friend.tree}
             for name, friend in self.friends.items()
         }
-        return Sample(**dict(self) | {"files": placed(self.files), "friends": friends})
+        keys: dict[str, Any] = dict(self) | {"files": placed(self.files), "friends": friends}
+        return Sample(**keys)

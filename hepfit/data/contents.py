@@ -24,8 +24,7 @@ def _list(path: str) -> list[Item]:
                 from hepfit.data.readers.root import TREES, open_root
 
                 with open_root(stream, path) as directory:
-                    names = directory.keys(cycle=False)
-                    kinds = {name: directory.classname_of(name) for name in names}
+                    kinds = directory.classnames(cycle=False)
                 return [
                     Item(name, kind.removeprefix("ROOT::"), kind in TREES)
                     for name, kind in kinds.items()

@@ -132,7 +132,8 @@ def _listed_in(path: str) -> list[tuple[int, str]]:
         return []
     from hepfit.data.readers.text import decoded
 
-    lines = enumerate(map(str.strip, decoded(Path(path).read_bytes(), path).splitlines()), 1)
+    with open(path, "rb") as stream:
+        lines = enumerate(map(str.strip, decoded(stream, path).splitlines()), 1)
     listed = [(number, line) for number, line in lines if line and not line.startswith("#")]
     # A table's title may end in a file name too, but its last row does not.
     ends = [line for _, line in listed[:1] + listed[-1:]]

@@ -91,10 +91,12 @@ class Sample:
     ) -> "bh.Histogram[Any]":
         """Histogram an expression. ``cut`` and ``weight`` add to the sample's own."""
         from hepfit.data.engine import Engine
+        from hepfit.progress import progress_bars
 
         start = partial(HistogramSums, bin_edges(bins, range))
         request = Request(start, {"value": value}, given(cut), given(weight))
-        (filled,), summary = Engine().fill(self, [request])
+        with progress_bars() as progress:
+            (filled,), summary = Engine(progress=progress).fill(self, [request])
         histogram = filled.sums.freeze(value if label is None else label, unit)
         warnings = summary.warnings + filled.warnings + histogram.warnings
         histogram = histogram.model_copy(update={"warnings": warnings})

@@ -62,7 +62,7 @@ def stored_matrix(path: str, name: str | None = None) -> Floats:
         with open_bytes(path) as stream:
             if format_of(stream, path) != "text":
                 raise HepfitError(f"name the matrix in {path} with 'object'", key=("file",))
-            table = TextReader(stream.read(), path, None, None, None)
+            table = TextReader(stream, path, None, None, None)
         columns = [
             column.values for column in table.read(table.branches(), 0, table.entries).values()
         ]

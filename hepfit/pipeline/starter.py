@@ -21,7 +21,7 @@ from hepfit.expr import quoted
 from hepfit.pipeline.starter_tagging import Preview, classifier_lines
 
 _HISTOGRAMS = 4
-_PREFERRED = re.compile(r"(?i)m|mass|pt|eta|(\w*(jet|muon)s?(AuxDyn)?[._])(pt|eta)")
+_PREFERRED = re.compile(r"(?i)m|mass|pt|eta|(Analysis)?(jet|muon)s?(AuxDyn)?[._](pt|eta)")
 _COUNTERS = re.compile(r"(?i)(.*[._])?(run|event|evt|lumi|entry|bunch)\w*|_.*")
 _MUONS = ("Muon_pt", "Muon_eta", "Muon_phi", "Muon_mass", "Muon_charge")
 
@@ -57,7 +57,11 @@ def starter_config(path: str, folder: Path, tree: str | None = None) -> str:
 
 def _scalar(text: str) -> str:
     """The text as YAML that means nothing but that text."""
-    if re.fullmatch(r"[A-Za-z_][\w./-]*", text) and text.lower() not in ("true", "false", "null"):
+    if re.fullmatch(r"(\.{0,2}/)*[A-Za-z_][\w./-]*", text) and text.lower() not in (
+        "true",
+        "false",
+        "null",
+    ):
         return text
     return "'" + text.replace("'", "''") + "'" if text.isprintable() else json.dumps(text)
 
@@ -129,13 +133,15 @@ def _filled_histograms(preview: Preview) -> list[tuple[str, str]]:
     """The first columns of numbers: kinematics before others, constants and counters last."""
     names = [name for name in preview.names if name.isprintable() and "`" not in name]
     names.sort(key=lambda name: (not _PREFERRED.fullmatch(name), bool(_COUNTERS.fullmatch(name))))
-    varying, constant = [], []
+    varying: list[tuple[str, str]] = []
+    constant: list[tuple[str, str]] = []
     for name in names:
         if (column := preview.column(name)) is None:
             continue
         values = column.values[np.isfinite(column.values)].astype(np.float64)
         bins, low, high = _binning(values)
-        text = f" {{sample: main, value: {_scalar(quoted(name))}, bins: {bins}, range: [{low}, {high}]}}"
+        value = _scalar(quoted(name))
+        text = f" {{sample: main, value: {value}, bins: {bins}, range: [{low}, {high}]}}"
         (varying if len(values) and np.ptp(values) else constant).append((name, text))
         if len(varying) == _HISTOGRAMS:
             break
@@ -144,7 +150,8 @@ def _filled_histograms(preview: Preview) -> list[tuple[str, str]]:
 
 def _binning(values: np.ndarray) -> tuple[int, str, str]:
     """Round limits around all but the outermost values; a bin for each of a few whole numbers."""
-    low, high = np.quantile(values, [0.005, 0.995]).tolist() if len(values) else (0, 1)
+    values = values if len(values) else np.zeros(1)
+    low, high = np.quantile(values, [0.005, 0.995], method="nearest").tolist()
     if high - low <= 50 and abs(high) < 1e9 and np.array_equal(values, np.round(values)):
         low, high = math.floor(low), math.ceil(high)
         return high - low + 1, repr(low - 0.5), repr(high + 0.5)

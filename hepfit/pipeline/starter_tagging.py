@@ -53,7 +53,7 @@ def classifier_lines(preview: Preview) -> list[str]:
         is_b = labels.values == PRESETS[preset].flavours["b"]
         if is_b.any() and not is_b.all():
             return lines
-        why = "# The first entries lack b jets, or other jets, so the taggers cannot be judged on them."
+        why = "# To judge the taggers, use files with both b jets and others: this one lacks them."
         return [why, *(f"# {line}" for line in lines)]
     return [
         "# classifiers:",
@@ -102,6 +102,6 @@ def _atlas(preview: Preview) -> tuple[str, list[str], dict[str, str]]:
     settings = [f"truth: {truth}"] if prefix else []
     settings += [
         f"# cut: {prefix}pt > 20e3 && abs({prefix}eta) < 2.5    # if pt is in MeV",
-        "# Each score is ln(p_b / (f_c p_c + (1 - f_c) p_u)). Check f_c against your group's value.",
+        "# Each score is ln(p_b / (f_c p_c + (1 - f_c) p_u)). Set f_c to your group's value.",
     ]
     return truth, settings, scores

@@ -1,4 +1,5 @@
 from contextlib import closing
+from itertools import pairwise
 from pathlib import Path
 
 import awkward as ak
@@ -22,7 +23,7 @@ def as_lists(column):
     for offsets in reversed(column.offsets):
         assert offsets.dtype == np.int64
         assert (offsets[0], offsets[-1]) == (0, len(items))
-        items = [items[start:stop] for start, stop in zip(offsets, offsets[1:], strict=False)]
+        items = [items[start:stop] for start, stop in pairwise(offsets)]
     assert column.values.dtype.isnative
     return items
 
@@ -62,7 +63,7 @@ def write_root():
             else:
                 tree = file.mkrntuple(name, arrays.layout.form)
             edges = np.linspace(0, len(arrays), parts + 1).astype(int) if len(arrays) else []
-            for start, stop in zip(edges, edges[1:], strict=False):
+            for start, stop in pairwise(edges):
                 part = ak.to_packed(arrays[start:stop])
                 tree.extend({key: part[key] for key in part.fields} if kind == "ttree" else part)
         return path

@@ -93,8 +93,9 @@ def test_init_finds_a_range_for_any_values(start, tmp_path, write_root, values):
 
 def test_init_chooses_the_largest_tree(start, tmp_path):
     with uproot.recreate(tmp_path / "a.root") as file:
-        for name, values in {"meta": [1.0], "nominal": [1.0, 2.0]}.items():
-            file.mktree(name, {name: "f8"}).extend({name: values})
+        for name, values in {"meta": [1.0], "a/b/nominal": [1.0, 2.0]}.items():
+            branch = name.rpartition("/")[2]
+            file.mktree(name, {branch: "f8"}).extend({branch: values})
     assert list(start(tmp_path / "a.root").histograms) == ["nominal"]
     assert list(start(tmp_path / "a.root", tree="meta").histograms) == ["meta"]
 

@@ -1,5 +1,6 @@
 import itertools
 import math
+import os
 
 import numpy as np
 import pytest
@@ -107,3 +108,9 @@ def test_what_is_ambiguous_or_wrong_is_named(table, read, text, message, options
 def test_an_unusual_delimiter_can_be_given(table, read):
     assert read(table("x:y\n1:2\n"), "y", delimiter=":") == [2]
     assert read(table("a b\ty\n1 2\t3\n"), "y", delimiter="tab") == [3]
+
+
+def test_a_huge_file_is_refused_unread(table, read):
+    os.truncate(path := table("x\n1\n"), 10**10)
+    with pytest.raises(hf.HepfitError, match="a text file may have 200,000,000"):
+        read(path, "x")

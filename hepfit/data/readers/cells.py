@@ -44,7 +44,8 @@ def notation_of(cells: Iterable[str], delimiter: str, decimal: str | None) -> No
     """What ``decimal`` says, or else what the cells that have only one reading show."""
     if decimal:
         return Notation(decimal)
-    marks, grouped = set(), False
+    marks: set[str] = set()
+    grouped = False
     for cell in cells:
         if "," in cell and "." in cell:
             found = {mark for mark, pattern in _GROUPED.items() if pattern.fullmatch(cell)}

@@ -62,7 +62,7 @@ class JoinedReader:
         return reader.boundaries(list(names.values()))
 
     def read(self, branches: Sequence[str], start: int, stop: int) -> dict[str, Column]:
-        columns = {}
+        columns: dict[str, Column] = {}
         for reader, names in self._by_reader(branches).items():
             own = reader.read(list(dict.fromkeys(names.values())), start, stop)
             columns |= {name: own[own_name] for name, own_name in names.items()}

@@ -153,7 +153,6 @@ class FileReader:
             case "text":
                 from hepfit.data.readers.text import TextReader
 
-                content = stream.read()
                 return TextReader(
-                    content, path, options.delimiter, options.decimal, options.skip_rows
+                    stream, path, options.delimiter, options.decimal, options.skip_rows
                 )

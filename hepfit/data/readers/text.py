@@ -7,8 +7,9 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import compress
+from typing import IO
 
-from hepfit.data.readers import even_boundaries
+from hepfit.data.readers import even_boundaries, size_of
 from hepfit.data.readers.cells import Notation, column_from, is_missing, is_number, notation_of
 from hepfit.data.readers.columns import sliced
 from hepfit.errors import HepfitError
@@ -21,11 +22,19 @@ _COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])+|//|%(?=\s))\s*")
 _DECIMAL_COMMA = re.compile(r"(?<!\S)[-+−]?\d+,\d+([eE][-+]?\d+)?(?!\S)")
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "latin_1"]
 _SAMPLE_LINES = 50
+MAX_BYTES = 200_000_000  # a table takes some ten times its size in memory
 
 
-def decoded(content: bytes, path: str) -> str:
+def decoded(stream: IO[bytes], path: str) -> str:
     from charset_normalizer import from_bytes
 
+    if (size := size_of(stream)) > MAX_BYTES:
+        raise HepfitError(
+            f"{path} is no ROOT, Parquet or HDF5 file, and has {size:,} bytes: "
+            f"a text file may have {MAX_BYTES:,}",
+            key=("files",),
+        )
+    content = stream.read()
     # No threshold: a table of numbers looks like noise to a detector of languages.
     match = from_bytes(content, threshold=math.inf, cp_isolation=_ENCODINGS).best()
     if match is None or "\0" in (text := str(match)):
@@ -38,14 +47,14 @@ class TextReader:
 
     def __init__(
         self,
-        content: bytes,
+        stream: IO[bytes],
         path: str,
         delimiter: str | None,
         decimal: str | None,
         skip_rows: int | None,
     ) -> None:
-        self._path, self._decimal, self.size = path, decimal, len(content)
-        every_line = enumerate(re.split(r"\r*\n|\r", decoded(content, path)), 1)
+        self._path, self._decimal, self.size = path, decimal, size_of(stream)
+        every_line = enumerate(re.split(r"\r*\n|\r", decoded(stream, path)), 1)
         lines = [(number, line) for number, line in every_line if number > (skip_rows or 0)]
         comments = {number: line for number, line in lines if _COMMENT.match(line)}
         lines = [(number, line) for number, line in lines if number not in comments]

@@ -242,17 +242,21 @@ def _fields_of(branch: Any) -> list[Fields]:
         return [()]
 
 
-def _leaves_under(branch: Any, dotted: str = "", path: str = "") -> Iterator[_Leaf]:
+def _leaves_under(
+    branch: Any, dotted: str = "", path: str = "", parent: str = ""
+) -> Iterator[_Leaf]:
     name = branch.name
     bare = re.sub(r"(\[\d+\])+$", "", name)  # a member array is stored as hits[3]
-    dotted = bare if bare.startswith(dotted) else f"{dotted.rstrip('.')}.{bare}"
+    # A branch's name may or may not repeat those of the branches above it.
+    own = bare.rstrip(".").removeprefix(f"{dotted}.").removeprefix(f"{parent}.")
+    dotted = f"{dotted}.{own}" if dotted else own
     path = f"{path}/{name}" if path else name
     for fields in dict.fromkeys([(), *_fields_of(branch)]):
         spellings = (".".join((start, *fields)) for start in (bare, dotted, name, path))
         *short, whole = spellings
         yield _Leaf(branch, fields, (*dict.fromkeys(s for s in short if s != whole), whole))
     for child in branch.branches:
-        yield from _leaves_under(child, dotted, path)
+        yield from _leaves_under(child, dotted, path, bare.rstrip("."))
 
 
 def _is_plain(leaf: _Leaf) -> bool:
