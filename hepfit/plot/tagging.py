@@ -14,7 +14,7 @@ from hepfit.classify.tagging.efficiencies import Efficiencies
 from hepfit.classify.tagging.probabilities import EDGES
 from hepfit.errors import HepfitError
 from hepfit.plot import looks
-from hepfit.plot.against import against
+from hepfit.plot.binned_rates import against
 from hepfit.plot.canvas import AxesLike, axis_label, finish, panels, safe, styled
 from hepfit.plot.drawing import Drawing
 from hepfit.plot.histograms import count_axis
