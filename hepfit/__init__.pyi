@@ -1,8 +1,14 @@
 from . import plot as plot
 from ._version import __version__ as __version__
 from .classify.classifier import Classifier as Classifier
+from .classify.confusion import confusion as confusion
 from .classify.curve import RocCurve as RocCurve
+from .classify.many import Multiclass as Multiclass
+from .classify.matrix import Confusion as Confusion
+from .classify.multiclass import multiclass as multiclass
+from .classify.overtraining import overtraining as overtraining
 from .classify.roc import roc as roc
+from .classify.split import split as split
 from .classify.working_points import WorkingPoint as WorkingPoint
 from .data.sample import Sample as Sample
 from .errors import HepfitError as HepfitError

@@ -7,9 +7,11 @@ from typing import Literal
 import numpy as np
 from pydantic import ConfigDict
 
+from hepfit.classify.judged import Judged
 from hepfit.classify.rates import rejection_interval, rejection_of
 from hepfit.classify.result import ScoreResult
 from hepfit.classify.tables import score_tables
+from hepfit.classify.tagging.studies import TaggingStudies
 from hepfit.results import Record, Result
 from hepfit.tables import Curve, Export, Quantity, Table
 
@@ -34,7 +36,7 @@ class CurveLook(Record):
     """The span of signal efficiencies."""
 
 
-class Classifier(Result):
+class Classifier(TaggingStudies, Judged):
     """The scores, and the studies that were asked for: each field that holds other results."""
 
     signal: str

@@ -1,17 +1,16 @@
 """The curve of one signal against one background, and the area under it."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
-from pydantic import PrivateAttr
 
 from hepfit.classify.bins import Cuts, ScoreBins
 from hepfit.classify.rates import Rates, rates, rejection_of
-from hepfit.classify.working_points import Target, WorkingPoint, working_point
-from hepfit.errors import HepfitError
-from hepfit.results import BulkArray, Floats, Record, Result
+from hepfit.classify.two_classes import TwoClasses
+from hepfit.classify.working_points import WorkingPoint, working_point
+from hepfit.results import BulkArray, Floats, Record
 from hepfit.tables import Measurement, Table
 
 # The signal efficiencies at which ratios and envelopes are kept.
@@ -33,22 +32,18 @@ class Comparison(Record):
     ratio_error: BulkArray
 
 
-class RocCurve(Result):
+class RocCurve(TwoClasses):
     """AUC = P(signal score > background score) + P(equal)/2, with DeLong's error.
 
     ``binning_error`` bounds what the bins that mix distinct scores can have changed it by.
     """
 
-    signal: str
-    background: str
     auc: float
     auc_error: float
     binning_error: float
     comparison: Comparison | None = None
     # The lowest and highest mistag rate on GRID among the variations.
     envelope: BulkArray | None = None
-    _bins: ScoreBins = PrivateAttr()
-    _refine: Callable[[float], ScoreBins] | None = PrivateAttr(default=None)
 
     @classmethod
     def of(cls, bins: ScoreBins, signal: str, background: str) -> Self:
@@ -105,17 +100,7 @@ class RocCurve(Result):
     ) -> WorkingPoint:
         """The tightest cut with at least this efficiency, the loosest with at most this mistag
         rate, or the cut at this threshold. Ties are never split."""
-        if sum(value is not None for value in (efficiency, mistag, threshold)) != 1:
-            raise HepfitError("give one of efficiency, mistag and threshold")
-        bins = self._bins
-        if efficiency is not None:
-            target = Target(kind="efficiency", value=efficiency, of=self.signal)
-        elif mistag is not None:
-            target = Target(kind="mistag", value=mistag, of=self.background)
-        else:
-            target = Target(kind="threshold", value=threshold)
-            target.check()
-            bins = self._refine(target.value) if self._refine else bins
+        bins, target = self._aim(efficiency, mistag, threshold)
         if len(bins.sumw) > 2:
             bins = bins.grouped({name: [name] for name in (self.signal, self.background)})
         return working_point(bins, self.signal, target)._announced()

@@ -5,16 +5,18 @@ from typing import Literal
 from pydantic import Field
 
 from hepfit.classify.classifier import CurveLook
-from hepfit.config.base import Expression, Section
+from hepfit.config.base import Expression
 from hepfit.config.classifier_parts import (
     ClassOrCut,
     ScoreOrValue,
     VariationEntry,
     WorkingPointEntry,
 )
+from hepfit.config.judging import JudgingKeys
+from hepfit.config.tagging import TaggingKeys
 
 
-class ClassifierEntry(Section):
+class ClassifierEntry(TaggingKeys, JudgingKeys):
     sample: str | None = None
     """The sample of every class and score that names none of its own."""
     cut: Expression | None = None

@@ -6,8 +6,10 @@ from hepfit.config.base import USUAL_FORMATS, Conditions, Formats, Paths, Sectio
 from hepfit.config.classifiers import ClassifierEntry
 from hepfit.config.fits import FitComparisonEntry, FitEntry
 from hepfit.config.histograms import HistogramEntry
+from hepfit.config.judging import MulticlassEntry
 from hepfit.config.regressions import LearningCurveEntry, RegressionEntry
 from hepfit.config.samples import SampleEntry
+from hepfit.config.stacks import StackEntry
 from hepfit.plot.style import Style
 
 
@@ -30,6 +32,10 @@ class Config(Section):
     """Fits to histograms, entries, points and efficiencies."""
     fit_comparisons: dict[str, FitComparisonEntry] = Field(default_factory=dict)
     """Tables of several fits to the same data."""
+    stacks: dict[str, StackEntry] = Field(default_factory=dict)
+    """Data against stacked simulation."""
+    multiclass: dict[str, MulticlassEntry] = Field(default_factory=dict)
+    """Models with a score for each of several classes."""
     require: Conditions = Field(default_factory=list)
     """Conditions on the results; one that fails sets the exit status to 3."""
     exports: Formats = USUAL_FORMATS

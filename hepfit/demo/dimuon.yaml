@@ -9,8 +9,8 @@ histograms:
     sample: toys
     value: mass
     cut: Muon_charge[0] != Muon_charge[1]
-    bins: 80
-    range: [70, 110]
+    bins: 60
+    range: [60, 120]
     label: '$m_{\mu\mu}$'
     unit: GeV
 

@@ -98,6 +98,7 @@ def _events(rng: Generator, events: int, pt_slope: float) -> dict[str, Any]:
     """In the manner of CMS NanoAOD."""
     counts = rng.poisson(5, events)
     jets, scores = _jets(rng, counts.sum(), pt_slope, {"b": 0.3, "c": 0.1, "light": 0.6})
+    scores["btagDeepFlavB"] = scores["btagDeep"]  # so that configs for NanoAOD run here too
     jets["hadronFlavour"] = jets.pop("flavour").astype(np.uint8)
     response = rng.normal(1, np.hypot(0.05, 0.6 / np.sqrt(jets["pt"]))).clip(0.3)
     jets["pt_true"] = jets["pt"] / response

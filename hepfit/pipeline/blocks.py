@@ -12,6 +12,8 @@ from typing import Any
 from pydantic import Field
 
 from hepfit.classify.classifier import Classifier
+from hepfit.classify.many import Multiclass
+from hepfit.classify.tagging.stacks import Stack
 from hepfit.data.summary import SampleSummary
 from hepfit.fitting.result import Fit, FitComparison
 from hepfit.histogram import Histogram
@@ -24,7 +26,16 @@ from hepfit.regression.results import Residuals
 from hepfit.results import Result
 from hepfit.tables import Table
 
-BLOCKS = ("histograms", "classifiers", "regressions", "learning_curves", "fits", "fit_comparisons")
+BLOCKS = (
+    "histograms",
+    "classifiers",
+    "regressions",
+    "learning_curves",
+    "fits",
+    "fit_comparisons",
+    "stacks",
+    "multiclass",
+)
 
 
 class Run(Result):
@@ -40,6 +51,8 @@ class Run(Result):
     learning_curves: dict[str, LearningCurve] = Field(default_factory=dict)
     fits: dict[str, Fit] = Field(default_factory=dict)
     fit_comparisons: dict[str, FitComparison] = Field(default_factory=dict)
+    stacks: dict[str, Stack] = Field(default_factory=dict)
+    multiclass: dict[str, Multiclass] = Field(default_factory=dict)
     requirements: tuple[Requirement, ...] = ()
 
     def entries(self) -> Iterator[tuple[str, str, Result]]:

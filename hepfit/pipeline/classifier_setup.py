@@ -53,13 +53,34 @@ class Score:
         return (scored,) if self.entry.drop_missing else ()
 
 
+def resolved_classes(
+    classes: Mapping[str, ClassEntry] | None, preset: str | None, truth: str | None
+) -> dict[str, ClassEntry]:
+    """The stated classes, or else the preset's, each with its cut or sample."""
+    usual = {}
+    if preset:
+        label = enclosed(truth or PRESETS[preset].truth)
+        usual = {name: f"{label} == {code}" for name, code in PRESETS[preset].flavours.items()}
+    elif truth is not None:
+        raise HepfitError("truth goes with a preset; without one, give classes", key=("truth",))
+    resolved = dict(classes or dict.fromkeys(usual, ClassEntry()))
+    for name, own in resolved.items():
+        if own.cut is None and own.sample is None:
+            if name not in usual:
+                raise HepfitError("a class needs a cut or a sample", key=("classes", name))
+            resolved[name] = own.model_copy(update={"cut": usual[name]})
+    return resolved
+
+
 class Setup:
     """``results`` and ``targets`` are complete once the first pass is over."""
 
     def __init__(self, entry: ClassifierEntry, context: Context) -> None:
         self.entry, self.context = entry, context
         self.preset = PRESETS[entry.preset] if entry.preset else None
-        self.classes = self._classes()
+        self.classes = resolved_classes(entry.classes, entry.preset, entry.truth)
+        if len(self.classes) < 2:
+            raise HepfitError("a classifier needs a preset, or two classes", key=("classes",))
         signal = entry.signal or ("b" if self.preset else None)
         if signal is None:
             raise HepfitError(f"name the signal class: one of {', '.join(self.classes)}")
@@ -118,23 +139,6 @@ class Setup:
     def curve_look(self) -> CurveLook:
         stated = self.entry.curves.model_dump(exclude_unset=True)
         return CurveLook(**(self.preset.curves if self.preset else {}) | stated)
-
-    def _classes(self) -> dict[str, ClassEntry]:
-        entry, usual = self.entry, {}
-        if self.preset:
-            truth = enclosed(entry.truth or self.preset.truth)
-            usual = {name: f"{truth} == {code}" for name, code in self.preset.flavours.items()}
-        elif entry.truth is not None:
-            raise HepfitError("truth goes with a preset; without one, give classes", key=("truth",))
-        classes = dict(entry.classes or dict.fromkeys(usual, ClassEntry()))
-        if len(classes) < 2:
-            raise HepfitError("a classifier needs a preset, or two classes", key=("classes",))
-        for name, own in classes.items():
-            if own.cut is None and own.sample is None:
-                if name not in usual:
-                    raise HepfitError("a class needs a cut or a sample", key=("classes", name))
-                classes[name] = own.model_copy(update={"cut": usual[name]})
-        return classes
 
     def _score(self, name: str, entry: ScoreEntry) -> Score:
         if entry.value is not None:

@@ -20,11 +20,12 @@ from hepfit.data.request import Request
 from hepfit.data.sample import given
 from hepfit.errors import HepfitError, known_name, under
 from hepfit.expr import enclosed
+from hepfit.pipeline import judging, tagging
 from hepfit.pipeline.classifier_setup import Setup
 from hepfit.pipeline.steps import Context, Steps, announce, read, result_of, together
 
 Fields = dict[str, Any]
-STUDIES: list[Callable[[Setup], Steps[Fields]]] = []
+STUDIES: list[Callable[[Setup], Steps[Fields]]] = [*judging.STUDIES, *tagging.STUDIES]
 
 
 def steps(entry: ClassifierEntry, context: Context) -> Steps[Classifier]:

@@ -183,6 +183,13 @@ def finish(
         for axis in (panel.xaxis, panel.yaxis):
             if axis.get_scale() == "log" and axis.isDefault_majfmt:
                 _label_log_ticks(axis)
+        # The axis's power of ten sits where a right-aligned title ends.
+        if (
+            panel.get_xlabel()
+            and panel.get_xticklabels()
+            and panel.xaxis.get_major_formatter().get_offset()
+        ):
+            panel.xaxis.label.set_x(min(panel.xaxis.label.get_position()[0], 0.86))
     handles = ax.get_legend_handles_labels()[0] if legend is None else legend
     annotate(ax, style, handles, box, grow, may_resize=isinstance(ax.figure, StyledFigure))
 

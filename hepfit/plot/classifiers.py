@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from hepfit.classify.classifier import Classifier, joined
+from hepfit.plot import judging, tagging
 from hepfit.plot.curves import roc
 from hepfit.plot.drawing import Drawing
-from hepfit.plot.scores import scores
+from hepfit.plot.score_distributions import scores
 
 
 def drawings(result: Classifier) -> Iterator[Drawing]:
@@ -18,3 +19,5 @@ def drawings(result: Classifier) -> Iterator[Drawing]:
     for name, score in result.scores.items():
         if any(sums[1:].any() for sums in score.bins.sumw.values()):
             yield Drawing(joined("scores", name), partial(scores, result, name))
+    yield from judging.drawings(result)
+    yield from tagging.drawings(result)

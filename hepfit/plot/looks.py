@@ -31,9 +31,12 @@ def line_styles(backgrounds: Iterable[str]) -> dict[str, str]:
 def class_label(classifier: Classifier, name: str, plural: bool = False) -> str:
     """Ready to draw: "b-jet", or in a legend "b-jets"."""
     label = classifier.classes[name].label
-    if plural and label.endswith("jet"):
-        label = capitalised(label.replace("light-jet", "light jet")) + "s"
-    return safe(label)
+    return safe(in_plural(label) if plural else label)
+
+
+def in_plural(label: str) -> str:
+    is_jet = label.endswith("jet")
+    return capitalised(label.replace("light-jet", "light jet")) + "s" if is_jet else label
 
 
 def capitalised(text: str) -> str:
