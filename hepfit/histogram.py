@@ -178,6 +178,7 @@ def as_histogram(source: Any) -> Histogram:
     if isinstance(source, Histogram):
         return source
     label = unit = ""
+    flows: dict[str, Any] = {}
     if hasattr(source, "axes") and hasattr(source, "variances"):
         if len(source.axes) != 1:
             raise HepfitError(f"the histogram has {len(source.axes)} axes; project it to one")
@@ -193,6 +194,7 @@ def as_histogram(source: Any) -> Histogram:
         edges = axis.edges() if callable(axis.edges) else axis.edges
         label = axis.member("fTitle") if hasattr(axis, "member") else getattr(axis, "label", "")
         unit = getattr(axis, "unit", "")
+        flows = _flows_of(source)
     elif isinstance(source, tuple | list) and len(source) in (2, 3):
         values, edges, variances = (*source, source[0])[:3]
         if len(source) == 2 and not np.array_equal(values, np.abs(np.round(values)), True):
@@ -211,4 +213,20 @@ def as_histogram(source: Any) -> Histogram:
         )
     if bad := np.count_nonzero(~(np.isfinite(values + variances) & (variances >= 0))):
         raise HepfitError(f"{bad} bins are NaN or infinite, or have a negative variance")
-    return Histogram(edges=edges, values=values, variances=variances, label=label, unit=unit)
+    return Histogram(
+        edges=edges, values=values, variances=variances, label=label, unit=unit, **flows
+    )
+
+
+def _flows_of(source: Any) -> dict[str, float]:
+    """The flow bins that a UHI histogram has. The protocol itself promises none."""
+    try:
+        values, variances = source.values(flow=True), source.variances(flow=True)
+    except TypeError:
+        return {}
+    flows = {}
+    for name, index in (("underflow", 0), ("overflow", -1)):
+        # ROOT's histograms have both, and their traits do not say so.
+        if getattr(source.axes[0].traits, name, True):
+            flows |= {name: values[index], f"{name}_variance": variances[index]}
+    return flows

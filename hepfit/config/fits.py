@@ -5,10 +5,11 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, FiniteFloat, model_validator
 
 from hepfit.config.base import Expression, Label, Section
+from hepfit.config.tagging import CurveSource
 from hepfit.errors import HepfitError
 from hepfit.fitting.options import MAX_TOYS, FitOptions, HistogramMethod, Names, Region
 
-INPUTS = ("histogram", "points", "efficiency", "channels")
+INPUTS = ("histogram", "points", "efficiency", "curve", "channels")
 Errors = Expression | tuple[Expression, Expression] | None
 
 
@@ -131,6 +132,8 @@ class FitEntry(Section, FitOptions, Region):
     """Fit x-y points."""
     efficiency: Efficiency | None = None
     """Fit an efficiency, with the binomial likelihood."""
+    curve: CurveSource | None = None
+    """Fit a classifier's efficiency against a variable."""
     channels: dict[str, Channel] | None = Field(None, min_length=1)
     """Fit several histograms at once, each under a name that prefixes its parameters."""
     shared: Names = ()
@@ -160,6 +163,7 @@ class FitEntry(Section, FitOptions, Region):
             "histogram": ("shared", "y_label"),
             "points": ("shared", "method"),
             "efficiency": ("shared", "method", "y_label"),
+            "curve": ("shared", "method", "y_label", "blind"),
             "channels": ("model", "range", "exclude", "blind", "label", "unit", "y_label"),
         }
         for key in unused[inputs[0]]:

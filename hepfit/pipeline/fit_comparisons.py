@@ -7,7 +7,7 @@ from hepfit.fitting.result import FitComparison
 from hepfit.pipeline.steps import Context, Steps, results_of
 
 # Likelihoods compare only if they are of the very same numbers.
-_DATA_KEYS = ("histogram", "points", "efficiency", "method")
+_DATA_KEYS = ("histogram", "points", "efficiency", "curve", "method")
 
 
 def steps(entry: FitComparisonEntry, context: Context) -> Steps[FitComparison]:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from hepfit.config.fits import Efficiency, FitEntry, Points, StoredMatrix
 from hepfit.config.histograms import HistogramEntry
+from hepfit.config.tagging import CurveSource
 from hepfit.data.request import KeptColumns, Request
 from hepfit.data.sample import given
 from hepfit.data.stored import stored_efficiency, stored_histogram, stored_matrix, stored_points
@@ -164,3 +165,14 @@ def efficiency(entry: Efficiency, context: Context) -> Steps[Input]:
     yield from read({})
     blind = blind_windows(entry, context.config)
     return Input({"passed": stored.passed, "total": stored.total, "blind": blind})
+
+
+def curve(entry: CurveSource, context: Context) -> Steps[Input]:
+    from hepfit.pipeline.tagging_curves import curve_input
+
+    with under("curve"):
+        found = yield from curve_input(entry, context)
+    arguments: dict[str, Any] = {"label": found.label, "unit": found.unit}
+    if found.counts:
+        return Input(arguments | dict(zip(("passed", "total"), found.counts, strict=True)))
+    return Input(arguments | {name: getattr(found, name) for name in ("x", "y", "yerr", "y_label")})

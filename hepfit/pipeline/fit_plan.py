@@ -114,7 +114,9 @@ def _binning_mistakes(entry: FitEntry, edges: Mapping[str, Any]) -> Iterator[Hep
 
 
 def _model_mistakes(entry: FitEntry, templates: Mapping[str, Histogram]) -> list[HepfitError]:
-    kind: Kind = "points" if entry.points else "efficiency" if entry.efficiency else "counts"
+    kind: Kind = "efficiency" if entry.efficiency or entry.curve else "counts"
+    if entry.points or (entry.curve and entry.curve.flat):
+        kind = "points"
     x = entry.points and entry.points.x
     variables = tuple(x) if isinstance(x, dict) else ("x",)
     models = {

@@ -52,6 +52,9 @@ def _input(entry: FitEntry, context: Context) -> Steps[tuple[Callable[..., Fit],
         return api.fit_points, (yield from fit_inputs.points(entry.points, context))
     if entry.efficiency:
         return api.fit_efficiency, (yield from fit_inputs.efficiency(entry.efficiency, context))
+    if entry.curve:
+        function = api.fit_points if entry.curve.flat else api.fit_efficiency
+        return function, (yield from fit_inputs.curve(entry.curve, context))
     if entry.method == "unbinned":
         return api.fit_unbinned, (yield from fit_inputs.events(entry, context))
     if entry.channels:

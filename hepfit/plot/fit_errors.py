@@ -59,7 +59,7 @@ def profile(
     ax: AxesLike = None,
     style: StyleLike = None,
 ) -> tuple[Figure, Axes]:
-    """A parameter's profile scan beside the parabola of its symmetric error; by default the first."""
+    """A parameter's profile scan (by default the first) and its symmetric error's parabola."""
     if not fit.profiles:
         raise HepfitError("the fit has no profiles: ask for them with profiles=")
     name = pick(parameter, fit.profiles, "profile of")
@@ -84,7 +84,7 @@ def profile(
                 size="small",
             )
         is_likelihood = fit.method in ("poisson", "unbinned", "binomial")
-        main.set_ylabel(r"$-2\,\Delta\ln L$" if is_likelihood else r"$\Delta\chi^2$")
+        main.set_ylabel(r"$-2\,\Delta\,\ln L$" if is_likelihood else r"$\Delta\chi^2$")
         main.set(xlabel=_axis(fit, name, legend), ylim=(0, top))
         main.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
         set_span(main, "x", scan.values, 0)
@@ -120,7 +120,7 @@ def contour(
             if len(points):
                 look: dict[str, Any] = {"ls": ("-", "--", ":")[index % 3], "lw": 1.8}
                 look |= {"fc": (COLOURS[0], 0.35 / (1 + index)), "ec": COLOURS[0]}
-                handles += main.fill(*points.T, label=f"{100 * level:.3g}% CL", **look)
+                handles += main.fill(*points.T, label=f"{100 * level:.4g}% CL", **look)
         x, y = np.vstack([best, *curves]).T
         set_span(main, "x", x, 0.1)
         set_span(main, "y", y, 0.1)

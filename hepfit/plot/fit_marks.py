@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from hepfit.fitting.records import Dataset, Sign
 from hepfit.plot.canvas import axis_label, safe
 from hepfit.plot.marks import shade
+from hepfit.plot.numbers import per_bin
 from hepfit.results import Floats
 
 Panel = Literal["pull", "residual", "ratio", "none"]
@@ -38,7 +39,8 @@ def draw_points(
                 bars[:, rows] if wanted and count <= _SWARM and (bars > 0).any() else None
                 for bars, wanted in ((y_bars, True), (x_bars, with_x_bars))
             )
-            look: dict[str, Any] = {"fmt": "o", "c": colour, "mfc": face, "ms": size, "zorder": 3}
+            look: dict[str, Any] = {"fmt": "o", "c": colour, "mfc": face, "ms": size}
+            look["zorder"] = 3 if count <= _SWARM else 0.5
             look |= {"lw": size / 4, "rasterized": count > _SWARM, "label": label}
             handles.append(ax.errorbar(x[rows], y[rows], y_error, x_error, **look))
     return handles[0]
@@ -60,8 +62,7 @@ def frame(axes: list[Axes], data: Dataset, log_x: bool, log_y: bool) -> None:
     main = axes[0]
     y_label = safe(data.y_label)
     if data.kind == "counts":
-        width = f"{data.bin_width:.3g} {data.unit}" if data.bin_width else data.unit or "bin width"
-        y_label = f"{y_label or 'Events'} / {safe(width.strip())}"
+        y_label = per_bin(data.y_label or "Events", data.bin_width, data.unit)
     main.set_ylabel(y_label or {"efficiency": "Efficiency", "points": "y"}[data.kind])
     if len(data.variables) > 1:
         axes[-1].set_xlabel(f"Fitted {main.get_ylabel()}")
@@ -130,7 +131,10 @@ def draw_panel(ax: Axes, data: Dataset, panel: Panel, sign: Sign, colour: str, b
     draw_points(ax, data, y, low, high)
     if band and len(data.variables) == 1:
         error = np.abs(data.expected_error * factor)[order]
-        ax.fill_between(x[order], level - error, level + error, color=colour, alpha=0.3, lw=0)
+        x = x[order]
+        if data.edges is not None:
+            x, error = np.repeat(data.edges, 2)[1:-1], np.repeat(error, 2)
+        ax.fill_between(x, level - error, level + error, color=colour, alpha=0.3, lw=0)
     ax.axhline(level, c=colour, lw=1.2)
     # Every marker is in view, but not the longest bars: where little is expected they are huge.
     sizes = [np.abs(v[np.isfinite(v)] - level) for v in (y, np.r_[low, high])]
@@ -146,9 +150,7 @@ def frame_pulls(ax: Axes, pulls: Floats, sign: Sign) -> None:
     ax.axhline(0, c="black", lw=1)
     for level in (-2, 2) if reach < 15 else ():
         ax.axhline(level, c="0.5", lw=0.8, ls=":")
-    _label_panel(
-        ax, rf"$\dfrac{{\mathregular{{{_difference(sign)}}}}}{{\sigma}}$".replace(" ", r"\ ")
-    )
+    _label_panel(ax, rf"$\dfrac{{\mathregular{{{_difference(sign)}}}}}{{\sigma}}$")
 
 
 def pull_label(sign: Sign) -> str:

@@ -27,7 +27,7 @@ def toy_pulls(
     ax: AxesLike = None,
     style: StyleLike = None,
 ) -> tuple[Figure, Axes]:
-    """One parameter's pulls against a unit Gaussian or, by default, the pulls of all side by side."""
+    """One parameter's pulls against a unit Gaussian or, by default, all side by side."""
     if not any(np.isfinite(pulls).any() for pulls in study.pulls.values()):
         raise HepfitError("the study has no pulls: every toy failed, or no parameter is free")
     texts = symbols(study.pulls, legend)

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from hepfit.errors import HepfitError
-from hepfit.fitting.records import Dataset
+from hepfit.fitting.records import Dataset, Estimate, Parameter
 from hepfit.fitting.result import Fit
 from hepfit.plot import fit_errors, fit_toys
 from hepfit.plot.canvas import COLOURS, AxesLike, finish, panels, safe, styled
@@ -21,6 +21,8 @@ from hepfit.plot.style import StyleLike
 from hepfit.plot.symbols import pick, symbols
 
 _PART_DASHES = ("--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)))
+# The darker ones, since a thin broken line in a pale colour fades in print.
+_PART_COLOURS = tuple(COLOURS[index] for index in (1, 3, 6, 4, 5, 2))
 _MOST_IN_BOX = 16
 
 
@@ -75,10 +77,8 @@ def _draw_model(ax: Axes, data: Dataset, texts: Mapping[str, str], band: bool) -
         low, high = curve.y - curve.error, curve.y + curve.error
         look: dict[str, Any] = {"color": COLOURS[0], "alpha": 0.3, "lw": 0}
         handles.append(ax.fill_between(curve.x, low, high, label="±1σ", **look))
-    for index, (part, y) in enumerate(
-        curve.components.items() if len(curve.components) > 1 else ()
-    ):
-        look = {"c": COLOURS[1 + index % 7], "ls": _PART_DASHES[index % 4], "lw": 1.8}
+    for index, (part, y) in enumerate(curve.components.items()):
+        look = {"c": _PART_COLOURS[index % 6], "ls": _PART_DASHES[index % 4]}
         handles += ax.plot(curve.x, y, label=safe(texts.get(part, part)), **look)
     return handles
 
@@ -89,7 +89,7 @@ def _statistics(
     lines = chi2_text(fit.chi2, fit.ndof, fit.pvalue)
     if lines and len(fit.datasets) > 1:
         lines[0] += " (combined)"
-    if not lines and fit.regression:
+    if fit.regression and fit.test.startswith("none"):
         lines = [f"$R^2$ = {typeset(float(f'{fit.regression.r2:.5g}'))}"]
     values = {**fit.parameters, **fit.derived}
     if isinstance(box, bool):
@@ -105,12 +105,18 @@ def _statistics(
     hidden = len(names) - _MOST_IN_BOX if box is True and len(names) > _MOST_IN_BOX + 1 else 0
     for name in names[: len(names) - hidden]:
         text = safe(legend[name]) if name in legend else texts[short[name]]
-        line = f"{text} = {typeset(values[name].cell())}"
-        if parameter := fit.parameters.get(name):
-            remark = "(fixed)" if parameter.fixed else "(at limit)" if parameter.at_limit else ""
-            line = " ".join(filter(None, [line, safe(parameter.unit), remark]))
-        lines.append(line)
+        lines.append(f"{text} = {_value(values[name])}")
     return [*lines, f"and {hidden} more"] if hidden else lines
+
+
+def _value(value: Parameter | Estimate) -> str:
+    if isinstance(value, Estimate):
+        return typeset(value.cell())
+    remark = "(fixed)" if value.fixed else "(at limit)" if value.at_limit else ""
+    # At a limit the symmetric error means nothing; a profile interval still does.
+    is_bare = value.at_limit and value.interval is None
+    number = typeset(float(f"{value.value:.4g}") if is_bare else value.cell())
+    return " ".join(filter(None, [number, safe(value.unit), remark]))
 
 
 def pulls(fit: Fit, *, ax: AxesLike = None, style: StyleLike = None) -> tuple[Figure, Axes]:

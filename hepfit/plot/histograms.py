@@ -9,9 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from hepfit.histogram import Histogram, as_histogram
-from hepfit.plot.canvas import AxesLike, axis_label, finish, panels, safe, styled
+from hepfit.plot.canvas import AxesLike, axis_label, finish, panels, styled
 from hepfit.plot.drawing import Drawing
 from hepfit.plot.marks import shade
+from hepfit.plot.numbers import per_bin
 from hepfit.plot.style import StyleLike
 from hepfit.results import Floats
 from hepfit.stats.intervals import count_interval
@@ -45,8 +46,8 @@ def count_axis(edges: Floats, unit: str, counted: str = "Events") -> tuple[Float
     """The factor on each bin's count, and the y label that goes with it."""
     widths = np.diff(edges)
     if np.allclose(widths, widths[0], rtol=1e-6, atol=0):
-        return np.ones_like(widths), safe(f"{counted} / {widths[0]:.3g} {unit}".strip())
-    return 1 / widths, safe(f"{counted} / {unit or 'bin width'}")
+        return np.ones_like(widths), per_bin(counted, widths[0], unit)
+    return 1 / widths, per_bin(counted, None, unit)
 
 
 def drawings(result: Histogram) -> Iterator[Drawing]:

@@ -26,7 +26,7 @@ def draw_counts(
 def shade(
     ax: Axes, windows: Sequence[Any], span: Any, kind: Literal["Not fitted", "Blinded"]
 ) -> list[Any]:
-    """Shade the parts of these windows that lie in ``span``; returns the legend's handle, if any."""
+    """Shade the parts of these windows within ``span``; returns the legend's handle, if any."""
     colour = "#dcdcdc" if kind == "Blinded" else "#f0f0f0"
     drawn = [
         ax.axvspan(low, high, color=colour, lw=0, zorder=0)

@@ -3,6 +3,7 @@
 import math
 import re
 
+from hepfit.plot.labels import safe
 from hepfit.tables import Cell, format_cell
 
 _POWER = re.compile(r"e([+-]?\d+)")
@@ -18,10 +19,19 @@ def typeset(cell: Cell) -> str:
     return text.replace("-", "−")
 
 
+def per_bin(counted: str, width: float | None, unit: str) -> str:
+    """A y label such as "Events / 0.5 GeV"; without a width, for counts divided by theirs."""
+    if width is None:
+        return f"{safe(counted)} / {safe(unit) or 'bin width'}"
+    return f"{safe(counted)} / {typeset(float(f'{width:.3g}'))} {safe(unit)}".strip()
+
+
 def pvalue_text(pvalue: float, name: str = "p") -> str:
-    """Two digits of a p-value."""
+    """Two digits of a p-value, or three where it is suspiciously near 1."""
     if pvalue < 1e-300:
         return f"{name} < {typeset(1e-300)}".replace("1×", "")
+    if pvalue > 0.99:
+        return f"{name} > 0.999" if pvalue > 0.999 else f"{name} = {pvalue:.3f}"
     return f"{name} = {typeset(float(f'{pvalue:.2g}'))}"
 
 

@@ -63,8 +63,8 @@ def test_files_give_what_arrays_give_and_load_back(made):
 
 
 def test_mistakes_name_their_line(made):
+    (made[0] / "a.yaml").write_text(CONFIG.replace("[0, 200]", "[200, 0]"))
     with pytest.raises(hf.HepfitError, match=r"a.yaml:15: regressions.pt.against.second.*range"):
-        (made[0] / "a.yaml").write_text(CONFIG.replace("[0, 200]", "[200, 0]"))
         hf.run(made[0] / "a.yaml")
 
 

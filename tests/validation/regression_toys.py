@@ -80,7 +80,7 @@ def rejected(weights, toys, seed):
 
 
 def divergences(slope, toys, seed):
-    """60 epochs with noise of 0.01; from epoch 30 on, validation falls behind by slope per epoch."""
+    """60 epochs with noise of 0.01; after the 30th, validation falls behind by slope per epoch."""
     rng, epoch = np.random.default_rng(seed), np.arange(1, 61)
     train = 0.2 + np.exp(-epoch / 10)
     found = []
