@@ -30,6 +30,7 @@ class ScoreBins(Record):
     sumw2: dict[str, BulkArray]
     sign: int = 1
     _passed: dict[str, tuple[Floats, Floats]] = PrivateAttr(default_factory=dict)
+    _reach: dict[str, Floats] = PrivateAttr(default_factory=dict)
 
     @property
     def thresholds(self) -> Floats:
@@ -68,7 +69,11 @@ class ScoreBins(Record):
 
     def reach(self, name: str) -> Floats:
         """The highest efficiency met so far, from the tightest cut to the loosest."""
-        return np.maximum.accumulate(self.efficiency(name)[::-1])
+        if name not in self._reach:
+            rising = self.efficiency(name)[::-1]
+            signed = (self.sumw[name] < 0).any()
+            self._reach[name] = np.maximum.accumulate(rising) if signed else rising.copy()
+        return self._reach[name]
 
     def cut_keeping(self, name: str, efficiency: ArrayLike) -> Cuts:
         """The tightest cut that keeps at least this share; the loosest if none does."""

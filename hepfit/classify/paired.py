@@ -172,7 +172,8 @@ class _Pair:
             passes = (
                 np.arange(len(joint)) > 1 + np.searchsorted(_cuts_of_interest(score), at)[:, None]
             )
-            influence = (passes - score.bins.efficiency(name)[at, None]) / score.bins.total(name)[0]
+            total = score.bins.total(name)[0]
+            influence = (passes - score.bins.passed(name)[0][at, None] / total) / total
             influence[:, 0] *= not score.drop_missing
             influences.append(influence)
         return np.asarray(np.sum(influences[0] @ joint * influences[1], axis=1))

@@ -18,6 +18,7 @@ Keys = NDArray[np.int64]
 _OCTAVE = 1 << 52
 _HALF, _ONE, _INFINITY = 1022 * _OCTAVE, 1023 * _OCTAVE, 2047 * _OCTAVE
 _MIRRORED = 53 * _OCTAVE
+_ABOVE_ONE = _HALF + _MIRRORED - _ONE  # a key less its bit pattern, from 1 upward
 # The mirrored octaves need room, so magnitudes above 2**970 lose their last 6 bits.
 _HUGE, _HUGE_KEY, _SQUEEZE = 2.0**970, (1023 + 970 + 52) * _OCTAVE, 6
 
@@ -46,21 +47,23 @@ def keys_of(values: Floats) -> Keys:
     return keys
 
 
-def largest_value(keys: Keys) -> Floats:
+def largest_value(sorted_keys: Keys) -> Floats:
     """For each key, the largest float64 whose key is not above it."""
-    if not len(keys):
-        return np.empty(0)
-    size = np.abs(keys)
-    squeezed = np.maximum(size - _HUGE_KEY, 0) << _SQUEEZE
-    squeezed += np.where(keys >= _HUGE_KEY, (1 << _SQUEEZE) - 1, 0)
-    above = np.minimum(size, _HUGE_KEY) - _HALF - _MIRRORED + _ONE
-    above += np.minimum(squeezed, _INFINITY - above)
-    mirrored = 1 - (_HALF - (size - _HALF).clip(0, _MIRRORED)).view(np.float64)
-    values = np.where(size <= _HALF, np.minimum(size, _HALF).view(np.float64), mirrored)
-    values = np.where(size >= _HALF + _MIRRORED, above.view(np.float64), values)
-    values = np.where(keys < 0, -values, values)
-    with np.errstate(over="ignore"):
-        return np.where(keys_of(values) > keys, np.nextafter(values, -np.inf), values)
+    negative = np.searchsorted(sorted_keys, 0)
+    below = _size_of(-sorted_keys[:negative][::-1], round_up=True)
+    return np.concatenate([-below[::-1], _size_of(sorted_keys[negative:], round_up=False)])
+
+
+def _size_of(sorted_keys: Keys, round_up: bool) -> Floats:
+    """The magnitudes of non-negative keys, rounded to one side where a key has none of its own."""
+    starts = np.searchsorted(sorted_keys, [_HALF, _HALF + _MIRRORED, _HUGE_KEY])
+    small, mirrored, large, huge = np.split(sorted_keys, starts)
+    steps_below_one = (_HALF - (mirrored - _HALF)).view(np.float64) * 2.0**53
+    near_one = 1 - (np.floor if round_up else np.ceil)(steps_below_one) * 2.0**-53
+    stretched = (huge - _HUGE_KEY << _SQUEEZE) + (0 if round_up else (1 << _SQUEEZE) - 1)
+    stretched = np.minimum(stretched, _INFINITY - _HUGE_KEY + _ABOVE_ONE)
+    bits = np.concatenate([large - _ABOVE_ONE, stretched + (_HUGE_KEY - _ABOVE_ONE)])
+    return np.concatenate([small.view(np.float64), near_one, bits.view(np.float64)])
 
 
 def coarsen(keys: Keys, shift: int) -> Keys:

@@ -132,7 +132,7 @@ def common_bins(histograms: Sequence[OrderedHistogram]) -> OrderedBins:
         index = np.searchsorted(keys, coarsen(own_keys, shift))
         sums[:, row] = [np.bincount(index, column, len(keys)) for column in (sumw, sumw2)]
     reach = ((keys >> shift) & 1) * ((1 << shift) - 1)
-    lower, upper = 0.0 - largest_value(reach - keys), largest_value(keys + reach)
+    lower, upper = 0.0 - largest_value((reach - keys)[::-1])[::-1], largest_value(keys + reach)
     if all(histogram._float32 for histogram in histograms):
         lower, upper = 0.0 - float32_below(-lower), float32_below(upper)
     return OrderedBins(lower, upper, sums[0], sums[1])
@@ -142,8 +142,9 @@ def float32_below(values: Floats) -> Floats:
     """The largest float32 numbers that are not above these values."""
     with np.errstate(over="ignore"):
         nearest = values.astype(np.float32)
-        below = np.where(nearest > values, np.nextafter(nearest, np.float32(-np.inf)), nearest)
-    return below.astype(np.float64)
+    bits = nearest.view(np.int32)
+    bits -= (nearest > values) * (bits >> 31 | 1)
+    return nearest.astype(np.float64)
 
 
 def _starts(sorted_keys: Keys) -> NDArray[np.intp]:
