@@ -37,7 +37,7 @@ class Expected:
     def below(self, key: str | int) -> "Expected":
         if isinstance(key, str) and key in (fields := self.fields()):
             return Expected.of(*fields[key])
-        inner = []
+        inner: list[Any] = []
         for option in self.options:
             origin, arguments = get_origin(option), get_args(option)
             if origin in (dict, Mapping):

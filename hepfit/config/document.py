@@ -17,12 +17,17 @@ MAX_MISTAKES_SHOWN = 100
 
 @dataclass(frozen=True)
 class Node:
-    """``value`` is a dict or a list of nodes, or a leaf. ``spelling`` is a leaf as it was typed."""
+    """``value`` is a dict or a list of nodes, or a leaf.
+
+    ``spelling`` is a leaf as it was typed, and ``with_comment`` is that with a comment which may
+    have been meant as a part of it.
+    """
 
     value: Any
     file: str
     line: int | None = None
     spelling: str | None = None
+    with_comment: str | None = None
 
     def children(self) -> dict[Any, "Node"]:
         if isinstance(self.value, list):

@@ -59,8 +59,8 @@ def _explain(
         elif len(error.rest) == 1 and error.details["type"] == "missing":
             missing.append(error.rest[0])
         else:
-            group = below if error.rest[0] in children else members
-            group.setdefault(error.rest[0], []).append(replace(error, rest=error.rest[1:]))
+            groups = below if error.rest[0] in children else members
+            groups.setdefault(error.rest[0], []).append(replace(error, rest=error.rest[1:]))
     # Of a union, the member that the value came closest to explains the mistake best.
     if near := [group for group in members.values() if not all(map(_is_wrong_kind, group))]:
         yield from _explain(min(near, key=len), node, path, expected)

@@ -54,7 +54,8 @@ def parse_file(path: Path) -> Node:
             f"{path} is not UTF-8 text ({error.reason}, at position {error.position}): "
             "save it as UTF-8"
         ) from None
-    return parse_text(text.removeprefix("\ufeff"), str(path))
+    # Text that is copied from a web page has no-break spaces, which YAML takes for letters.
+    return parse_text(text.removeprefix("\ufeff").replace("\xa0", " "), str(path))
 
 
 def parse_text(text: str, file: str, path: KeyPath = ()) -> Node:
@@ -115,7 +116,7 @@ class _Builder:
         if isinstance(event, events.ScalarEvent):
             self._check_scalar(event, path, key, in_flow)
             value = event.value if event.style or event.tag else typed(event.value)
-            node = Node(value, self._file, line, event.value)
+            node = Node(value, self._file, line, event.value, self._with_comment(event, key))
         elif isinstance(event, events.MappingStartEvent):
             node = Node(self._mapping(path, bool(event.flow_style)), self._file, line)
         else:
@@ -166,17 +167,16 @@ class _Builder:
         problem = None
         if event.style == '"':
             problem = traps.escape_trap(self._text[start:end])
-        elif not event.style:
-            after = self._rest_of_line(end)
-            if key:
-                after_key = self._rest_of_line(key.end_mark.index)
-                problem = traps.comment_trap(path[-1], event.value, after_key, after)
-            if in_flow:
-                problem = problem or traps.comma_trap(event.value, after)
+        elif in_flow and not event.style:
+            problem = traps.comma_trap(event.value, self._rest_of_line(end))
         if re.search("[\0\ud800-\udfff]", event.value):
             problem = "holds a character that is not text"
         if problem:
             self._note(key or event, path, problem)
+
+    def _with_comment(self, event: Any, key: Any) -> str | None:
+        after_key, after = (self._rest_of_line(at.end_mark.index) for at in (key or event, event))
+        return None if event.style else traps.with_comment(event.value, after_key, after)
 
     def _grow(self, event: Any, path: KeyPath, count: int) -> None:
         self._count += count

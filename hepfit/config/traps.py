@@ -4,7 +4,6 @@ import re
 
 from ruamel.yaml.error import MarkedYAMLError
 
-_LABEL_KEY = re.compile(r"(\w*label|unit|text|title)")
 _COMMENT_AFTER_VALUE = re.compile(r"[ \t]+#[^\s#].*")
 _COMMENT_FOR_VALUE = re.compile(r"[ \t]*:[ \t]+(#.*)")
 _ESCAPE = re.compile(r"\\(.)([A-Za-z]*)")
@@ -27,16 +26,15 @@ def alias_trap(name: str) -> str:
     return f"YAML reads a leading '*' as an alias, and no &{name} comes before: write '*{name}'"
 
 
-def comment_trap(key: object, value: str, after_key: str, after_value: str) -> str | None:
+def with_comment(value: str, after_key: str, after_value: str) -> str | None:
+    """An unquoted value together with a comment that stands in its place or reads like TLatex."""
+    if value:
+        return value + comment[0] if (comment := _COMMENT_AFTER_VALUE.match(after_value)) else None
+    return comment[1] if (comment := _COMMENT_FOR_VALUE.match(after_key)) else None
+
+
+def comment_trap(whole: str) -> str:
     """``label: p_{T} #mu`` would lose all from the ``#``."""
-    if not _LABEL_KEY.fullmatch(str(key)):
-        return None
-    if value and (comment := _COMMENT_AFTER_VALUE.match(after_value)):
-        whole = value + comment[0]
-    elif not value and (comment := _COMMENT_FOR_VALUE.match(after_key)):
-        whole = comment[1]
-    else:
-        return None
     return (
         f"YAML drops all from ' #' as a comment: write {quoted(whole)} in quotes, "
         "or, if it is a comment, put the label in quotes"
@@ -72,6 +70,8 @@ def syntax_advice(error: MarkedYAMLError, line: str) -> str:
     value = line.partition(": ")[2].strip() or line.strip().removeprefix("- ")
     if "\t" in line:
         advice = "use spaces, not tabs"
+    elif line.startswith("```"):
+        advice = "remove the lines of Markdown's code fence"
     elif "escape" in problem:
         advice = "a backslash needs single quotes, not double ones"
     elif value.startswith("!"):

@@ -11,7 +11,9 @@ from hepfit.config.annotations import Expected
 from hepfit.config.document import Document, Mistake, Node
 from hepfit.config.messages import Finding, findings
 from hepfit.config.schema import Config
+from hepfit.config.traps import comment_trap
 from hepfit.errors import KeyPath
+from hepfit.plot.labels import label_problem
 
 
 @dataclass(frozen=True)
@@ -78,21 +80,19 @@ def _as_meant(node: Node, expected: Expected) -> Node:
 def _unusable_leaves(
     node: Node, path: KeyPath, expected: Expected, labels: bool
 ) -> Iterator[Mistake]:
-    """What the schema lets through: true for a number, and labels that cannot be drawn."""
-    if isinstance(node.value, bool):
+    """What the schema lets through: true for a number, and labels that are cut or broken."""
+    is_label = expected.allows("label") or (path[:1] == ("style",) and expected.allows(str))
+    if is_label and node.with_comment:
+        yield node.mistake(path, comment_trap(node.with_comment))
+    elif isinstance(node.value, bool):
         if expected.allows(int, float) and not expected.allows(bool):
             yield node.mistake(path, f"should be a number, not {str(node.value).lower()}")
-    elif isinstance(node.value, str):
-        is_label = expected.allows("label") or path[0] == "style"
-        if labels and is_label and (problem := _label_problem(node.value)):
-            yield node.mistake(path, problem)
+    elif (
+        labels
+        and is_label
+        and isinstance(node.value, str)
+        and (problem := label_problem(node.value))
+    ):
+        yield node.mistake(path, problem)
     for key, child in node.children().items():
         yield from _unusable_leaves(child, (*path, key), expected.below(key), labels)
-
-
-def _label_problem(text: str) -> str | None:
-    if not any(sign in text for sign in "$#\\{"):
-        return None
-    from hepfit.plot.labels import label_problem
-
-    return label_problem(text)

@@ -12,6 +12,8 @@ from hepfit.export.content import Content, named_exports
 from hepfit.export.names import Names
 from hepfit.tables import Binned, Curve, Quantity
 
+FILE = "histograms.root"
+
 
 def write_root(contents: Sequence[Content], folder: Path) -> None:
     import uproot
@@ -25,11 +27,11 @@ def write_root(contents: Sequence[Content], folder: Path) -> None:
     buffer = _KeptOpen()
     with uproot.recreate(buffer, compression=None) as file:
         file.update(objects)
-    (folder / "histograms.root").write_bytes(buffer.getvalue())
+    (folder / FILE).write_bytes(buffer.getvalue())
 
 
 class _KeptOpen(io.BytesIO):
-    name = "histograms.root"
+    name = FILE
 
     def close(self) -> None:
         """Leave the content readable after uproot has closed its file."""
@@ -42,8 +44,8 @@ def _histogram(binned: Binned) -> Any:
     axes = [bh.axis.Variable(edges) for edges in binned.finite_edges()]
     for axis, quantity in zip(axes, binned.axes, strict=True):
         axis.label = _as_tlatex(quantity.heading)
-    histogram = bh.Histogram(*axes, storage=bh.storage.Weight())
-    view: Any = histogram.view(flow=True)
+    histogram: Any = bh.Histogram(*axes, storage=bh.storage.Weight())
+    view = histogram.view(flow=True)
     view.value, view.variance = binned.finite_contents()
     histogram.title = _as_tlatex(binned.label)
     return uproot.to_writable(histogram)

@@ -8,13 +8,15 @@ from typing import Any
 from hepfit.export.content import Content, named_exports
 from hepfit.tables import Binned
 
+FILE = "histograms.json"
+
 
 def write_uhi(contents: Sequence[Content], folder: Path) -> None:
     import uhi.io.json
 
     histograms = {name: _serialised(binned) for name, binned in named_exports(contents, Binned)}
     text = json.dumps(histograms, default=uhi.io.json.default, allow_nan=False)
-    (folder / "histograms.json").write_text(text + "\n", encoding="utf-8")
+    (folder / FILE).write_text(text + "\n", encoding="utf-8")
 
 
 def _serialised(binned: Binned) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from hepfit.export import hepdata, root, text, uhi
 from hepfit.export.content import Content
 
+SINGLE_FILES = {"root": root.FILE, "uhi": uhi.FILE}
 WRITERS = {
     "root": root.write_root,
     "uhi": uhi.write_uhi,

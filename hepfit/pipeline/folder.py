@@ -44,7 +44,8 @@ class OutputFolder:
             raise HepfitError(f"cannot write to {self.path}: {nearest} is not a folder")
         if not os.access(nearest, os.W_OK | os.X_OK):
             raise HepfitError(f"cannot write to {self.path}: no permission to write in {nearest}")
-        written, is_ours = self.record()["files"], self._holds_results()
+        written = self.record()["files"] | _read_record(self._ready / _RECORD)["files"]
+        is_ours = not written and self._holds_results()
         for name in names:
             target = self.path / name
             in_the_way = target.is_dir() or (target.exists() and not (is_ours or name in written))
@@ -116,7 +117,7 @@ class OutputFolder:
                     file.parent.rmdir()
 
     def _holds_results(self) -> bool:
-        """Whether this is hepfit's output, even if it was copied without its hidden folder."""
+        """Whether this is hepfit's output that was copied without its hidden folder."""
         results = self.current(RESULTS)
         if not results.is_file():
             return False

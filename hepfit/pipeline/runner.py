@@ -85,7 +85,7 @@ def execute(
     with Engine(progress=progress, **engine_options) as engine:
         schedule = _planned(checked, document, only, engine)
         if folder:
-            folder.check_writable(store.MAIN_FILES)
+            folder.check_writable(store.main_files(checked.config.exports))
             earlier = earlier_run(folder) if only else None
         schedule.complete(progress)
     results = _collected(checked, schedule, engine.max_entries)

@@ -13,7 +13,7 @@ from hepfit.config.validation import validate
 from hepfit.errors import HepfitError
 from hepfit.export.content import Content
 from hepfit.export.names import Names
-from hepfit.export.writing import write_exports
+from hepfit.export.writing import SINGLE_FILES, write_exports
 from hepfit.pipeline.blocks import Run, drawings_of
 from hepfit.pipeline.encoding import read_results, write_results
 from hepfit.pipeline.folder import ALWAYS_WRITTEN, ARRAYS, CONFIG, REPORT, RESULTS, OutputFolder
@@ -23,8 +23,6 @@ from hepfit.plot.style import StyleLike
 from hepfit.progress import Progress, no_progress, progress_bars
 from hepfit.report.page import Overview, write_page
 from hepfit.results import Result
-
-MAIN_FILES = (*ALWAYS_WRITTEN, "histograms.root", "histograms.json")
 
 
 def load(folder: str | os.PathLike[str]) -> Run:
@@ -83,7 +81,7 @@ def write(
     unchanged: Collection[str] = (),
 ) -> None:
     """``unchanged`` names the results whose plots in the folder are still right."""
-    folder.check_writable(MAIN_FILES)
+    folder.check_writable(main_files(_formats(run)))
     contents = [Content.of(*entry) for entry in results_in(run)]
     config = run.provenance.config_as_yaml()
     drawn: dict[str, list[str]] = {}
@@ -107,6 +105,11 @@ def write(
         if "png" not in run.style.formats:
             for picture in (staging / "plots").glob("*.png"):
                 picture.unlink()
+
+
+def main_files(formats: Collection[str]) -> list[str]:
+    """The files whose names are known before the results are."""
+    return [*ALWAYS_WRITTEN, *(name for kind, name in SINGLE_FILES.items() if kind in formats)]
 
 
 def results_in(run: Run) -> list[tuple[str, str, Result]]:

@@ -65,7 +65,7 @@ def _character(sign: str) -> str:
         return "{}"
     if sign in _MATH:
         return f"${_MATH[sign]}$"
-    base, *marks = unicodedata.normalize("NFD", sign)
+    base, *marks = list(unicodedata.normalize("NFD", sign))
     is_latin = sign <= "ž" and base.isascii() and set(marks) <= _ACCENTS
     return _TEXT.get(sign, sign if is_latin or sign in "ßøØæÆłŁ°" else f"U+{ord(sign):04X}")
 

@@ -98,6 +98,33 @@ def test_a_file_of_the_user_is_never_overwritten(config, name):
     assert Path(name).read_text() == "mine"
 
 
+def test_nor_is_one_that_came_into_the_folder_later(config):
+    hf.run(config(TWO), "out", plots=False, set="exports=[]")
+    Path("out/histograms.root").write_text("mine")
+    hf.run("a.yaml", "out", plots=False, set="exports=csv")
+    with pytest.raises(hf.HepfitError, match="in the way"):
+        hf.run("a.yaml", "out", plots=False)
+
+
+def test_a_folder_copied_without_its_hidden_part_can_be_written_again(earlier):
+    shutil.rmtree("out/.hepfit")
+    assert hf.run("a.yaml", "out", plots=False) == earlier
+
+
+def test_only_drops_results_that_were_less_blinded(config):
+    name = config("""
+    SAMPLE
+    histograms: {h: {sample: s, value: mass, bins: 20, range: [80, 100]}}
+    fits: {a: {histogram: h, model: gauss}, b: {histogram: h, model: gauss}}
+    """)
+    hf.run(name, "out", plots=False)
+    with pytest.warns(hf.HepfitWarning) as warned:
+        hf.run(name, "out", plots=False, only="a", set="fits.a.blind=[90, 92]")
+    assert any("gone: fits.b" in str(warning.message) for warning in warned)
+    assert list(hf.load("out").fits) == ["a"]
+    assert not list(Path("out").rglob("fits_b*"))
+
+
 def test_names_neither_leave_the_folder_nor_collide(events):
     names = ["../../up", "/up", "up", "UP", "up_2", "μ", "τ", "x" * 300, "x" * 301, "a\nb"]
     entry = {"sample": "s", "value": "mass", "bins": [0, 1]}

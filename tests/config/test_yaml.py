@@ -23,9 +23,6 @@ def parsed(text):
         ("h: {cut: ! passed, bins: 3}", "'! passed'"),
         ("cuts: [! passed]", "'! passed"),
         ("cut: !!python/object/apply:os.getcwd []", "tag"),
-        ("label: p_{T} #mu", "'p_{T} #mu'"),
-        ("label: #mu p_{T}", "'#mu p_{T}'"),
-        ("label: # of jets", "'# of jets'"),
         (r'label: "$\tau$"', r"'$\tau$'"),
         (r'label: "$\nu$"', r"'$\nu$'"),
         (r'label: "$\eta$"', r"'$\eta$'"),
@@ -43,6 +40,7 @@ def parsed(text):
         ("files: [*.root]", "'*.root'"),
         ("first: 2", "twice (first on line 1)"),
         ("\tcut: a", "tabs"),
+        ("```", "code fence"),
         ("label: 'open", "not closed"),
         ("a: &a [*a]", "its own value"),
         ("a: &a {<<: *a}", "its own value"),
@@ -95,9 +93,25 @@ def test_aliases_and_merges_agree_with_ruamel():
     assert parsed(text) == YAML(typ="safe", pure=True).load(text)
 
 
+@pytest.mark.parametrize("label", ["p_{T} #mu", "#mu p_{T}", "# of jets", "2 #mu"])
+def test_a_label_that_a_comment_would_cut_is_named(mistakes, label):
+    (line,) = mistakes(f"""
+    SAMPLE
+    histograms:
+      h:
+        label: {label}
+        unit: GeV  # a comment
+        sample: s #comment
+        value: mass
+        bins: [0, 1]
+    """)
+    assert line.startswith("a.yaml:4: histograms.h.label: ")
+    assert f"write '{label}' in quotes" in line
+
+
 def test_all_traps_are_named_at_once():
     with pytest.raises(hf.HepfitError) as raised:
-        parsed("cut: ! passed\nfiles: *.root\nlabel: m #mu\n")
+        parsed("cut: ! passed\nfiles: *.root\ncut: twice\n")
     assert [line.split(":")[1] for line in str(raised.value).splitlines()] == ["1", "2", "3"]
 
 
@@ -123,7 +137,7 @@ def test_deep_nesting_is_refused(text):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 def test_a_file_as_windows_saves_it(tmp_path, encoding, newline):
-    text = "---\nlabel: µ  \n\nbins: 3\n---\n".replace("\n", newline)
+    text = "---\nlabel: µ  \n\nbins:\xa03\n---\n".replace("\n", newline)
     (tmp_path / "a.yaml").write_bytes(text.encode(encoding))
     root = parse_file(tmp_path / "a.yaml")
     assert root.plain() == {"label": "µ", "bins": 3}

@@ -15,7 +15,6 @@ from hepfit.export.content import Content
 from hepfit.export.writing import write_exports
 from hepfit.tables import Attachment, Binned, Curve, Quantity
 
-
 # HEPData's validator uses a deprecated interface, and leaves files open.
 pytestmark = pytest.mark.filterwarnings(
     "ignore:.*jsonschema:DeprecationWarning", "ignore:unclosed file.*yaml:ResourceWarning"
