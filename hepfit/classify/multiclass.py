@@ -78,7 +78,10 @@ def _columns(scores: Any) -> tuple[list[str], list[Any]]:
     """The names of the columns, where they have any, and the columns."""
     if hasattr(scores, "items") and getattr(scores, "ndim", 2) == 2:
         items = list(scores.items())
-        return [label_name(name) for name, _ in items], [column for _, column in items]
+        names = [name for name, _ in items]
+        # A DataFrame's own numbering gives positions, not classes.
+        numbered = not isinstance(scores, Mapping) and names == list(range(len(names)))
+        return [] if numbered else list(map(label_name, names)), [column for _, column in items]
     if getattr(scores, "fields", None):
         return list(scores.fields), [scores[name] for name in scores.fields]
     if type(scores).__module__.startswith("awkward") and scores.ndim > 2:

@@ -13,7 +13,8 @@ import numpy as np
 from hepfit.results import Floats, Record
 
 MIN_ENTRIES = 10
-_QUANTILES = (np.arange(100) + 0.5) / 100
+# Just off round numbers, where rounding would choose between two equally near edges.
+_QUANTILES = (np.arange(100) + 0.5) / 100 + 1e-9
 
 
 class TwoSampleTest(Record):
