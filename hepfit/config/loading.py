@@ -139,10 +139,10 @@ def _overridden(node: Node, parts: list[str], new: Node, path: KeyPath) -> Node:
         refuse([new.mistake(path, "holds one value and no keys: set it as a whole")])
     items = dict(node.children())
     name, rest = _next_key(parts, items, path)
-    if new.value is None and name not in items:
+    if new.value is None and name not in items | Expected.of(Config).at(path).fields():
         refuse([new.mistake(path, f"has no '{name}' to remove{suggest(name, items)}")])
     if new.value is None and not rest:
-        del items[name]
+        items.pop(name, None)
     else:
         items[name] = _overridden(items.get(name, replace(new, value={})), rest, new, (*path, name))
     return replace(node, value=items)

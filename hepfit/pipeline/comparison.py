@@ -48,7 +48,7 @@ class RunComparison(Result):
         if any(item.sigmas is not None for item in self.changes):
             notes.append("σ takes the two runs as independent; with shared events it is too large.")
         if self.unchanged:
-            notes.append(f"Unchanged: {', '.join(self.unchanged)}")
+            notes.append(f"The same in every table and histogram: {', '.join(self.unchanged)}")
         columns = ["result", "quantity", "first", "second", "difference", "in σ"]
         tables = [Table("Moved" if moved else "Nothing moved", columns, moved, "\n".join(notes))]
         if settings := [(item.quantity, item.first, item.second) for item in self.settings]:
@@ -116,7 +116,7 @@ def _cells_of(first: Result, second: Result) -> list[dict[str, Cell]]:
             for row in table.rows if table else ():
                 name = ", ".join(filter(None, map(format_cell, row[:width])))
                 for column, cell in zip(table.columns[width:], row[width:], strict=True):
-                    key = ": ".join(filter(None, (title, name, column)))
+                    key = ": ".join(filter(None, (title, name, column))).removesuffix(": value")
                     while key in found:
                         key += "′"
                     found[key] = cell

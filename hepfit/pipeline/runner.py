@@ -1,10 +1,10 @@
 """Checking and running a config."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from hepfit.config.document import Document, Mistake, refuse
+from hepfit.config.document import Document, Mistake, Node, refuse
 from hepfit.config.loading import Overrides, Source, load_document
 from hepfit.config.validation import Validated, validate
 from hepfit.data.engine import Engine
@@ -137,11 +137,28 @@ def _mistakes_beyond_entries(checked: Validated, written: Document) -> list[Mist
         for index, condition in enumerate(checked.config.require)
         for message in requirements.mistakes_in(condition, content, Run)
     ]
+    mistakes += _samples_set_in_vain(written)
     try:
         check_formats(checked.config.exports)
     except HepfitError as error:
         mistakes.append(checked.document.blame(("exports",), error))
     return mistakes
+
+
+def _samples_set_in_vain(document: Document) -> Iterator[Mistake]:
+    """``--set samples.ttbr.files=...`` would make a new sample, and run on the old files."""
+    samples = document.root.children().get("samples", Node({}, "")).children()
+    named = {
+        text
+        for path, node in document.root.walk()
+        if len(path) > 2 and path[0] != "samples"
+        for text in (path[-1], node.value)
+        if isinstance(text, str)
+    }
+    for name, node in samples.items():
+        if node.file == "--set" and name not in named:
+            advice = suggest(str(name), (str(other) for other in samples if other != name))
+            yield node.mistake(("samples", name), f"is a new sample that nothing uses{advice}")
 
 
 def _entries_in(document: Document) -> list[EntryName]:

@@ -59,7 +59,10 @@ def save(
 def restyled(run: Run, overrides: Overrides) -> Run:
     """The run with changes to the keys of its config that leave the numbers alone."""
     config = run.provenance.config
-    looks = {"style": config.get("style", {}), "exports": config.get("exports", USUAL_FORMATS)}
+    looks = {
+        "style": run.style.model_dump(mode="json", exclude_defaults=True),
+        "exports": _formats(run),
+    }
     document = load_document(looks, overrides)
     if others := [key for key in document.root.value if key not in looks]:
         raise HepfitError(f"only style and exports can change without a new run, not '{others[0]}'")

@@ -175,6 +175,14 @@ def test_the_stored_config_runs_again_from_anywhere(config, monkeypatch):
     assert again.provenance.config == run.provenance.config
 
 
+def test_saving_changes_the_style_keys_that_it_names(config):
+    run = hf.run(config(TWO + "\nstyle: {label: Toys, com: 8}"))
+    hf.save(run, "out", style={"experiment": None, "com": None, "lumi": 3}, plots=False)
+    assert hf.load("out").provenance.config["style"] == {"label": "Toys", "lumi": 3}
+    hf.save(run, "out", style=run.style, plots=False)
+    assert hf.load("out").style == run.style
+
+
 def test_results_json_is_strict_and_has_an_array_on_one_line(earlier):
     text = Path("out/results.json").read_text()
     assert json.loads(text, parse_constant=pytest.fail)["format"] == 1

@@ -75,6 +75,7 @@ def test_an_entry_with_two_mistakes_does_not_hide_those_of_its_neighbour(mistake
         ("histograms=[1]", "histograms: should be a mapping of keys to values, not [1]"),
         ("histograms.h.bins.x=1", "histograms.h.bins: holds one value and no keys"),
         ("histograms.h.range.2=1", "histograms.h.range: is a list of 2"),
+        ("samples.ss.files=events.root", "samples.ss: is a new sample that nothing uses; did you"),
         ("histograms.hh=null", "histograms: has no 'hh' to remove; did you mean 'h'?"),
         ("histograms.h={cut: ! passed}", "histograms.h.cut: YAML reads a leading '!'"),
         (r'histograms.h.label="$\tau$"', "histograms.h.label: between double quotes"),

@@ -9,7 +9,7 @@ from hepfit.pipeline.runner import execute
 def test_a_run_equals_itself(output, cli):
     done = cli("compare", output, output)
     assert done.returncode == 0
-    assert done.stdout.startswith("Nothing moved\nUnchanged: histograms.mass, ")
+    assert done.stdout.startswith("Nothing moved\nThe same in every table and histogram: ")
 
 
 def test_a_shift_is_given_in_sigmas_beside_its_cause(analysis, output):
@@ -18,7 +18,7 @@ def test_a_shift_is_given_in_sigmas_beside_its_cause(analysis, output):
     comparison = hf.compare_runs(output, second)
     old, new = (run.fits["z"].parameters["mean"] for run in (hf.load(output), second))
     moved = {(item.result, item.quantity): item for item in comparison.changes}
-    mean = next(item for (_, name), item in moved.items() if ": mean: " in name and item.sigmas)
+    mean = moved["fits.z", "Parameters: mean"]
     assert mean.difference == pytest.approx(0.3, abs=0.05)
     assert mean.sigmas == pytest.approx((new.value - old.value) / math.hypot(old.error, new.error))
     assert moved["classifiers.tag", ""].second == "absent"
