@@ -119,15 +119,15 @@ def styled(style: StyleLike, detached: bool = False) -> Iterator[Style]:
     """Build a plot inside this. ``detached`` figures stay unknown to pyplot."""
     style = as_style(style)
     settings = _settings(style.experiment)
+    before = {key: mpl.rcParams[key] for key in settings}
     detaching = _detached.set(detached or _detached.get())
-    keeping = _users_settings.set(_users_settings.get({key: mpl.rcParams[key] for key in settings}))
-    if not _detached.get():
-        # Choosing a backend sets rcParams, which must outlast this context.
-        mpl.get_backend()
+    keeping = _users_settings.set(_users_settings.get(before))
+    # Not rc_context: it would also undo the interactive mode that a notebook's first figure sets.
+    mpl.rcParams.update(settings)
     try:
-        with mpl.rc_context(settings):
-            yield style
+        yield style
     finally:
+        mpl.rcParams.update(before)
         _detached.reset(detaching)
         _users_settings.reset(keeping)
 

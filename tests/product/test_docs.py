@@ -1,0 +1,66 @@
+"""The code and configs in the README, the docs and configs/ run as they stand."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from matplotlib import pyplot
+
+import hepfit as hf
+
+REPOSITORY = Path(__file__).parents[2]
+PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::hepfit.HepfitWarning", "ignore:More than 20 figures"
+)
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"))
+
+
+def configs(page):
+    return [block for block in blocks(page, "yaml") if re.search(r"(?m)^samples:", block)]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if configs(page) or blocks(page, "python")],
+    ids=lambda p: p.name,
+)
+def test_a_page_runs(page, demo_files, tmp_path, monkeypatch):
+    for file in demo_files.iterdir():
+        (tmp_path / file.name).symlink_to(file)
+    monkeypatch.chdir(tmp_path)
+    for config in configs(page):
+        Path("analysis.yaml").write_text(config, encoding="utf-8")
+        run = hf.run("analysis.yaml", "results", plots=False)
+        assert list(run.entries())
+        assert not run.failures
+    namespace = {}
+    for block in blocks(page, "python"):
+        exec(compile(block, page.name, "exec"), namespace)
+    pyplot.close("all")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text(encoding="utf-8")
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+@pytest.mark.parametrize(
+    "config", sorted((REPOSITORY / "configs").glob("*.yaml")), ids=lambda p: p.name
+)
+def test_a_shipped_config_runs_on_the_demo_and_loads_back(config, demo_files, tmp_path):
+    (tmp_path / "hepfit-demo").symlink_to(demo_files)
+    shutil.copytree(config.parent, tmp_path / "configs")
+    run = hf.run(tmp_path / "configs" / config.name, tmp_path / "out", plots=False)
+    assert not run.failures
+    assert list(hf.load(tmp_path / "out").entries()) == list(run.entries()) != []

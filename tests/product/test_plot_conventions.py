@@ -1,0 +1,106 @@
+import matplotlib as mpl
+import numpy as np
+import pytest
+from matplotlib import pyplot
+from matplotlib.offsetbox import AnchoredOffsetbox
+
+import hepfit as hf
+from hepfit.plot.canvas import finish, panels, styled
+from hepfit.plot.drawing import Drawing, save_drawings
+from hepfit.plot.labels import label_problem, safe
+from hepfit.plot.style import Style
+
+EXPERIMENTS = [None, "ATLAS", "CMS", "LHCb", "ALICE", "DUNE"]
+
+
+@pytest.fixture(autouse=True)
+def _close():
+    yield
+    pyplot.close("all")
+
+
+@pytest.fixture(scope="module")
+def curve():
+    rng = np.random.default_rng(1)
+    return hf.roc(rng.normal(2, 1, 2000), rng.normal(0, 1, 5000))
+
+
+def texts(figure):
+    return [text.get_text() for text in figure.findobj(mpl.text.Text)]
+
+
+@pytest.mark.parametrize("experiment", EXPERIMENTS)
+def test_nothing_covers_the_data_and_nothing_unstated_is_said(experiment):
+    x = np.linspace(0, 1, 200)
+    with styled({"experiment": experiment, "label": "Toys", "text": "two\nlines"}) as style:
+        figure, (ax,) = panels(None)
+        lines = [ax.plot(x, k + np.cos(9 * x), label=f"tagger {k}")[0] for k in range(6)]
+        finish(ax, style, box=["parameter = 1.234 ± 0.056"] * 12)
+    figure.draw_without_rendering()
+    blocks = [ax.get_legend(), *ax.findobj(AnchoredOffsetbox)]
+    frames = [block.get_window_extent() for block in blocks]
+    for index, frame in enumerate(frames):
+        assert not frame.count_overlaps(frames[:index])
+        assert not any(frame.count_contains(ax.transData.transform(k.get_xydata())) for k in lines)
+        assert figure.bbox.padded(1).count_contains(frame.corners()) == 4
+    assert not any(word in text for text in texts(figure) for word in ("TeV", "Simulation", "None"))
+
+
+@pytest.mark.parametrize("kind", ["rejection", "mistag", "textbook"])
+def test_plots_use_given_axes_and_leave_pyplot_alone(curve, kind):
+    own_figure, (left, right) = pyplot.subplots(1, 2)
+    before = dict(mpl.rcParams)
+    assert hf.plot.roc({"a": curve}, kind=kind, threshold=1, ax=left, style="CMS") == (
+        own_figure,
+        left,
+    )
+    assert hf.plot.scores(curve, threshold=1, ax=right, style="ATLAS") == (own_figure, right)
+    own_figure.draw_without_rendering()
+    assert pyplot.get_fignums() == [own_figure.number]
+    assert dict(mpl.rcParams) == before
+
+
+def test_the_drawn_curve_is_the_results(curve):
+    _, ax = hf.plot.roc(curve)
+    x, y = ax.lines[0].get_data()
+    assert set(zip(x, y, strict=True)) <= set(zip(curve.efficiency, curve.rejection, strict=True))
+    assert ax.get_yscale() == "log"
+
+
+def test_short_log_axes_read_as_plain_numbers():
+    with styled(None) as style:
+        figure, (ax,) = panels(None)
+        ax.set(yscale="log", ylim=(1, 30))
+        finish(ax, style)
+    figure.draw_without_rendering()
+    assert {"1", "2", "5", "10", "20"} <= {t.get_text() for t in ax.get_yticklabels(which="both")}
+
+
+@pytest.mark.parametrize(
+    ("label", "drawn"),
+    [
+        ("Sum$(a)/Length$(a)", r"Sum\$(a)/Length\$(a)"),
+        (r"$\GeV$", r"$\mathrm{GeV}$"),
+        ("$50%$", r"$50\%$"),
+        ("p_{T} of Jet_pt", r"$\mathregular{p_{T}}$ of Jet_pt"),
+        ("#mu", r"$\mathregular{\mu }$"),
+        ("_hidden", r"$\_$hidden"),
+        ("5 $ each", r"5 \$ each"),
+        (r"$\nosuch$", r"\$\nosuch\$"),
+    ],
+)
+def test_labels_are_translated(label, drawn):
+    assert safe(label) == drawn
+    assert (label_problem(label) is not None) == ("nosuch" in label)
+
+
+def test_files_are_the_same_on_a_rerun_and_have_no_type_3_fonts(curve, tmp_path):
+    style = Style(experiment="ATLAS", com=13.6, formats=("png", "pdf", "svg"))
+    drawing = Drawing("", lambda style: hf.plot.roc({"$a^2$": curve}, style=style))
+    save_drawings([(tmp_path / name, drawing) for name in "ab"], style)
+    for extension in style.formats:
+        assert (tmp_path / f"a.{extension}").read_bytes() == (
+            tmp_path / f"b.{extension}"
+        ).read_bytes()
+    assert b"/Type3" not in (tmp_path / "a.pdf").read_bytes()
+    assert pyplot.get_fignums() == []
