@@ -4,12 +4,12 @@ import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, model_validator
+from pydantic import BeforeValidator, Field, PlainValidator
 
 from hepfit.config.base import Expression, Section
 from hepfit.data.paths import InFolder
 from hepfit.data.sample import Sample
-from hepfit.data.sources import MEMORY, is_in_memory
+from hepfit.data.sources import is_in_memory
 
 
 def _checked_files(value: Any) -> Any:
@@ -21,17 +21,7 @@ def _checked_files(value: Any) -> Any:
     raise ValueError("expected a path, a glob or a URL, or a list of them")
 
 
-def _files_as_text(value: Any) -> Any:
-    if is_in_memory(value):
-        return MEMORY
-    return [str(item) for item in value] if isinstance(value, list | tuple) else str(value)
-
-
-Files = Annotated[
-    Any,
-    PlainValidator(_checked_files, json_schema_input_type=str | list[str]),
-    PlainSerializer(_files_as_text),
-]
+Files = Annotated[Any, PlainValidator(_checked_files, json_schema_input_type=str | list[str])]
 
 
 class FriendEntry(Section):
@@ -76,14 +66,6 @@ class SampleEntry(Section):
     """In pb, to normalise a simulation to a luminosity."""
     sum_of_weights: float | str | None = None
     """Before any selection: a number, or what each file stores, such as Runs/genEventSumw."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_sample(cls, value: Any) -> Any:
-        """In a config made in Python, a ``Sample`` can stand for its entry."""
-        if not isinstance(value, Sample):
-            return value
-        return {key: item for key, item in vars(value).items() if item is not None}
 
     def to_sample(self, folder: Path) -> Sample:
         """The sample, with relative paths starting from ``folder``. No file is touched."""

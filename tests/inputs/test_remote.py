@@ -169,3 +169,12 @@ def test_xrootd(xrootd, read):
         read(f"{xrootd}/absent.root", "x")
     with pytest.raises(hf.HepfitError, match="no file matches"):
         read(f"{xrootd}/absent*.root", "x")
+
+
+@pytest.mark.parametrize("scheme", ["http", "root"])
+def test_a_server_that_is_down_is_given_up(folder, read, scheme):
+    pytest.importorskip("fsspec_xrootd")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(BadFileError, match="after 3 attempts"):
+            read(f"{scheme}://127.0.0.1:{deaf.getsockname()[1]}//a.root", "x")

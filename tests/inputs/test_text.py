@@ -82,6 +82,7 @@ def test_columns_without_a_header_are_numbered(table, read):
     [
         ("x\ty\n1,234\t1\n", "1.234 or 1234; set decimal", {"decimal": ","}, [1.234]),
         ("x\ty\n1,234\t1\n", "line 2, column 'x'", {"decimal": "."}, [1234]),
+        ("x\ty\n1.200\t1\n475\t2\n", "set decimal", {"decimal": ","}, [1200, 475]),
         ("x;y\n1.234;1\n", "set decimal", {"decimal": "."}, [1.234]),
         ("x;y\n1.234;1,5\n", "set decimal", {"decimal": ","}, [1234]),
         ("x;y\n1,5;1\n2.5;2\n", "line 2.*one mark throughout", None, None),

@@ -29,6 +29,7 @@ class Notation:
 
     decimal: str
     unsure: str = ""
+    is_assumed: bool = False
 
 
 def is_number(cell: str) -> bool:
@@ -58,11 +59,14 @@ def notation_of(cells: Iterable[str], delimiter: str, decimal: str | None) -> No
     if marks:
         return Notation(".", ".,")
     # Programs that part cells with semicolons do so because their decimal mark is the comma.
-    return Notation(",", ".") if delimiter == ";" else Notation(".", ",")
+    return Notation(",", ".") if delimiter == ";" else Notation(".", ",", delimiter != ",")
 
 
 def column_from(cells: list[str], notation: Notation, place: Callable[[int], str]) -> Column:
     """Integers, floats (NaN where a cell is blank), booleans or text. ``place`` names a row."""
+    # 1.200 beside 475: no format of decimals gives that, but grouped thousands do.
+    if notation.is_assumed and any(cell.lstrip("-+").isdigit() for cell in cells):
+        notation = Notation(".", ".,")
     if not any("_" in cell for cell in cells):  # Python reads 1_2 as 12
         for whole in (np.int64, np.uint64):
             with suppress(ValueError, OverflowError):

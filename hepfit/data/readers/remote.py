@@ -63,6 +63,12 @@ def _locate(url: str) -> tuple[Any, str]:
 
 def _options(url: str) -> dict[str, Any]:
     if urlsplit(url).scheme in _XROOTD:
+        from XRootD import client
+
+        # By itself the client tries to connect for ten minutes. XRD_* variables override these.
+        client.EnvPutInt("ConnectionWindow", TIMEOUT)
+        client.EnvPutInt("ConnectionRetry", 1)
+        client.EnvPutInt("StreamErrorWindow", 0)  # or it would not connect for the next attempt
         return {"timeout": TIMEOUT}
     import aiohttp
 
