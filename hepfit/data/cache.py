@@ -101,7 +101,7 @@ class Cache:
     """At most ``limit`` bytes; the entries used longest ago go first. No fault here ends a run."""
 
     def __init__(self, folder: Path, limit: int) -> None:
-        self._folder, self._limit = folder, limit
+        self._folder, self.limit = folder, limit
 
     def has(self, key: str) -> bool:
         return os.path.isfile(self._path(key))
@@ -122,17 +122,18 @@ class Cache:
             os.utime(path)
         return pickle.loads(content)
 
-    def store(self, key: str, value: Any) -> None:
+    def store(self, key: str, value: Any) -> int:
+        """Returns the bytes that it counts for."""
         content = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
-        if len(content) > _SLACK * self._limit:
-            return
+        if len(content) > _SLACK * self.limit:
+            return 0
         path = self._path(key)
         with suppress(OSError):
             path.parent.mkdir(mode=0o700, exist_ok=True)
             # The ledger grows by a byte for each unit written, so that tidying can be rare.
             with (self._folder / "written").open("ab") as ledger:
                 ledger.write(b"." * _units(len(content) + 4))
-                if ledger.tell() * _UNIT > _SLACK * self._limit:
+                if ledger.tell() * _UNIT > _SLACK * self.limit:
                     ledger.truncate(_units(len(content) + 4))
                     self._tidy()
             descriptor, draft = tempfile.mkstemp(".entry", dir=path.parent)
@@ -143,6 +144,7 @@ class Cache:
             except BaseException:
                 os.unlink(draft)
                 raise
+        return _units(len(content)) * _UNIT
 
     def _path(self, key: str) -> Path:
         name = hashlib.sha256(f"{_code_key()} {key}".encode()).hexdigest()
@@ -154,7 +156,7 @@ class Cache:
             with suppress(OSError):  # another run may be tidying too
                 status = path.stat()
                 entries.append((status.st_mtime_ns, status.st_size, path))
-        room = (1 - _SLACK) * self._limit
+        room = (1 - _SLACK) * self.limit
         for _, size, path in sorted(entries, reverse=True):
             room -= _units(size) * _UNIT
             if room < 0:

@@ -15,13 +15,13 @@ from hepfit.errors import HepfitError, import_extra
 
 CONNECT_SECONDS = 10
 IDLE_SECONDS = 1800  # a batch system may take long to start the first worker
+MIN_BATCH = 64  # files
+MAX_BATCHES = 32  # so many results at most reach the client
 _FAN_IN = 4
 
 
 class Cluster:
     """Connects to ``scheduler``, or uses a ``client`` that it leaves open."""
-
-    files_per_batch = 64
 
     def __init__(self, scheduler: str | None, client: Any) -> None:
         self._distributed = import_extra("distributed", "dask", "running on a cluster")
@@ -37,6 +37,9 @@ class Cluster:
         elif not isinstance(client, self._distributed.Client):
             raise HepfitError(f"client must be a distributed.Client, not {type(client).__name__}")
         self._client = client
+
+    def batch_size(self, files: int) -> int:
+        return max(MIN_BATCH, -(-files // MAX_BATCHES))
 
     def slots(self) -> int:
         return max(1, self._threads())

@@ -27,8 +27,8 @@ Work = Callable[[], Any] | Merge
 
 
 class Executor(Protocol):
-    # How many files' sums to merge before they come back to the caller, who caches them.
-    files_per_batch: int
+    def batch_size(self, files: int) -> int:
+        """Of how many files the sums are merged before they come back, to be cached."""
 
     def slots(self) -> int:
         """How many jobs run at once."""
@@ -74,10 +74,11 @@ def _watched(job: Callable[[], Any], watch: _Watch) -> Any:
 class Threads:
     """Decompression, NumPy and boost-histogram release the GIL, so threads fill the cores."""
 
-    files_per_batch = 1
-
     def __init__(self, workers: int | None) -> None:
         self._workers = workers or usable_cores()
+
+    def batch_size(self, files: int) -> int:
+        return 1
 
     def slots(self) -> int:
         return self._workers

@@ -43,6 +43,7 @@ class _Batch:
 
     portions: Sequence[Portion]
     keys: dict[int, str]
+    is_total: bool = False
 
 
 class Pass:
@@ -51,6 +52,8 @@ class Pass:
     ) -> None:
         self._plan, self._executor, self._files = plan, executor, files
         self._cache, self._report = cache, report
+        # Past this, a long pass would only push out its own first files, and everything else.
+        self._room = cache.limit // 2 if cache else 0
         self._numbers = [*plan.requests, TALLY]
         subjects = {**plan.requests, TALLY: replace(plan, requests={}, chunk_entries=0)}
         self._keys = {
@@ -59,12 +62,12 @@ class Pass:
         }
 
     def run(self, portions: Sequence[Portion]) -> Outcome:
-        size = self._executor.files_per_batch
+        size = self._executor.batch_size(len(portions))
         groups = [portions[start : start + size] for start in range(0, len(portions), size)]
         batches = [self._batch(group) for group in groups]
         if len(batches) <= _MANY_BATCHES:
             return merge_files(self._outcomes(batches, self._numbers))
-        whole = self._batch(portions)
+        whole = replace(self._batch(portions), is_total=True)
         missing = self._missing(whole, self._numbers)
         fresh = merge_files(self._outcomes(batches, missing)) if missing else Outcome()
         return self._completed(whole, self._numbers, fresh) or self._stored(
@@ -106,9 +109,9 @@ class Pass:
 
     def _stored(self, batch: _Batch, fresh: Outcome) -> Outcome:
         """Nothing is cached beside a bad file, which may be readable next time."""
-        for number, key in batch.keys.items():
-            if self._cache and number in fresh.sums and not fresh.skipped:
-                self._cache.store(key, fresh.sums[number])
+        if self._cache and not fresh.skipped and (self._room > 0 or batch.is_total):
+            for number in batch.keys.keys() & fresh.sums.keys():
+                self._room -= self._cache.store(batch.keys[number], fresh.sums[number])
         return fresh
 
     def _completed(self, batch: _Batch, numbers: list[int], fresh: Outcome) -> Outcome | None:

@@ -112,15 +112,18 @@ class Job:
                 share = entries / reader.entries if reader.entries else 1.0
                 tally.stored_weights = share * stored_weights(source, plan.stored_weights)
         chunks = self._chunks(reader, branches, entries)
+        scope = Scope(reader.read(branches, 0, 0), range(0), plan.define, planned)
         for done, chunk in enumerate(chunks):
             checkpoint(done / len(chunks))
             for columns, block in _blocks(reader.read(branches, chunk.start, chunk.stop), chunk):
-                scope = Scope(columns, block, plan.define, planned)
+                scope.move_to(columns, block)
                 tally.fill(scope, plan.cut, plan.weight)
                 for number, request in requests:
                     filled[number].fill(
                         scope.select(request.columns, request.cuts, request.weights, request.narrow)
                     )
+            scope.move_to({}, range(0))  # frees this chunk before the next is read
+            del columns
         checkpoint(1.0)
         return {**filled, TALLY: tally}
 

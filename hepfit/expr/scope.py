@@ -46,11 +46,15 @@ class Scope:
         define: Mapping[str, str],
         planned: Iterable[str] = (),
     ) -> None:
-        self._branches, self._entries = branches, entries
-        self._resolve = Resolver(define, branches.__contains__)
+        self._resolve = Resolver(define, frozenset(branches).__contains__)
         roots = [self._resolve(text) for text in planned]
         uses = Counter([*roots, *(part for node in in_order(roots) for part in node.arguments)])
         self._shared = {node for node, count in uses.items() if count > 1}
+        self.move_to(branches, entries)
+
+    def move_to(self, branches: Mapping[str, Column], entries: range) -> None:
+        """Go on to other entries of the same branches, without resolving the expressions again."""
+        self._branches, self._entries = branches, entries
         self._known: dict[Node, Column] = {}
         self._passing: dict[tuple[str, ...], Column] = {(): Column(np.asarray(True))}
         self._parents = Parents()

@@ -93,7 +93,7 @@ def assert_as_local(engine, sample, kit):
 def test_results_equal_the_local_ones_and_are_cached(running, files, kit, monkeypatch):
     _, address, client = running
     monkeypatch.chdir(os.path.dirname(files[0][0]))  # the workers are elsewhere
-    monkeypatch.setattr(cluster.Cluster, "files_per_batch", 3)
+    monkeypatch.setattr(cluster, "MIN_BATCH", 3)
     sample = Sample("*.root", cut="met > 5", weight="w")
     calls = []
     note = lambda *call: calls.append(call)  # noqa: E731

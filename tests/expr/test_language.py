@@ -125,7 +125,7 @@ def test_names():
     assert values(f"2 * {enclosed(enclosed('time (s)') + ' + 1')}", **branches) == [14]
     assert values("a-b", a=[1], b=[1], **{"a-b": [7]}) == [7]
     assert values("1", **{"1": [7]}) == [1]
-    for name in (*branches, "in", "2x"):
+    for name in (*branches, "in", "not", "order", "not.x", "2x"):
         assert values(f"{quoted(name)} + 0", **{name: [8]}) == [8]
 
 
@@ -221,6 +221,7 @@ def test_selections_share_their_arrays_but_not_across_collections():
         ("((a > 1) & (b < 2))", ["(a > 1)", "(b < 2)"]),
         ("(a && b) && x[a && b][0]", ["(a && b)", "x[a && b][0]"]),
         ("f & 4 && s == '&&'", ["f & 4", "s == '&&'"]),
+        ("x[:, 0] > 1 and not android", ["x[:, 0] > 1", "not android"]),
         ("a && b || c", ["a && b || c"]),
         ("1 < a < 3", ["1 < a < 3"]),
     ],

@@ -1,0 +1,124 @@
+"""Rejection curves for three taggers against two backgrounds: hepfit beside its peers.
+
+    python tests/benchmarks/rejection_curves.py FOLDER [--scale 10] [--layout rntuple|wide]
+
+Makes its files in FOLDER once (3M events, 20M jets at scale 1), then gives each program's wall time
+and peak memory as a whole process: the best of several runs, after one to warm up. The peers need
+atlas-ftag-tools and scikit-learn; RDataFrame needs --root-python, a Python that has PyROOT.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+PARTS = Path(__file__).with_name("rejection_parts.py")
+PROGRAMS = ("read", "hepfit", "cold", "cached", "puma", "sklearn", "rdataframe")
+TITLES = {
+    "read": "only reading, uproot.iterate",
+    "hepfit": "hepfit run --no-plots --no-cache",
+    "cold": "hepfit run --no-plots, filling the cache",
+    "cached": "hepfit run --no-plots, from the cache",
+    "puma": "uproot + puma's calculate_rejection",
+    "sklearn": "uproot + scikit-learn's roc_curve",
+    "rdataframe": "RDataFrame, 10,000 bins",
+}
+CONFIG = """\
+samples:
+  mc: {files: "*.root", tree: Events, weight: weight}
+classifiers:
+  btag:
+    sample: mc
+    cut: Jet_pt > 30 && abs(Jet_eta) < 2.5
+    classes: {b: Jet_flavour == 5, c: Jet_flavour == 4, light: Jet_flavour == 0}
+    signal: b
+    scores: {A: Jet_A, B: Jet_B, C: Jet_C}
+    working_points: {eff70: {efficiency: 0.70}}
+"""
+
+
+def measure(command, folder, cache):
+    """Seconds, peak megabytes and output. A child inherits our peak, so we stay small."""
+    environment = os.environ | {"HEPFIT_CACHE": str(cache)}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
+    start = time.perf_counter()
+    with (folder / "log").open("w") as log:
+        pipes = {"stdout": subprocess.PIPE, "stderr": log, "text": True}
+        process = subprocess.Popen(list(map(str, command)), cwd=folder, env=environment, **pipes)
+    with process.stdout:
+        output = process.stdout.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit(f"{command} failed:\n{(folder / 'log').read_text()}")
+    unit = 1 if sys.platform == "darwin" else 1024
+    return time.perf_counter() - start, usage.ru_maxrss * unit / 1e6, output
+
+
+def run(program, options, folder):
+    """The best time, the peak memory, and tagger A's light-jet rejection at 70%."""
+    if program in ("hepfit", "cold", "cached"):
+        command = [sys.executable, "-m", "hepfit", "run", "curves.yaml", "-o", "out", "--no-plots"]
+        command += ["--workers", options.workers, *["--no-cache"] * (program == "hepfit")]
+        command += [f"--set={change}" for change in options.set]
+    else:
+        python = options.root_python if program == "rdataframe" else sys.executable
+        command = [python, PARTS, program, options.workers]
+    runs = []
+    with TemporaryDirectory() as caches:
+        for number in range(options.repeats + 1):
+            runs.append(measure(command, folder, Path(caches, str(number * (program == "cold")))))
+    seconds, megabytes, output = min(runs[1:])
+    if program in ("hepfit", "cold", "cached"):
+        score = json.loads((folder / "out/results.json").read_text())["classifiers"]["btag"]
+        output = score["scores"]["A"]["working_points"]["eff70"]["classes"]["light"]["rejection"]
+    return seconds, megabytes, f"{float(output):.2f}" if str(output).strip() else ""
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--scale", type=float, default=1, help="times the usual amount of data")
+    parser.add_argument(
+        "--layout",
+        choices=["ttree", "rntuple", "wide"],
+        default="ttree",
+        help="wide: 200 files of 2,000 events and 1,500 branches",
+    )
+    parser.add_argument("--only", nargs="*", choices=PROGRAMS, default=PROGRAMS)
+    parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--root-python")
+    parser.add_argument("--set", action="append", default=[], help="passed on to hepfit run")
+    parser.add_argument(
+        "--costs", action="store_true", help="time a job and a merge, for a cluster"
+    )
+    options = parser.parse_args()
+
+    folder = (options.folder / f"{options.layout}-{options.scale:g}").resolve()
+    if not (folder / "curves.yaml").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        write = [sys.executable, PARTS, "write", options.layout, str(options.scale)]
+        subprocess.run(write, cwd=folder, check=True)
+        (folder / "curves.yaml").write_text(CONFIG)
+
+    print("| program | wall, s | over reading | peak memory, MB | light rejection |")
+    print("|---|---|---|---|---|")
+    reading = None
+    for program in PROGRAMS:
+        if program in options.only and (program != "rdataframe" or options.root_python):
+            seconds, megabytes, rejection = run(program, options, folder)
+            reading = seconds if program == "read" else reading
+            ratio = f"{seconds / reading:.2f}" if reading else ""
+            cells = [TITLES[program], f"{seconds:.2f}", ratio, f"{megabytes:.0f}", rejection]
+            print(f"| {' | '.join(cells)} |", flush=True)
+    if options.costs:
+        subprocess.run([sys.executable, PARTS, "costs"], cwd=folder, check=True)
+
+
+if __name__ == "__main__":
+    main()
