@@ -2,18 +2,35 @@
 
 import inspect
 import itertools
+import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from hepfit.errors import HepfitError, suggest
 from hepfit.expr import Formula
+from hepfit.fitting.models.parts import columns
 from hepfit.fitting.shapes.base import Function, Hint, Limits, Shape, Starts
 from hepfit.fitting.shapes.catalogue import shape_names
 from hepfit.results import Floats
 
-_RANDOM_STARTS = 200
+_RANDOM_STARTS = 300
+_SUMS = "Write a sum as {sig: gauss, bkg: exponential}"
+
+
+@dataclass(frozen=True)
+class Feature:
+    """The indices of a position and a width among the parameters; the width goes as σ^power."""
+
+    position: int
+    width: int
+    power: int
+
+    def put(self, values: Floats, position: Floats | float, sigma: Floats | float) -> None:
+        values[..., self.position], values[..., self.width] = position, sigma**self.power
 
 
 class Custom(Function):
@@ -30,27 +47,55 @@ class Custom(Function):
         # Any parameter may be the position of a peak or a step.
         return parameters
 
-    def starts(self, hint: Hint) -> Starts:
+    def _guesses(self, count: int, height: float) -> Floats:
         """Random mixtures of the numbers that parameters tend to be near."""
-        reach, size = max(abs(self.low), abs(self.high)), abs(hint.height) or 1.0
+        reach, size = max(abs(self.low), abs(self.high)), abs(height) or 1.0
         lengths = np.array([*(self.span * np.array([0.03, 0.1, 0.3, 1])), reach])
-        rates = np.r_[1 / lengths, -1 / lengths]
         places = self.low + self.span * np.array([0.0, 0.25, 0.5, 0.75])
-        pool = np.r_[lengths, rates, places, 0.01, 0.5, 1, 1, 2, 3, -1, -3, size, np.log(size)]
-        count, random = len(self.parameters), np.random.default_rng(0)
-        starts = [np.ones((1, count)), random.choice(pool, (_RANDOM_STARTS, count))]
-        free = [i for i, name in enumerate(self.parameters) if name not in self.linear]
-        if len(free) == 1:
-            starts = [np.repeat(np.r_[1.0, pool, hint.position, hint.sigma][:, None], count, 1)]
-        pairs = list(itertools.permutations(free[:8], 2))
-        for pair in pairs:
-            bump = random.choice(pool, (max(_RANDOM_STARTS // len(pairs), 4), count))
-            bump[:, pair] = hint.position, hint.sigma
-            starts.append(bump)
-        table = np.concatenate(starts)
+        plain = [0.01, 0.5, 1, 1, 2, 3, -1, -3, size, np.log(size)]
+        pool = np.r_[lengths, -self.span, 1 / lengths, -1 / lengths, places, plain]
+        table = np.random.default_rng(0).choice(pool, (count, len(self.parameters)))
+        table[0] = 1.0
+        return np.where([name in self.linear for name in self.parameters], 1.0, table)
+
+    @cached_property
+    def features(self) -> list[Feature]:
+        """The peaks and steps in the function: pairs of parameters that act in one place alone."""
+        if len(self.variables) > 1:
+            return []
+        place, sigma = self.low + 0.41 * self.span, 0.004 * self.span
+        x = np.r_[place + sigma * np.linspace(-2, 2, 6), np.linspace(self.low, self.high, 4)]
+        nonlinear = [i for i, name in enumerate(self.parameters) if name not in self.linear]
+        found: dict[int, tuple[int, Feature]] = {}
+        for (i, j), power in itertools.product(
+            itertools.permutations(nonlinear, 2), (1, -1, 2, -2)
+        ):
+            trials = np.stack([self._guesses(12, 1.0)] * 3)
+            trials[..., i] = place + sigma * np.array([[0], [1], [0]])
+            trials[..., j] = (sigma * np.array([[1], [1], [1.5]])) ** power
+            y = np.broadcast_to(self.density(x, *columns(trials)), (3, 12, len(x)))
+            change = np.abs(y[1:] - y[0])
+            near, far = change[..., :6], change[..., 6:]
+            # Shifting and widening must each move all the near points, and none of the far ones.
+            local = np.median(near, axis=-1) > 20 * far.max(axis=-1) + 0.02 * near.max(axis=-1)
+            if (votes := int(local.all(axis=0).sum())) > found.get(i, (0,))[0]:
+                found[i] = votes, Feature(i, j, power)
+        return [feature for _, feature in found.values()]
+
+    def starts(self, hint: Hint) -> Starts:
+        table = self._guesses(_RANDOM_STARTS, hint.height)
+        random = np.random.default_rng(1)
+        for count, feature in enumerate(self.features):
+            places = self.low + self.span * random.uniform(size=len(table))
+            sigmas = self.span * 10 ** random.uniform(-2, -0.5, len(table))
+            if count == 0:
+                places[::2], sigmas[::2] = hint.position, hint.sigma
+            feature.put(table, places, sigmas)
+        # Defaults are start values, but often mere placeholders: they compete with the others.
+        stated = table[: _RANDOM_STARTS // 4 * bool(self.defaults)].copy()
         for name, value in self.defaults.items():
-            table[:, self.parameters.index(name)] = value
-        return list(map(tuple, table))
+            stated[:, self.parameters.index(name)] = value
+        return list(map(tuple, np.concatenate([stated, table])))
 
     def _named(self, x: Any) -> Mapping[str, Floats]:
         return x if isinstance(x, Mapping) else {self.variables[0]: x}
@@ -61,22 +106,17 @@ class FormulaShape(Custom):
 
     def __init__(self, low: float, high: float, variables: Sequence[str], text: str) -> None:
         super().__init__(low, high, variables)
-        self.formula, self.label = Formula(text), text.strip()
+        self.label = text.strip()
+        _refuse_shapes(self.label)
+        self.formula = Formula(text)
         names = self.formula.names
         self.parameters = tuple(name for name in names if name not in variables)
         # One short name is a constant to fit; anything else without x is a slip.
         if len(self.parameters) == len(names) and len(self.label) > 2:
-            raise HepfitError(self._why_constant(names), subject=text)
-
-    def _why_constant(self, names: Sequence[str]) -> str:
-        if self.label.isidentifier():
-            return f"unknown shape '{self.label}'{suggest(self.label, shape_names())}"
-        if shapes := [name for name in names if name in shape_names()]:
-            return (
-                f"'{shapes[0]}' is a shape, and cannot stand in a formula; "
-                "write a sum as {sig: gauss, bkg: exponential}"
-            )
-        return f"the formula '{self.label}' does not depend on {' or '.join(self.variables)}"
+            message = f"the formula '{self.label}' does not depend on {' or '.join(variables)}"
+            if self.label.isidentifier():
+                message = f"unknown shape '{self.label}'{suggest(self.label, shape_names())}"
+            raise HepfitError(message, subject=text)
 
     def density(self, x: Any, /, *parameters: Floats) -> Floats:
         values = {**dict(zip(self.parameters, parameters, strict=True)), **self._named(x)}
@@ -104,10 +144,11 @@ class PythonShape(Custom):
         # With several variables, either each has its argument or the first takes them all.
         self._by_name = set(variables) <= {a.name for a in arguments} and len(variables) > 1
         inputs = variables if self._by_name else [arguments[0].name]
+        bound = function.keywords if isinstance(function, partial) else {}
         numeric = [
             a
             for a in arguments
-            if a.name not in inputs
+            if a.name not in (*inputs, *bound)
             and a.kind is not a.VAR_KEYWORD
             and (a.default is a.empty or _is_number(a.default))
         ]
@@ -137,8 +178,9 @@ class PythonShape(Custom):
         first = x[self.variables[0]]
         inputs = x if self._by_name else {self._inputs[0]: x if len(x) > 1 else first}
         arguments: dict[str, Any] = {**inputs, **dict(zip(self.parameters, values, strict=True))}
+        positional = [arguments.pop(name) for name in self._positional if name in arguments]
         try:
-            returned = self.function(*map(arguments.pop, self._positional), **arguments)
+            returned = self.function(*positional, **arguments)
             return np.broadcast_to(np.asarray(returned, dtype=np.float64), first.shape)
         except Exception as error:
             if isinstance(error, ArithmeticError) or str(error) == "math domain error":
@@ -169,5 +211,29 @@ class Unnormalised(Shape):
         return self.custom.landmarks(*parameters)
 
 
+def is_custom(shape: Shape) -> bool:
+    return isinstance(shape, Custom | Unnormalised)
+
+
+def features_of(shape: Shape) -> list[Feature]:
+    inner = shape.custom if isinstance(shape, Unnormalised) else shape
+    return inner.features if isinstance(inner, Custom) else []
+
+
 def _is_number(value: Any) -> bool:
     return isinstance(value, int | float | np.number) and not isinstance(value, bool)
+
+
+def _refuse_shapes(text: str) -> None:
+    """In a formula, a shape's name would quietly become a parameter."""
+    if root := re.search(r"\b(gausn?|expo|pol(\d+))\b(?!\s*\([^)]*[A-Za-z])", text):
+        ours = {"g": "gauss", "e": "exponential", "p": f"polynomial({root[2]})"}[root[0][0]]
+        advice = "" if root[0] == text else f" {_SUMS}"
+        raise HepfitError(
+            f"unknown shape '{root[0]}'; did you mean '{ours}'?{advice}", subject=text
+        )
+    for word, call in re.findall(r"([\w.]+)(\s*\()?", text):
+        if word in shape_names() and not (call and word == "erf"):
+            raise HepfitError(
+                f"the shape '{word}' cannot stand in a formula. {_SUMS}", subject=text
+            )

@@ -57,9 +57,9 @@ class Domain:
         inside = np.searchsorted(self.edges, x, side="right") % 2 == 1
         return np.asarray(inside | ((x == self.high) & (self.high == self.ends[-1])))
 
-    def tiled_by(self, edges: Floats) -> Floats | None:
-        """1 for the bins that make up the domain and 0 for others, if whole bins do."""
+    def tiled_by(self, edges: Floats) -> NDArray[np.bool_] | None:
+        """Which bins make up the domain, if whole bins do."""
         places = np.searchsorted(edges, self.edges)
         if places[-1] == len(edges) or (edges[places] != self.edges).any():
             return None
-        return 1.0 * (np.searchsorted(self.edges, edges[:-1], side="right") % 2)
+        return np.searchsorted(self.edges, edges[:-1], side="right") % 2 == 1

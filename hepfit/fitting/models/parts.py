@@ -166,4 +166,5 @@ class Part:
 
 def _inside(bins: Where, integrals: Floats) -> Floats:
     """The sum over the bins that make up the domain; the others may even be NaN."""
-    return np.asarray(np.sum(integrals, axis=-1, keepdims=True, where=bins.tiles == 1))
+    assert bins.tiles is not None
+    return np.asarray(np.sum(integrals, axis=-1, keepdims=True, where=bins.tiles))

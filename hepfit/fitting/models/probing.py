@@ -67,20 +67,23 @@ class Probe:
 
         That is so if the function is a combination of its own derivatives. None if no trial tells.
         """
-        verdicts = []
         with np.errstate(all="ignore"):
-            for x, theta in self.trials:
-                shifts = 1e-5 * np.diag(theta)
-                y = self._at(x, theta)
-                up, down = (
-                    self._at(x, theta + s * shifts) if theta.size else y[None] for s in (1, -1)
-                )
-                slopes = (up - down) / 2e-5
-                size = np.abs(y) + np.abs(slopes).sum(axis=0)
-                usable = np.isfinite(size) & (size > 1e-200)
-                if usable.sum() < _POINTS / 2:
-                    continue
-                design, target = (slopes / size).T[usable], (y / size)[usable]
-                rest = target - design @ np.linalg.lstsq(design, target, rcond=1e-9)[0]
-                verdicts.append(np.linalg.norm(rest) < 1e-6 * np.linalg.norm(target))
-        return bool(all(verdicts)) if verdicts else None
+            tests = [test for x, theta in self.trials if (test := self._rescalable(x, theta))]
+        # A trial in which some parameter has next to no effect may not show what that one can do.
+        verdicts = [verdict for verdict, telling in tests if telling] or [v for v, _ in tests]
+        return all(verdicts) if verdicts else None
+
+    def _rescalable(self, x: Any, theta: Floats) -> tuple[bool, bool] | None:
+        """The verdict of one trial, and whether every parameter mattered in it."""
+        y, shifts = self._at(x, theta), 1e-5 * np.diag(theta)
+        if not theta.size:
+            return False, True
+        slopes = (self._at(x, theta + shifts) - self._at(x, theta - shifts)) / 2e-5
+        size = np.abs(y) + np.abs(slopes).sum(axis=0)
+        usable = np.isfinite(size) & (size > 1e-200)
+        if usable.sum() < _POINTS / 2:
+            return None
+        design, target = (slopes / size).T[usable], (y / size)[usable]
+        rest = target - design @ np.linalg.lstsq(design, target, rcond=1e-9)[0]
+        verdict = np.linalg.norm(rest) < 1e-6 * np.linalg.norm(target)
+        return bool(verdict), bool(np.abs(design).max(axis=0).min() > 1e-3)

@@ -149,6 +149,10 @@ class Builder:
             shape = shape.as_curve(self.efficiency) or shape
         if isinstance(shape, Function):
             self.warnings += shape.warnings
+        elif self.curve:
+            self.notes.append(f"the yield of '{term.name or label}' is its area over the fit range")
+        if shape.note:
+            self.notes.append(f"'{term.name or label}' {shape.note}")
         return label, shape
 
     def _custom(self, term: Term) -> tuple[str, Shape]:

@@ -11,17 +11,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from hepfit.errors import HepfitError, suggest
-from hepfit.fitting.models.custom import Custom, Unnormalised
-from hepfit.fitting.models.model import Model, evaluate, gradient
+from hepfit.fitting.models.custom import features_of, is_custom
+from hepfit.fitting.models.model import Model
 from hepfit.fitting.models.parts import Part
+from hepfit.fitting.models.rough import RoughFit
 from hepfit.fitting.models.targets import Target
-from hepfit.fitting.shapes.base import Hint
+from hepfit.fitting.shapes.base import FWHM_PER_SIGMA, Hint
 from hepfit.results import Floats
 
-_BUMPS, _KEPT, _ITERATIONS = 3, 3, 25
-_DAMPINGS = np.array([1e-7, 1e-3, 0.03, 0.3, 3.0, 30.0, 1e3])
-# A step goes at most this part of the way to a limit.
-_TOWARD_LIMIT = 0.8
+_BUMPS, _KEPT = 3, 3
 
 
 @dataclass(frozen=True)
@@ -50,175 +48,118 @@ def find_starts(
         return [Start(theta, search.steps(theta)) for theta in search.run()]
 
 
-def _is_custom(part: Part) -> bool:
-    return isinstance(part.shape, Custom | Unnormalised)
+def _place(part: Part) -> int:
+    """The index of a peak's position."""
+    return part.at.start + part.has_yield
 
 
-class _Search:
-    def __init__(
-        self,
-        model: Model,
-        target: Target,
-        given: Mapping[str, float],
-        limits: Mapping[str, Sequence[float | None]],
-    ) -> None:
-        self.model, self.target = model, target
-        self.given = np.array([given.get(name, np.nan) for name in model.names], dtype=np.float64)
-        self.free = np.isnan(self.given)
-        self.low, self.high = model.limits.T.copy()
-        for name, (low, high) in limits.items():
-            i = model.names.index(name)
-            self.low[i], self.high[i] = (
-                -np.inf if low is None else low,
-                np.inf if high is None else high,
-            )
-        # A fit may end with a negative yield, but one that starts there is easily lost.
-        is_yield = np.array([name in model.yield_names for name in model.names], dtype=bool)
-        self.counting = is_yield & target.positive & (self.high > 0)
-        self.low[self.counting] = np.maximum(self.low[self.counting], 0)
+def _best(found: list[tuple[float, Floats]]) -> Floats:
+    return min(found, key=lambda pair: pair[0])[1]
 
+
+class _Search(RoughFit):
     def run(self) -> list[Floats]:
         if not self.free.any():
             return [self.given]
-        # A peak whose position is known claims its bump before the others look for theirs.
-        order = sorted(
-            self.model.parts,
-            key=lambda p: (
-                p.shape.is_peak,
-                p.shape.is_peak and self.free[p.at.start + p.has_yield],
-            ),
-        )
+        order = sorted(self.model.parts, key=self._rank)
         best = [np.where(self.free, 0.0, self.given)]
         for count, part in enumerate(order, start=1):
             parts = order[:count]
             found = [
                 self._improve(parts, self._revisit(parts, theta, hint))
-                for previous in best[: 2 if count > 1 else 1]
+                for previous in best[:2]
                 for hint in self._hints(parts, previous)
                 for theta in self._choose(parts, part, previous, hint)
             ]
+            found += self._exchanges(parts, _best(found)) + self._relocations(parts, _best(found))
             best = self._distinct(found, _KEPT if count == len(order) or part.shape.is_peak else 1)
         return [self._in_order(theta) for theta in best]
 
-    def steps(self, theta: Floats) -> Floats:
-        expected, jacobian = self._gradient(self.model.parts, theta, None)
-        unit = self.target.unit(float(self.target.cost(expected)))
-        errors = np.sqrt(unit / (jacobian**2 @ self.target.weights(expected)))
-        scales = self.model.steps(theta)
-        errors = np.where(self.model.linear, errors, np.minimum(errors, scales))
-        usable = np.isfinite(errors) & (errors > 0)
-        return np.where(usable, np.maximum(errors, 1e-13 * np.abs(theta)), 0.1 * scales)
-
-    def _gradient(
-        self, parts: Sequence[Part], theta: Floats, steps: Floats | None
-    ) -> tuple[Floats, Floats]:
-        expected, jacobian = gradient(parts, self.target.where, theta, steps)
-        return expected[..., self.target.used], jacobian[..., self.target.used]
-
-    def _cost(self, parts: Sequence[Part], theta: Floats) -> Floats:
-        return self.target.cost(evaluate(parts, self.target.where, theta)[..., self.target.used])
-
-    def _free_in(self, parts: Sequence[Part]) -> np.typing.NDArray[np.bool_]:
-        free = np.zeros_like(self.free)
-        for part in parts:
-            free[part.at] = self.free[part.at]
-        return free
+    def _rank(self, part: Part) -> int:
+        """A peak whose position is known claims its bump before the others look for theirs."""
+        if part.shape.is_peak:
+            return 3 if self.free[_place(part)] else 2
+        return int(bool(features_of(part.shape)))
 
     def _hints(self, parts: Sequence[Part], theta: Floats) -> list[Hint]:
         """Where the last of the parts might have its peak."""
         *others, part = parts
         target, domain = self.target, self.model.domain
         span = domain.high - domain.low
-        middle = target.hint(domain.low + span / 2, span / 4)
-        if not (part.shape.is_peak or (_is_custom(part) and not part.linear.all())):
-            return [middle]
-        steps = np.where(self._free_in(others), np.nan, 0.0)
-        expected, jacobian = self._gradient(others, theta, steps)
-        freedom = jacobian[self._free_in(others)]
-        if _is_custom(part):
-            # It may hold a background of its own.
-            t = (target.lows - domain.low) / span
-            freedom = np.vstack([freedom, target.flat * t ** np.arange(3)[:, None]])
+        custom = is_custom(part.shape)
+        if not (part.shape.is_peak or features_of(part.shape)):
+            return [target.hint(domain.low + span / 2, span / 4)]
+        free = self._free_in(others)
+        expected, jacobian = self._gradient(others, theta, np.where(free, np.nan, 0.0))
         sign = int(target.positive)
         if part.has_yield and (self.given[part.at.start] < 0 or self.high[part.at.start] <= 0):
             sign = -1
-        hints = target.bumps(expected, freedom, 2 if _is_custom(part) else _BUMPS, sign)
-        if part.shape.is_peak and not self.free[place := part.at.start + part.has_yield]:
-            return [
-                target.hint(self.given[place], s) for s in (hints[0].sigma, span / 50, span / 8)
-            ]
-        if part.shape.is_peak:
-            # The user's limits may rule out every bump that stands out.
-            low, high = self.low[place], self.high[place]
-            if np.isfinite(high - low) and not low <= hints[0].position <= high:
-                hints.append(target.hint((low + high) / 2, (high - low) / 6))
+        hints = target.bumps(expected, jacobian[free], 1 if custom else _BUMPS, sign)
+        if custom:
+            # It may hold a background of its own, or the background may be yet to come.
+            return list(dict.fromkeys([*hints, *target.bumps(*target.smooth(), 1, sign)]))
+        if not self.free[place := _place(part)]:
+            sigmas = hints[0].sigma, span / 50, span / 8
+            return [target.hint(self.given[place], sigma) for sigma in sigmas]
+        # The user's limits may rule out the bumps that stand out most.
+        low, high = self.low[place], self.high[place]
+        if low > domain.low or high < domain.high:
+            hints += target.bumps(expected, jacobian[free], 1, sign, (low, high))
         return hints
 
     def _choose(self, parts: Sequence[Part], part: Part, theta: Floats, hint: Hint) -> Floats:
         """The best of a part's candidates, with the other parts' shapes as they are."""
         offered = np.array(part.shape.starts(hint), dtype=np.float64)
+        if offered.ndim != 2 or offered.shape[1] != len(part.shape.parameters):
+            raise HepfitError(f"{part.label}.starts must list tuples, of one value per parameter")
         table = np.tile(theta, (len(offered), 1))
-        table[:, part.at.start + part.has_yield : part.at.stop] = offered
-        table = np.unique(self._allowed(table), axis=0)
-        table, costs = self._solve_linear(parts, table)
-        return table[np.argsort(costs, kind="stable")[: 3 if _is_custom(part) else 1]]
+        table[:, _place(part) : part.at.stop] = offered
+        table, costs = self._solve_linear(parts, np.unique(self._allowed(table), axis=0))
+        table = table[np.argsort(costs, kind="stable")]
+        if not is_custom(part.shape):
+            return table[:1]
+        # Until its background is right, a formula gains more by bending its peak into one.
+        on_bump = (table[:, part.at] == hint.position).any(axis=1)
+        return np.concatenate([table[on_bump][:2], table[~on_bump][:3]])
+
+    def _relocations(self, parts: Sequence[Part], theta: Floats) -> list[tuple[float, Floats]]:
+        """Each peak in the newest part, if that is a formula, tries the bump that is left over."""
+        part, found = parts[-1], []
+        features = features_of(part.shape)
+        for _ in features if len(features) > 1 else ():
+            expected, jacobian = self._gradient(parts, theta, 1.0 * self.model.linear)
+            (hint,) = self.target.bumps(expected, jacobian, 1, int(self.target.positive))
+            table = np.tile(theta, (len(features), 1))
+            for row, feature in zip(table, features, strict=True):
+                feature.put(row[_place(part) :], hint.position, hint.sigma)
+            table, _ = self._solve_linear(parts, self._allowed(table))
+            found += [self._improve(parts, row) for row in table]
+            theta = _best(found)
+        return found
+
+    def _exchanges(self, parts: Sequence[Part], theta: Floats) -> list[tuple[float, Floats]]:
+        """The newest peak may suit a bump that another kind of peak has taken, and conversely."""
+        *others, last = parts
+        found = []
+        for other in others:
+            alike = (
+                other.label == last.label and self.free[other.at].all() and self.free[last.at].all()
+            )
+            if self._rank(other) == self._rank(last) == 3 and not alike:
+                peaks, swapped = {peak.part: peak for peak in self.model.peaks(theta)}, theta
+                for part, peak in (other, peaks[last.name]), (last, peaks[other.name]):
+                    hint = self.target.hint(peak.position, peak.fwhm / FWHM_PER_SIGMA)
+                    swapped = self._choose(parts, part, swapped, hint)[0]
+                found.append(self._improve(parts, swapped))
+        return found
 
     def _revisit(self, parts: Sequence[Part], theta: Floats, hint: Hint) -> Floats:
         """Backgrounds choose again: on their own they may have bent to follow the new peak."""
         for part in parts[:-1]:
-            if not part.shape.is_peak and (self.free & ~self.model.linear)[part.at].any():
+            if self._rank(part) == 0 and (self.free & ~self.model.linear)[part.at].any():
                 rivals = np.array([theta, self._choose(parts, part, theta, hint)[0]])
                 theta = rivals[np.argmin(self._cost(parts, rivals))]
         return theta
-
-    def _allowed(self, theta: Floats) -> Floats:
-        """Given values as given, and others inside their limits, not on them."""
-        width = self.high - self.low
-        inset = 0.01 * np.minimum(width, self.model.steps(np.clip(theta, self.low, self.high)))
-        theta = np.where(theta <= self.low, self.low + inset, theta)
-        theta = np.where(theta >= self.high, self.high - inset, theta)
-        return np.where(self.free, theta, self.given)
-
-    def _solve_linear(self, parts: Sequence[Part], table: Floats) -> tuple[Floats, Floats]:
-        """Each row with its linear parameters at their least-squares values, and its cost."""
-        linear = self._free_in(parts) & self.model.linear
-        if not linear.any():
-            return table, self._cost(parts, table)
-        table = np.where(linear, 0.0, table)
-        rest, jacobian = self._gradient(parts, table, 1.0 * linear)
-        root, basis = np.sqrt(self.target.plain_weights), jacobian[:, linear]
-        design = np.nan_to_num(basis * root, posinf=0, neginf=0)
-        sizes = np.abs(design).max(axis=-1, keepdims=True)
-        sizes[sizes < 1e-150] = np.inf
-        residual = np.nan_to_num((self.target.y - rest) * root, posinf=0, neginf=0)
-        solved = np.einsum("kn,knl->kl", residual, np.linalg.pinv(design / sizes, 1e-13))
-        table[:, linear] = solved / sizes[..., 0]
-        least = 1e-3 * (self.target.y.sum() or 1.0)
-        table = self._allowed(np.where(self.counting & linear & (table <= 0), least, table))
-        return table, self.target.cost(rest + np.einsum("kl,kln->kn", table[:, linear], basis))
-
-    def _improve(self, parts: Sequence[Part], theta: Floats) -> tuple[float, Floats]:
-        """Levenberg-Marquardt steps, trying several dampings at once."""
-        free, cost = self._free_in(parts), float(self._cost(parts, theta))
-        for _ in range(_ITERATIONS if free.any() and np.isfinite(cost) else 0):
-            expected, jacobian = self._gradient(parts, theta, np.where(free, np.nan, 0.0))
-            root = np.sqrt(self.target.weights(expected))
-            design = np.nan_to_num(jacobian[free] * root, posinf=0, neginf=0)
-            lengths = np.linalg.norm(design, axis=1)
-            lengths[~(lengths > 0)] = np.inf
-            left, sizes, right = np.linalg.svd(design / lengths[:, None], full_matrices=False)
-            along = right @ ((self.target.y - expected) * root)
-            moves = (along * sizes / (sizes**2 + _DAMPINGS[:, None])) @ left.T / lengths
-            trials = np.tile(theta, (len(moves), 1))
-            room = (_TOWARD_LIMIT * (limit - theta)[free] for limit in (self.low, self.high))
-            trials[:, free] += np.clip(moves, *room)
-            costs = self._cost(parts, trials)
-            gain = cost - costs.min()
-            if gain > 0:
-                cost, theta = float(costs.min()), trials[np.argmin(costs)]
-            if not gain > max(0.05 * self.target.unit(cost), 1e-3 * cost):
-                break
-        return cost, theta
 
     def _distinct(self, found: list[tuple[float, Floats]], count: int) -> list[Floats]:
         kept: list[Floats] = []
@@ -237,7 +178,7 @@ class _Search:
                 alike.setdefault((part.label, stated), []).append(part)
         ordered = theta.copy()
         for parts in alike.values():
-            by_place = sorted(parts, key=lambda part: theta[part.at.start + part.has_yield])
+            by_place = sorted(parts, key=lambda part: theta[_place(part)])
             for part, source in zip(parts, by_place, strict=True):
                 ordered[part.at] = theta[source.at]
         return ordered

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from hepfit.fitting.models.custom import is_custom
 from hepfit.fitting.models.domain import Domain
 from hepfit.fitting.models.parts import Bins, Points, Where
-from hepfit.fitting.shapes.base import Hint
+from hepfit.fitting.shapes.base import Hint, Shape
 from hepfit.results import Floats
 
 _MAX_POINTS = 3000
@@ -14,6 +15,17 @@ _MAX_POINTS = 3000
 _PEDESTAL = 0.01
 # The box that best matches a Gaussian is this many σ wide.
 _BOX_PER_SIGMA = 2.8
+
+
+class _RoughBins(Bins):
+    """A formula has hundreds of candidates, which a two-point rule ranks well enough."""
+
+    def of(self, shape: Shape, parameters: list[Floats]) -> Floats:
+        if not is_custom(shape) or self.size < 10:
+            return super().of(shape, parameters)
+        half = np.diff(self.edges) / 2
+        nodes = (self.edges[:-1] + half * (1 + side / np.sqrt(3)) for side in (-1, 1))
+        return np.asarray(half * sum(shape.density(x, *parameters) for x in nodes))
 
 
 class Target:
@@ -47,7 +59,26 @@ class Target:
         first, last = float(self.lows[filled[0]]), float(self.highs[filled[-1]])
         return Hint(position, sigma, first, last, float(np.abs(self.y).mean()))
 
-    def bumps(self, expected: Floats, freedom: Floats, count: int, sign: int) -> list[Hint]:
+    def smooth(self) -> tuple[Floats, Floats]:
+        """A stand-in for an unknown background, and its freedom: a cubic, in ln y if y ≥ 0."""
+        t = (self.lows - self.lows[0]) / (self.highs[-1] - self.lows[0])
+        powers = np.polynomial.chebyshev.chebvander(2 * t - 1, 3).T
+        if (self.y < 0).any() or not self.y.any():
+            return np.zeros_like(t), self.flat * powers
+        level = np.maximum(self.y, self.y[self.y > 0].min() / 2)
+        root = level * np.sqrt(self.plain_weights)
+        logs = np.linalg.lstsq((powers * root).T, np.log(level / self.flat) * root)[0] @ powers
+        expected = self.flat * np.exp(logs)
+        return expected, expected * powers
+
+    def bumps(
+        self,
+        expected: Floats,
+        freedom: Floats,
+        count: int,
+        sign: int,
+        within: tuple[float, float] = (-np.inf, np.inf),
+    ) -> list[Hint]:
         """The most significant excesses over a model that may move along ``freedom`` (k, n).
 
         Boxes of every position and of widths in steps of √2 get a score test. ``sign`` is 1 for
@@ -73,6 +104,7 @@ class Target:
         score = sign * score if sign else np.abs(score)
         length = self.highs[stop - 1] - self.lows[first]
         centre = self.lows[first] + length / 2
+        score[(centre < within[0]) | (centre > within[1])] = -np.inf
 
         hints: list[Hint] = []
         while len(hints) < count and score.max() > -np.inf:
@@ -100,7 +132,7 @@ class Counts(Target):
         keep = np.arange(len(counts)) % -(-int(inside.sum()) // _MAX_POINTS) == 0
         keep = np.flatnonzero((keep & inside) | (inside != np.r_[False, inside[:-1]]))
         edges = np.r_[edges[keep], edges[-1]]
-        self.where, self.used = Bins(edges, domain), inside[keep]
+        self.where, self.used = _RoughBins(edges, domain), inside[keep]
         self.y = np.maximum(np.add.reduceat(np.where(inside, counts, 0), keep)[self.used], 0)
         self.lows, self.highs = edges[:-1][self.used], edges[1:][self.used]
         self.flat = (self.highs - self.lows) / (domain.high - domain.low)

@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import exprel
 
 from hepfit.errors import HepfitError
 from hepfit.fitting.shapes.base import Gradient, Hint, Limits, Shape, Starts
@@ -29,9 +28,7 @@ class Exponential(Shape):
         return np.exp(slope * (x - self._top(slope)))
 
     def integrals(self, edges: Floats, /, *parameters: Floats) -> Floats:
-        heights, widths = self.density(edges, *parameters), np.diff(edges)
-        higher = np.maximum(heights[..., :-1], heights[..., 1:])
-        return np.asarray(higher * widths * exprel(-np.abs(parameters[0]) * widths))
+        return self.integrals_gradient(edges, *parameters)[0]
 
     def density_gradient(self, x: Floats, /, *parameters: Floats) -> Gradient:
         (slope,) = parameters
@@ -41,11 +38,15 @@ class Exponential(Shape):
 
     def integrals_gradient(self, edges: Floats, /, *parameters: Floats) -> Gradient:
         (slope,) = parameters
-        integrals, widths = self.integrals(edges, slope), np.diff(edges)
-        rise = slope * widths
-        # Each bin's centre of gravity, as a fraction of its width.
-        centre = np.where(np.abs(rise) < 1e-3, 0.5 + rise / 12, -1 / np.expm1(-rise) - 1 / rise)
-        return integrals, (integrals * (edges[:-1] - self._top(slope) + centre * widths),)
+        distance, widths = edges - self._top(slope), np.diff(edges)
+        higher = np.where(slope > 0, distance[..., 1:], distance[..., :-1])
+        rate = np.maximum(np.abs(slope), 1e-30 / self.span)
+        fall = rate * widths
+        lost = -np.expm1(-fall)
+        integrals = np.exp(slope * higher) * lost / rate
+        # How far each bin's centre of gravity lies from its higher end, in bin widths.
+        depth = np.where(fall < 1e-3, 0.5 - fall / 12, 1 + 1 / fall - 1 / lost)
+        return integrals, (integrals * (higher + np.where(slope > 0, -1, 1) * depth * widths),)
 
     def starts(self, hint: Hint) -> Starts:
         return [(rise / self.span,) for rise in _RISES]

@@ -43,6 +43,8 @@ class Shape:
 
     parameters: tuple[str, ...] = ()
     is_peak = False
+    # What a reader of the fitted values must know about their meaning.
+    note = ""
 
     def __init__(self, low: float, high: float) -> None:
         self.low, self.high = low, high
@@ -111,7 +113,7 @@ class Function(Shape):
 
 def around(position: Floats, width: Floats) -> Floats:
     """Landmarks on both sides of a feature, ever further apart."""
-    return position + width * _AROUND_PEAK
+    return np.asarray(position + width * _AROUND_PEAK)
 
 
 def position_limits(shape: Shape) -> tuple[float, float]:

@@ -128,7 +128,8 @@ class ExponentialGauss(Peak):
             rising = np.log(0.5 * erfcx((ratio - z) * np.sqrt(0.5))) - 0.5 * z * z
             return np.where(z < ratio, rising, ratio * (0.5 * ratio - z) + log_ndtr(z - ratio))
 
-        return np.exp(log_density(x) - log_density(np.clip(mean, self.low, self.high)))
+        near_top = np.clip(mean, self.low, self.high)
+        return np.asarray(np.exp(log_density(x) - log_density(near_top)))
 
     def starts(self, hint: Hint) -> Starts:
         grid = itertools.product((0.5, 1.0, 1.5), (0.1, 0.3, 0.7), (0.7, 1.5, 3.0))

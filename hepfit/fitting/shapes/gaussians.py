@@ -108,7 +108,8 @@ class DoubleGauss(Peak):
 
     def peak(self, *parameters: Floats) -> tuple[Floats, Floats]:
         mean, sigma1, sigma2, fraction = parameters
-        return mean, FWHM_PER_SIGMA / (fraction / sigma1 + (1 - fraction) / sigma2)
+        share_of_height = fraction * sigma2 / (fraction * sigma2 + (1 - fraction) * sigma1)
+        return mean, FWHM_PER_SIGMA * sigma2 * (sigma1 / sigma2) ** share_of_height
 
     def landmarks(self, *parameters: Floats) -> Sequence[Floats]:
         return [around(parameters[0], 2 * sigma) for sigma in parameters[1:3]]

@@ -23,9 +23,9 @@ def _pdf(lam: Floats) -> Floats:
     return np.asarray(landau.pdf(lam, **_STANDARD))
 
 
-def _tail(lam: Floats, below: Floats) -> Floats:
+def _tail(lam: Floats, below: np.typing.NDArray[np.bool_]) -> Floats:
     """The probability below λ where ``below`` is true, and above it elsewhere."""
-    lower = np.broadcast_to(below, lam.shape).astype(bool)
+    lower = np.broadcast_to(below, lam.shape)
     tails = np.empty(lam.shape)
     tails[lower] = landau.cdf(lam[lower], **_STANDARD)
     tails[~lower] = landau.sf(lam[~lower], **_STANDARD)
@@ -44,7 +44,7 @@ class Landau(Peak):
 
     def integrals(self, edges: Floats, /, *parameters: Floats) -> Floats:
         lam = (edges - parameters[0]) / parameters[1] + _MODE
-        return between_tails(lam, _tail(lam, 1.0 * (lam < 0)))
+        return between_tails(lam, _tail(lam, lam < 0))
 
     def starts(self, hint: Hint) -> Starts:
         return [(hint.position - 0.3 * hint.sigma, 0.5 * hint.sigma)]
@@ -66,7 +66,7 @@ class LandauGauss(Landau):
     def integrals(self, edges: Floats, /, *parameters: Floats) -> Floats:
         mpv, scale, sigma = parameters
         lam, ratio = (edges - mpv) / scale + _MODE, sigma / scale
-        tails = _smear(lambda at, centre: _tail(at, 1.0 * (centre < 0)), lam, ratio)
+        tails = _smear(lambda at, centre: _tail(at, centre < 0), lam, ratio)
         # The upper tail's integrand is 1, not 0, where the Landau has not yet begun.
         return between_tails(lam, tails + np.where(lam < 0, 0.0, ndtr((_LEAST - lam) / ratio)))
 

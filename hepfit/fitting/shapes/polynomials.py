@@ -27,6 +27,8 @@ class Series(Shape):
         self.degree = whole_number(degree, "degree", 0, MAX_DEGREE)
         self.parameters = tuple(f"c{i + 1}" for i in range(self.degree))
         self._nodes, self._weights = legendre.leggauss(self.degree // 2 + 1)
+        if self.degree:
+            self.note = f"is in t, which runs from −1 at x = {low:.10g} to 1 at x = {high:.10g}"
 
     def basis(self, x: Floats) -> Floats:
         """The basis functions at x, along a new first axis."""
@@ -74,7 +76,7 @@ class Combination(Function):
 
     def __init__(self, series: Series) -> None:
         super().__init__(series.low, series.high)
-        self.series = series
+        self.series, self.note = series, series.note
         self.parameters = self.linear = tuple(f"c{i}" for i in range(series.degree + 1))
 
     def density(self, x: Floats, /, *parameters: Floats) -> Floats:
@@ -96,10 +98,12 @@ class Polynomial(Series):
     ) -> None:
         super().__init__(low, high, degree=degree)
         self.origin = None if origin is None else number(origin, "origin")
+        if self.origin is not None:
+            self.note = f"is in powers of (x − {self.origin!r})" if self.origin else ""
 
     def basis(self, x: Floats) -> Floats:
         variable = self._t(x) if self.origin is None else x - self.origin
-        return np.moveaxis(polynomial.polyvander(variable, self.degree), -1, 0)
+        return np.asarray(np.moveaxis(polynomial.polyvander(variable, self.degree), -1, 0), float)
 
     def scales(self, *parameters: Floats) -> Sequence[Floats | float]:
         reach = np.abs(self.basis(np.array([self.low, self.high]))).max(axis=1)[1:]
@@ -132,7 +136,7 @@ class Chebyshev(Series):
     """1 + c1 T₁(t) + c2 T₂(t) + ..., as RooChebychev."""
 
     def basis(self, x: Floats) -> Floats:
-        return np.moveaxis(chebyshev.chebvander(self._t(x), self.degree), -1, 0)
+        return np.asarray(np.moveaxis(chebyshev.chebvander(self._t(x), self.degree), -1, 0), float)
 
 
 class Bernstein(Series):
@@ -144,6 +148,7 @@ class Bernstein(Series):
     def __init__(self, low: float, high: float, *, degree: int = 1) -> None:
         super().__init__(low, high, degree=degree)
         self.parameters = tuple(f"f{i}" for i in range(self.degree))
+        self.note = ""
 
     def basis(self, x: Floats) -> Floats:
         n, up, down = self.degree, (x - self.low) / self.span, (self.high - x) / self.span

@@ -43,7 +43,8 @@ class Template(Shape):
         source = np.searchsorted(self.edges, cuts[:-1], side="right") - 1
         target = np.searchsorted(edges, cuts[:-1], side="right") - 1
         fractions = np.diff(cuts) / np.diff(self.edges)[source]
-        return np.bincount(target, contents[source] * fractions**power, len(edges) - 1)
+        sums = np.bincount(target, contents[source] * fractions**power, len(edges) - 1)
+        return np.asarray(sums, dtype=np.float64)
 
     def check_bins(self, edges: Floats) -> None:
         """A template bin that is shared between two fitted bins would correlate their errors."""
