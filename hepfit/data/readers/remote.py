@@ -63,8 +63,7 @@ def _locate(url: str) -> tuple[Any, str]:
 
 def _options(url: str) -> dict[str, Any]:
     if urlsplit(url).scheme in _XROOTD:
-        from XRootD import client
-
+        client = import_extra("XRootD.client", "remote", "reading root://")
         # By itself the client tries to connect for ten minutes. XRD_* variables override these.
         client.EnvPutInt("ConnectionWindow", TIMEOUT)
         client.EnvPutInt("ConnectionRetry", 1)
