@@ -140,7 +140,7 @@ def _score_pair(setup: Setup, name: str, entry: ScorePairEntry) -> Steps[ScorePa
     filled = yield from read(
         {
             of: setup.request(start, of, entry.scores[0], columns, x.kept + y.kept)
-            for of in setup.classes
+            for of in (setup.signal, *setup.backgrounds)
         }
     )
     plane = Plane(grid, (x.sign, y.sign), {of: part.sums.sums for of, part in filled.items()})

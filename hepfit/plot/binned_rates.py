@@ -15,6 +15,7 @@ from hepfit.plot.style import StyleLike
 from hepfit.plot.tagging_marks import (
     binned_points,
     fit_ratio_panel,
+    limit_arrows,
     one_name,
     one_of,
     point_text,
@@ -122,11 +123,7 @@ def _series(
     if limits:
         nothing = rates.efficiency <= 0
         limit = np.where(nothing & (rates.interval[1] > 0), interval[0 if inverted else 1], np.nan)
-        if np.isfinite(limit).any():
-            arrow = {"lolims": True} if inverted else {"uplims": True}
-            length = 0.14 * limit * (2 if ax.get_yscale() == "log" else 1)
-            across = x - edges[:-1], edges[1:] - x
-            ax.errorbar(x, limit, length, across, fmt="none", lw=1.3, color=look["color"], **arrow)
+        limit_arrows(ax, edges, x, limit, look["color"], lower=inverted)
         y = np.where(nothing, np.nan, y)
     return binned_points(ax, edges, x, y, np.minimum(interval, 1e3 * ax.get_ylim()[1]), look)
 

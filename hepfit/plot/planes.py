@@ -96,6 +96,7 @@ def score_pair(
         main.set_xlabel(f"{safe(scores[0].label)} threshold")
         main.set_ylabel(f"{safe(scores[1].label)} threshold")
         handles: list[Any] = []
+        taken = [list(point.thresholds.values()) for point in pair.working_points.values()]
         i, j = np.isfinite(x), np.isfinite(y)
         for of, efficiency in pair.efficiency.items():
             is_signal = of == pair.signal
@@ -105,7 +106,8 @@ def score_pair(
             levels = SIGNAL_CONTOURS if is_signal else BACKGROUND_CONTOURS
             if crossed := [level for level in levels if shown.min() < level < shown.max()]:
                 lines = main.contour(x[i], y[j], shown, crossed, colors=[colours[of]], **look)
-                main.clabel(lines, fmt=lambda level: f"{100 * level:g}%", fontsize=12)
+                for level, path in zip(crossed, lines.get_paths(), strict=True):
+                    _label_contour(main, path, f"{100 * level:g}%", colours[of], taken)
                 label = f"{looks.capitalised(looks.class_label(classifier, of))} efficiency"
                 handles.append(Line2D([], [], color=colours[of], linestyle=dash, label=label))
         for (key, point), marker in zip(pair.working_points.items(), "osD^vPX*" * 9, strict=False):
@@ -115,3 +117,16 @@ def score_pair(
             )
         finish(main, style, legend=handles, grow=False)
     return figure, main
+
+
+def _label_contour(ax: Axes, path: Any, text: str, colour: str, taken: list[list[float]]) -> None:
+    """Where the contour is furthest from the frame and from what is ``taken``, if there is room."""
+    along = ax.transLimits.transform(path.vertices)
+    room = 3 * np.minimum(along, 1 - along).min(axis=1).clip(max=0.12)
+    for other in taken:
+        room = np.minimum(room, np.hypot(*(along - ax.transLimits.transform(other)).T))
+    if room.max(initial=0) > 0.07:
+        x, y = path.vertices[room.argmax()]
+        taken.append([x, y])
+        behind = {"fc": "white", "ec": "none", "pad": 1}
+        ax.text(x, y, text, color=colour, size=12, ha="center", va="center", bbox=behind)

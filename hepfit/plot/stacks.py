@@ -41,7 +41,7 @@ def stack(
             bottom, top = top, top + part.histogram.values * per_width
             look = {
                 "color": colours[name],
-                "label": looks.capitalised(safe(looks.plural(part.label))),
+                "label": looks.capitalised(safe(looks.in_plural(part.label))),
             }
             handles.insert(0, main.stairs(top, edges, baseline=bottom, fill=True, lw=0, **look))
         error = np.sqrt(total.variances) * per_width

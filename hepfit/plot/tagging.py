@@ -25,6 +25,7 @@ from hepfit.plot.tagging_marks import (
     binned_points,
     fit_ratio_panel,
     grid_of_panels,
+    limit_arrows,
     one_name,
     one_of,
     point_text,
@@ -149,14 +150,20 @@ def pseudo_continuous(
     edges, colours = np.arange(len(steps.thresholds) + 2.0), looks.class_colours(classifier)
     with styled(style) as style:
         figure, (main, *_) = panels(ax)
-        handles = []
+        handles, heights = [], []
+        main.set_yscale("log")
+        # Nothing can lie between two working points with the same threshold.
+        has_width = np.r_[True, np.diff(steps.thresholds) != 0, True]
         for place, (of, shares) in enumerate(steps.classes.items()):
             label = looks.capitalised(looks.class_label(classifier, of, plural=True))
             look = {"color": colours[of], "marker": "osD^vPX*"[place % 8], "label": label}
             y = np.where(shares.efficiency > 0, shares.efficiency, np.nan)
             x = staggered(edges, place, len(steps.classes))
             handles.append(binned_points(main, edges, x, y, shares.interval, look))
-        _log_range(main, [shares.efficiency for shares in steps.classes.values()])
+            limit = np.where(has_width & (shares.efficiency == 0), shares.interval[1], np.nan)
+            limit_arrows(main, edges, x, limit, colours[of])
+            heights += [y, limit]
+        _log_range(main, heights)
         main.set_xticks(edges[1:-1], [safe(name) for name in steps.working_points])
         main.set_xticks([], minor=True)
         main.set(xlim=edges[[0, -1]], ylabel=f"Fraction of {classifier.counted}")

@@ -67,7 +67,7 @@ def point_text(classifier: Classifier, score: str, point: str) -> str:
 
 def staggered(edges: Floats, place: int, count: int) -> Floats:
     """The bins' centres, moved a little so that the bars of several series can be told apart."""
-    step = min(0.1, 0.6 / count) * np.diff(edges)
+    step = np.minimum(min(0.1, 0.6 / count) * np.diff(edges), 0.014 * np.ptp(edges))
     return (edges[1:] + edges[:-1]) / 2 + (place - (count - 1) / 2) * step
 
 
@@ -78,6 +78,18 @@ def binned_points(
     bars = np.array([y - interval[0], interval[1] - y]).clip(0)
     across = x - edges[:-1], edges[1:] - x
     return ax.errorbar(x, y, bars, across, linestyle="none", linewidth=1.3, ms=5, **look)
+
+
+def limit_arrows(
+    ax: Axes, edges: Floats, x: Floats, limit: Floats, colour: str, lower: bool = False
+) -> None:
+    """Lines that span the bins, with arrows towards what is allowed. Set the y scale first."""
+    if np.isfinite(limit).any():
+        length = limit * (0.28 if ax.get_yscale() == "log" else 0.14)
+        across = x - edges[:-1], edges[1:] - x
+        ax.errorbar(
+            x, limit, length, across, fmt="none", lw=1.3, c=colour, lolims=lower, uplims=not lower
+        )
 
 
 def fit_ratio_panel(ax: Axes, values: Sequence[Floats], label: str) -> None:

@@ -29,7 +29,7 @@ class Axis(Record):
     def spans(self, chosen: Any) -> str:
         """Some of the bins, for a message."""
         found = [self.span(int(index)) for index in np.flatnonzero(chosen)]
-        more = f" and {len(found) - 3} more bins" * (len(found) > 3)
+        more = f" and {len(found) - 3} more" * (len(found) > 3)
         return ", ".join(found[:3]) + more
 
     def quantity(self) -> Quantity:

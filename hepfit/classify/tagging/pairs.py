@@ -1,6 +1,9 @@
 """Cuts on two scores at once, such as CvL and CvB."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
+from decimal import ROUND_CEILING, Decimal
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -22,7 +25,17 @@ def grid_thresholds(score: ScoreResult, given: Iterable[float]) -> Floats:
     bins = score.bins
     quantiles = [bins.upper[bins.cut_passing(name, _SHARES)] for name in bins.sumw]
     stated = bins.sign * np.r_[bin_edges(50, score.range), list(given)]
-    return np.unique(np.concatenate([stated, *quantiles]))
+    return np.union1d(stated, _rounded_up(np.unique(np.concatenate([[], *quantiles]))))
+
+
+def _rounded_up(rising: Floats) -> Floats:
+    """Each with as few digits as move it less than a tenth of the way to the next."""
+    rounded = rising.copy()
+    for index, (value, following) in enumerate(pairwise(rising.tolist())):
+        if math.isfinite(following - value):
+            place = Decimal(10) ** Decimal((following - value) / 10).adjusted()
+            rounded[index] = (Decimal(value) / place).to_integral_value(ROUND_CEILING) * place
+    return rounded
 
 
 class PlaneSums:

@@ -22,7 +22,7 @@ from hepfit.stats.intervals import efficiency_variance
 from hepfit.stats.ordered import float32_below
 
 _INSIDE = np.linspace(0, 1, 17)
-_PROBITS = np.outer([-1, 1], [0.02, 0.05, 0.1, 0.15, 0.2, 0.27, 0.35, 0.42, 0.5, 0.7]).ravel()
+_PROBITS = np.r_[-0.7, np.linspace(-0.5, 0.5, 41), 0.7]
 
 
 @dataclass(frozen=True)
