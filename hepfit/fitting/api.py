@@ -18,6 +18,7 @@ from hepfit.fitting.parameters import given_values
 from hepfit.fitting.records import Sign
 from hepfit.fitting.result import Fit, FitComparison, ToyStudy
 from hepfit.fitting.toys import Batch, Fitted, run_toys
+from hepfit.progress import progress_bars
 from hepfit.results import Result
 
 Arguments = ParamSpec("Arguments")
@@ -239,22 +240,15 @@ def compare_fits(fits: Mapping[str, Fit]) -> FitComparison:
 
 
 @_announcing
-def toys(
-    fit: Fit,
-    n: int = 1000,
-    seed: int = 0,
-    *,
-    client: Any = None,
-    progress: Callable[[int, int], None] | None = None,
-) -> ToyStudy:
+def toys(fit: Fit, n: int = 1000, seed: int = 0, *, client: Any = None) -> ToyStudy:
     """Draw ``n`` datasets from a fitted model and fit each, to check p-values, bias and errors.
 
-    The result depends only on ``n`` and ``seed``, also on a Dask ``client``. ``progress`` is called
-    with the number of toys done and their total.
+    The result depends only on ``n`` and ``seed``, also on a Dask ``client``.
     """
 
     def on_cluster(function: Callable[[Batch], Fitted], jobs: Sequence[Batch]) -> Iterator[Fitted]:
         futures = client.map(function, jobs, pure=False)
         return (future.result() for future in futures)
 
-    return run_toys(fit, n, seed, map if client is None else on_cluster, progress)
+    with progress_bars() as progress:
+        return run_toys(fit, n, seed, map if client is None else on_cluster, progress)

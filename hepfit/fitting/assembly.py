@@ -1,6 +1,7 @@
 """From observed data and options to a finished result."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, get_args
@@ -17,13 +18,16 @@ from hepfit.fitting.derived import Parts, derived_values, named_parts, shape_sum
 from hepfit.fitting.goodness import headline_test, runs_pvalue, uses_own_errors
 from hepfit.fitting.minimum import Minimum
 from hepfit.fitting.models import Spectrum
+from hepfit.fitting.models.custom import Custom, Unnormalised
 from hepfit.fitting.observations.base import Observed
 from hepfit.fitting.options import FitOptions, HistogramMethod
 from hepfit.fitting.problem import Problem
-from hepfit.fitting.records import Estimate, Parameter, Regression, Statistic
+from hepfit.fitting.records import Dataset, Estimate, Parameter, Regression, Statistic
 from hepfit.fitting.result import Fit
 from hepfit.fitting.search import minimise, rescaled_to_residuals
 from hepfit.results import Floats
+
+LENGTHS = re.compile(r"(\w+\.)?(mean|mpv|location|midpoint|endpoint|sigma\w*|width|scale|lifetime)")
 
 
 def fit_observed(
@@ -104,7 +108,7 @@ def _result(
         valid=found.valid,
         verdict=verdict.verdict(found, goodness["pvalue"], goodness["runs_pvalue"]),
         method=method,
-        parameters=_parameters(found, intervals),
+        parameters=_parameters(found, intervals, _units(problem, datasets)),
         derived=derived_values(found, options.derived, parts),
         shapes=shape_summaries(found, simultaneous),
         free=tuple(problem.parameters.free_names),
@@ -121,7 +125,20 @@ def _result(
     )
 
 
-def _parameters(found: Minimum, intervals: Mapping[str, Any]) -> dict[str, Parameter]:
+def _units(problem: Problem, datasets: Mapping[str, Dataset]) -> dict[int, str]:
+    """The unit of x, for the positions and widths of shapes. A formula's names mean nothing."""
+    return {
+        int(column): datasets[key].unit
+        for key, term in problem.terms.items()
+        for part in term.model.parts
+        for name, column in zip(part.names, problem.columns[key][part.at], strict=True)
+        if LENGTHS.fullmatch(name) and not isinstance(part.shape, Custom | Unnormalised)
+    }
+
+
+def _parameters(
+    found: Minimum, intervals: Mapping[str, Any], units: Mapping[int, str]
+) -> dict[str, Parameter]:
     parameters = found.problem.parameters
     values, errors = found.values, np.zeros(len(parameters.names))
     if parameters.ties:
@@ -139,6 +156,7 @@ def _parameters(found: Minimum, intervals: Mapping[str, Any]) -> dict[str, Param
             constraint=setting.constraint,
             tied=setting.tied,
             interval=intervals.get(name),
+            unit=units.get(index, ""),
         )
         for index, (name, setting) in enumerate(parameters.settings.items())
     }

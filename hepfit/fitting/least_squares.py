@@ -79,7 +79,7 @@ def with_estimated_sigma(problem: Problem, x: Floats) -> tuple[Problem, Floats]:
         residuals = problem.points.y - problem.points.expected(theta)
         sigma = np.sqrt(np.sum(residuals**2) / (problem.points.size + problem.spare))
         # Exact data leave only rounding, in which no minimiser can find its way.
-        sigma = max(sigma, 1e-14 * np.abs(problem.points.y).max(), 1e-150)
+        sigma = max(sigma, 1e-11 * np.abs(problem.points.y).max(), 1e-150)
         if not np.isfinite(sigma):
             break
         settled = abs(sigma / problem.points.up[0] - 1) < 1e-6

@@ -10,7 +10,7 @@ from hepfit.fitting.costs.base import Mask, Rows, Slope
 from hepfit.fitting.costs.events import Events
 from hepfit.fitting.minuit import Frame
 from hepfit.fitting.problem import Problem
-from hepfit.fitting.scoring import Descent, descend, newton_step, unit_scales
+from hepfit.fitting.scoring import Descent, descend, newton_step
 from hepfit.results import Floats
 
 MANY_EVENTS = 50_000
@@ -108,7 +108,7 @@ def finish(problem: Problem, descent: Descent) -> Minimum:
 def _migrad(problem: Problem, descent: Descent) -> tuple[Descent, bool]:
     x, slope = descent.x[0], descent.slope
     frame = Frame(problem, x, slope.cost[0], _expected_root(problem, x, slope).matrix)
-    minuit = frame.minuit(at_minimum=bool(descent.settled[0]))
+    minuit = frame.minuit(slope.score[0] if descent.settled[0] else None)
     minuit.migrad(ncall=300 * (len(x) + 1), iterate=2)
     # Scoring, which follows the gradient, places a minimum more finely than the cost's rounding
     # lets Minuit do. So only a real gain moves the result.
@@ -126,5 +126,4 @@ def _expected_root(problem: Problem, x: Floats, slope: Slope) -> covariance.Root
 def _root_with_held(information: Floats, held: Mask) -> covariance.Root:
     """As if the ``held`` parameters were independent of all others."""
     apart = np.where(held | held[:, None], np.diag(np.diag(information)), information)
-    root, undetermined = covariance.inverse_root(apart)
-    return covariance.Root(root, undetermined & ~(held & (unit_scales(information) == 0)))
+    return covariance.inverse_root(apart)

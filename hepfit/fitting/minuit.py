@@ -1,4 +1,4 @@
-"""Minuit in whitened coordinates, where a fit is a round bowl whatever its units and correlations."""
+"""Minuit in whitened coordinates: a round bowl, whatever the units and correlations."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -49,7 +49,7 @@ class Frame:
         return np.clip(value, self.low[parameter], self.high[parameter])
 
     def cost(self, z: Floats) -> float:
-        cost = self.problem.cost(self.x(z)[None])[0] - self.level
+        cost = self.problem.cost(self.x(z)[None])[0] - self.level if np.any(z) else 0.0
         return float(cost if np.isfinite(cost) else UNDEFINED_COST * (1 + z @ z))
 
     def gradient(self, z: Floats) -> Floats:
@@ -57,15 +57,19 @@ class Frame:
         defined = np.isfinite(slope.cost[0])
         return np.asarray(-2 * slope.score[0] @ self.axes if defined else 2 * UNDEFINED_COST * z)
 
-    def minuit(self, at_minimum: bool = False) -> Any:
-        """``at_minimum`` spares Minuit from measuring derivatives that are already known."""
+    def minuit(self, score: Floats | None = None) -> Any:
+        """The ``score`` at an origin that is a minimum spares Minuit from measuring derivatives."""
         from iminuit import Minuit
 
         size = len(self.origin)
-        known = {"grad": self.gradient, "g2": lambda z: np.full(size, 2.0)} if at_minimum else {}
+
+        def gradient(z: Floats) -> Floats:
+            return self.gradient(z) if np.any(z) or score is None else -2 * score @ self.axes
+
+        known = {} if score is None else {"grad": gradient, "g2": lambda z: np.full(size, 2.0)}
         minuit = Minuit(self.cost, np.zeros(size), **known)
         minuit.errordef, minuit.print_level = 1.0, 0
-        minuit.strategy = 0 if at_minimum else 1
+        minuit.strategy = 0 if known else 1
         minuit.errors = 1.0
         for index, parameter in enumerate(self.own):
             ends = np.array([self.low[parameter], self.high[parameter]])

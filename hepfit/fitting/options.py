@@ -54,7 +54,7 @@ class ParameterOptions(Options):
     """How one parameter is treated. A bare number is a start."""
 
     value: FiniteFloat | None = Field(None, description="The start, or the value if fixed.")
-    fixed: bool = False
+    fixed: bool = Field(False, description="Keep the value.")
     limits: tuple[float | None, float | None] | None = Field(
         None, description="[low, high]; null leaves a side open."
     )
@@ -94,7 +94,7 @@ class ParameterOptions(Options):
 class WindowYield(Options):
     """The entries that the fitted model, or one part of it, expects in a window."""
 
-    window: Interval
+    window: Interval = Field(description="[low, high]; it may lie in an excluded window.")
     of: str | None = Field(None, description="A part of the model; by default all of it.")
 
 
@@ -109,7 +109,7 @@ class Region(Options):
 class FitOptions(Options):
     """What every kind of fit takes."""
 
-    parameters: dict[str, ParameterOptions] = {}
+    parameters: dict[str, ParameterOptions] = Field({}, description="Starts and settings, by name.")
     derived: dict[str, str | WindowYield] = Field(
         {}, description="Formulas of the parameters and earlier entries, or yields in windows."
     )

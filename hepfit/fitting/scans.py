@@ -12,7 +12,7 @@ from hepfit.fitting.records import Contour, Profile, Window
 
 PROFILE_POINTS = 41
 PROFILE_SIGMAS = 3.0
-CONTOUR_POINTS = 40
+CONTOUR_POINTS = 80
 CONTOUR_LEVELS = (0.6827, 0.9545)
 
 
@@ -24,9 +24,8 @@ def _scanner(found: Minimum, names: list[str]) -> tuple[Frame, Any, list[int]]:
     indices = [found.problem.parameters.free_names.index(name) for name in names]
     frame = Frame(found.problem, found.x, found.cost, found.cost_root, indices)
     minuit = frame.minuit()
-    if found.problem.score_variance(found.x[None]) is not None:
-        ratios = errors_of(found.root)[indices] / errors_of(found.cost_root)[indices]
-        minuit.errordef = float(np.mean(ratios**2))
+    ratios = errors_of(found.root)[indices] / errors_of(found.cost_root)[indices]
+    minuit.errordef = float(np.mean(ratios**2)) or 1.0
     minuit.tol = 0.01
     return frame, minuit.migrad(), indices
 
@@ -47,7 +46,7 @@ def minos_interval(found: Minimum, name: str) -> Window | None:
 
 
 def profile(found: Minimum, name: str) -> Profile:
-    """Out to about three times the MINOS errors. NaN where the other parameters found no minimum."""
+    """Out to three times the MINOS errors. NaN where the other parameters found no minimum."""
     frame, minuit, (index,) = _scanner(found, [name])
     value, error = found.x[index], errors_of(found.root)[index]
     ends = np.array(minos_interval(found, name) or (value - error, value + error))
@@ -65,6 +64,6 @@ def contour(found: Minimum, names: tuple[str, str]) -> Contour:
     curves = {}
     for level in CONTOUR_LEVELS if minuit.valid else ():
         z = np.reshape(minuit.mncontour(0, 1, cl=level, size=CONTOUR_POINTS), (-1, 2))
-        if len(z) > CONTOUR_POINTS // 2:
+        if len(z) > CONTOUR_POINTS // 4:
             curves[level] = np.transpose([frame.to_x(i, z[:, k]) for k, i in enumerate(indices)])
     return Contour(parameters=names, levels=tuple(curves), points=tuple(curves.values()))

@@ -26,7 +26,11 @@ def descend(problem: Problem, starts: Floats, tolerance: float, iterations: int 
     """
     low, high = problem.limits
     x = np.clip(starts, low, high)
+    # Toys share one start, at which the model is evaluated only once.
     here = problem.slope(x)
+    count = len(here.cost)
+    x = np.broadcast_to(x, (count, x.shape[-1])).copy()
+    here = Slope(*(np.broadcast_to(array, (count, *array.shape[1:])).copy() for array in here))
     damping = np.zeros(len(x))
     settled = np.zeros(len(x), dtype=bool)
     rows = np.flatnonzero(np.isfinite(here.cost))

@@ -17,6 +17,7 @@ from hepfit.fitting.problem import Problem
 from hepfit.fitting.records import Estimate
 from hepfit.fitting.result import UNDEFINED, Fit, ToyParameter, ToyStudy
 from hepfit.fitting.scoring import descend
+from hepfit.progress import Progress, no_progress
 from hepfit.results import Floats
 
 # A batch's arrays should stay in the processor's cache.
@@ -53,7 +54,7 @@ def run_toys(
     n: int,
     seed: int,
     map: Map = map,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress = no_progress,
 ) -> ToyStudy:
     found = _minimum_of(fit)
     for name, number, low, high in (("toys", n, 2, MAX_TOYS), ("the seed", seed, 0, 2**63)):
@@ -72,8 +73,7 @@ def run_toys(
     results: list[Fitted] = []
     for result in map(fit_batch, batches):
         results.append(result)
-        if progress:
-            progress(min(len(results) * size, n), n)
+        progress("toys", min(len(results) * size, n), n)
     with np.errstate(all="ignore"):
         return _study(fit, found, _joined(results), int(seed))
 
@@ -104,15 +104,15 @@ def fit_batch(batch: Batch) -> Fitted:
     with np.errstate(all="ignore"):
         return _joined(
             [
-                fit_rows(batch.problem.toys(batch.truth, rng, size), batch.truth, size)
+                fit_rows(batch.problem.toys(batch.truth, rng, size), batch.truth)
                 for size in ([batch.size] if together else [1] * batch.size)
             ]
         )
 
 
-def fit_rows(problem: Problem, start: Floats, size: int) -> Fitted:
+def fit_rows(problem: Problem, start: Floats) -> Fitted:
     """Fit the toys of a problem all at once, and hand Minuit those that do not settle plainly."""
-    x, slope, plain = descend(problem, np.tile(start, (size, 1)), TOLERANCE, iterations=25)
+    x, slope, plain = descend(problem, start[None], TOLERANCE, iterations=25)
     at_limit = covariance.at_limits(problem, x, slope.information)
     root, undetermined = covariance.inverse_root(slope.information)
     plain &= ~(undetermined | at_limit).any(-1)
@@ -133,7 +133,8 @@ def fit_rows(problem: Problem, start: Floats, size: int) -> Fitted:
     if problem.points and problem.points.estimated:
         errors *= np.sqrt(cost / (problem.points.size + problem.spare))[:, None]
     pvalues = headline_test(problem, x, at_limit).pvalue
-    deviances = np.where(valid, _deviance(problem, x), np.nan)
+    unbinned = any(isinstance(term, Events) for term in problem.terms.values())
+    deviances = np.where(valid, _deviance(problem, x) if unbinned else cost, np.nan)
     return Fitted(np.where(valid[:, None], x, np.nan), errors, pvalues, deviances)
 
 

@@ -36,6 +36,7 @@ def sums_in_bins(edges: Floats, x: Floats, weight: Floats | None) -> tuple[Float
 class Events(Term):
     """2 [ν − Σ w ln f(x)] / scale, where the density f integrates to ν and scale = Σw²/Σw.
 
+    ``weight`` holds w/scale, or None if all weights are equal.
     ``shown`` and ``fine`` are histograms of the same events: one to test, one for a first fit.
     """
 
@@ -74,7 +75,7 @@ class Events(Term):
     @property
     def offset(self) -> float:
         """What to add to the cost to get −2 ln L as defined above."""
-        return float(2 * self._total_weight * (1 - np.log(self._level)) / self.scale)
+        return float(2 * self._total_weight * (1 - np.log(self._level)))
 
     def _blocks(self) -> Iterator[tuple[Floats, Floats | None]]:
         for start in range(0, len(self.x), BLOCK):
@@ -88,7 +89,7 @@ class Events(Term):
     def _cost(self, total: Floats, log_sum: Floats, bins: Floats) -> Floats:
         # Where no event lies, only the penalty keeps the density from going negative.
         penalty = deviance.negative_penalty(bins / self.scale).sum(-1)
-        return np.asarray(2 * (total - self._total_weight - log_sum) / self.scale + penalty)
+        return np.asarray(2 * (total / self.scale - self._total_weight - log_sum) + penalty)
 
     def cost(self, theta: Floats) -> Floats:
         log_sum = np.zeros(len(theta))
@@ -98,7 +99,7 @@ class Events(Term):
 
     def slope(self, theta: Floats) -> Slope:
         total, total_gradient = self.model.total_gradient(theta, self.steps)
-        log_sum, score = np.zeros(len(theta)), -total_gradient
+        log_sum, score = np.zeros(len(theta)), -total_gradient / self.scale
         information = np.zeros((*theta.shape, theta.shape[-1]))
         for x, weight in self._blocks():
             density, jacobian = self.model.density_gradient(theta, x, self.steps)
@@ -107,7 +108,6 @@ class Events(Term):
             weighted = jacobian if weight is None else jacobian * weight
             score = score + weighted.sum(-1)
             information += weighted @ jacobian.swapaxes(-1, -2)
-        score, information = score / self.scale, information / self.scale
         bins = self.shown.expected(theta)
         if (bins < 0).any():
             jacobian = self.shown.expected_gradient(theta)[1] / self.scale
@@ -122,7 +122,7 @@ class Events(Term):
         for x, weight in self._blocks():
             density, jacobian = self.model.density_gradient(theta, x, self.steps)
             variance += gram(jacobian / (density + deviance.TINY)[:, None, :] * weight, 1.0)
-        return variance / self.scale**2
+        return variance
 
     def starts(self, given: Given, limits: Limits) -> list[Start]:
         return self.fine.starts(given, limits)
@@ -135,10 +135,9 @@ class Events(Term):
         drawn = rng.uniform(0, running[-1], rng.poisson(running[-1]))
         cell = np.searchsorted(running, np.sort(drawn))
         x = low[cell] + width[cell] * rng.random(len(cell))
-        weight = None if self.weight is None else self._scale_at(x)
-        values, variances = sums_in_bins(self.shown.edges, x, weight)
-        used = self.shown.used
-        shown = replace(self.shown, y=values[used], variances=variances[used])
+        weight = None if self.weight is None else self._scale_at(x) / self.scale
+        values, variances = np.array(sums_in_bins(self.shown.edges, x, weight))[:, self.shown.used]
+        shown = replace(self.shown, y=values * self.scale, variances=variances * self.scale**2)
         return replace(self, x=x, weight=weight, shown=shown)
 
     @cached_property

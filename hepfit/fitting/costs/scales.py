@@ -45,7 +45,7 @@ def scales_of(values: Floats, variances: Floats) -> Scales:
 
 def _smooth(values: Floats, variances: Floats, fallback: Floats, most_knots: int) -> Floats:
     """Solves Σ B(x) (Σw²/s² − Σw/s) = 0 for each hat function B: both count effective entries."""
-    from scipy.linalg import solveh_banded
+    from scipy.linalg.lapack import dptsv as solve_tridiagonal
 
     filled = np.flatnonzero(variances > 0)
     n, v = values[filled], variances[filled]
@@ -70,8 +70,8 @@ def _smooth(values: Floats, variances: Floats, fallback: Floats, most_knots: int
         excess = spread(count - n / scale)
         # Half an entry of damping keeps a knot finite where negative weights outweigh the rest.
         diagonal = at_knots(count * (1 - share) ** 2, count * share**2) + 0.5
-        beside = np.r_[0, np.bincount(left, count * share * (1 - share), len(knots) - 1)]
-        step = np.clip(solveh_banded([beside, diagonal], excess, check_finite=False), -1, 1)
+        beside = np.bincount(left, count * share * (1 - share), len(knots) - 1)
+        step = solve_tridiagonal(diagonal, beside, excess)[2].clip(-1, 1)
         log_scale += step
         if np.abs(step).max() < 1e-6:
             break

@@ -44,8 +44,7 @@ def observe_events(
         if (total := fitted_weight.sum()) <= 0:
             raise HepfitError(f"the weights in the fit range sum to {total:g}, which is no count")
         scale = float(fitted_weight @ fitted_weight / total)
-        if (fitted_weight == 1).all():
-            fitted_weight = None
+        fitted_weight = fitted_weight / scale if np.ptp(fitted_weight) else None
 
     domain = Domain.of(*region.range, exclude=list(region.exclude + region.blind))
     spectrum = Spectrum(model, domain, given=given)

@@ -1,0 +1,175 @@
+"""What a fit says about itself, and what it refuses."""
+
+import itertools
+
+import numpy as np
+import pytest
+from scipy import special
+
+import hepfit as hf
+from hepfit.fitting.checking import check_fit
+from hepfit.fitting.goodness import merged_groups, runs_pvalue
+from hepfit.fitting.options import FitOptions
+
+EDGES = np.linspace(0, 10, 51)
+X = np.linspace(0, 1, 40)
+
+
+def peak(mean=5.0, sigma=0.5, entries=2000, flat=0.0, seed=0):
+    expected = entries * np.diff(special.ndtr((EDGES - mean) / sigma)) + flat
+    return np.random.default_rng(seed).poisson(expected), EDGES
+
+
+def warned(match, function, *args, **kwargs):
+    with pytest.warns(hf.HepfitWarning) as caught:
+        result = function(*args, **kwargs)
+    assert any(match in str(warning.message) for warning in caught), result.warnings
+    assert caught[0].filename == __file__
+    return result
+
+
+def test_verdicts():
+    noise = np.random.default_rng(1).normal(0, 1, 40)
+    assert "fits well" in hf.fit_points(X, noise, "a + b*x", yerr=1).verdict
+    assert "suspiciously" in hf.fit_points(X, noise, "a + b*x", yerr=3).verdict
+    bad = hf.fit_points(X, noise, "a + b*x", yerr=0.3)
+    assert bad.valid
+    assert "badly" in bad.verdict
+    order = np.random.default_rng(2).permutation(40)
+    wavy = hf.fit_points(X[order], np.sin(12 * X[order]), "a + b*x", yerr=0.7)
+    assert "structure" in wavy.verdict
+
+
+def test_runs_test_against_enumeration():
+    orders = [np.isin(np.arange(9), ups) for ups in itertools.combinations(range(9), 4)]
+    runs = np.array([np.count_nonzero(np.diff(order)) for order in orders])
+    for order, count in zip(orders[::7], runs[::7], strict=True):
+        assert runs_pvalue(order - 0.5) == pytest.approx(np.mean(runs <= count))
+
+
+def test_merging():
+    entries = np.array([[1, 1, 3, 9, 2, 4, 1.0], [0.1] * 7])
+    assert merged_groups(entries).tolist() == [[0, 0, 0, 1, 2, 2, 2], [0] * 7]
+
+
+def test_parameter_at_its_limit():
+    limits = {"sigma": {"limits": (0.6, 2)}}
+    fit = warned("sigma is at its limit", hf.fit, peak(), "gauss", parameters=limits, minos=True)
+    sigma = fit.parameters["sigma"]
+    assert (fit.valid, sigma.at_limit, sigma.value, sigma.interval[0]) == (True, True, 0.6, 0.6)
+    assert fit.pvalue < 1e-6
+
+
+def test_width_that_wants_to_be_zero():
+    shares = np.diff(np.arctan((EDGES - 5) / 0.45))
+    counts = np.round(3000 * shares), EDGES
+    width = {"width": {"value": 1.0, "fixed": True}}
+    fit = warned("sigma is at its limit", hf.fit, counts, "voigt", parameters=width, minos="sigma")
+    assert fit.valid
+    assert 0.01 < fit.parameters["sigma"].interval[1] < 0.2
+
+
+def test_singular_covariance_is_invalid():
+    fit = warned("do not determine a, b", hf.fit_points, X, 1 + X, "a*b + c*x", yerr=0.1)
+    assert not fit.valid
+    assert np.isnan(fit.parameters["a"].error)
+    assert not warned("singular", hf.fit, peak(flat=9), {"a": "uniform", "b": "uniform"}).valid
+    with pytest.raises(hf.HepfitError, match="valid fit"):
+        hf.toys(fit)
+
+
+def test_model_that_is_undefined_everywhere():
+    fit = warned("undefined", hf.fit_points, X, X, "a*log(-1 - x)", yerr=0.1)
+    assert not fit.valid
+
+
+@pytest.mark.parametrize("unbinned", [False, True])
+def test_line_cannot_run_away_below_zero(unbinned):
+    x = np.random.default_rng(3).triangular(0, 0, 6, 300)
+    data = (x, "polynomial(1)", (0, 10)) if unbinned else (np.histogram(x, EDGES), "polynomial(1)")
+    fit = warned("goes negative", hf.fit_unbinned if unbinned else hf.fit, *data)
+    assert fit.parameters["yield"].value == pytest.approx(300, rel=0.05)
+    assert fit.pvalue < 0.01
+
+
+def test_misplaced_peaks():
+    warned("narrower than a bin", hf.fit, peak(5.03, 0.07), "gauss")
+    warned("outside the fit range", hf.fit, peak(11, 2, entries=100_000), "gauss")
+
+
+def test_biased_method():
+    warned("'neyman' is biased", hf.fit, peak(entries=0, flat=5), "uniform", method="neyman")
+
+
+def test_too_sparse_for_a_pvalue_but_not_for_toys():
+    fit = warned("no p-value", hf.fit, peak(entries=0, flat=0.14), "uniform")
+    assert fit.valid
+    assert np.isnan(fit.pvalue)
+    assert 0 < hf.toys(fit, 200).pvalue.value <= 1
+
+
+def test_hopeless_starts_are_retried():
+    model, starts = {"sig": "gauss", "bkg": "uniform"}, {"sig.mean": -30, "sig.sigma": 0.01}
+    fit = hf.fit(peak(flat=10), model, parameters=starts)
+    assert fit.valid
+    assert fit.parameters["sig.mean"].value == pytest.approx(5, abs=0.05)
+
+
+def gauss(**options):
+    return lambda: hf.fit(peak(), "gauss", **options)
+
+
+def line(y=X, x=X, **options):
+    return lambda: hf.fit_points(x, y, "a + b*x", **options)
+
+
+BAD = {
+    "histogram is empty": lambda: hf.fit((np.zeros(50), EDGES), "gauss"),
+    "sum to -50": lambda: hf.fit((-np.ones(50), EDGES, np.ones(50)), "gauss"),
+    "zero error": lambda: hf.fit((np.ones(50), EDGES, np.zeros(50)), "gauss"),
+    r"more free parameters \(3\) than usable bins \(2\)": gauss(range=(4.8, 5.2)),
+    "no whole bin": gauss(range=(20, 30)),
+    "must rise": gauss(range=(3, 1)),
+    "leave no bin": gauss(exclude=(-1, 11)),
+    "did you mean 'neyman'": gauss(method="neymann"),
+    "did you mean 'sigma'": gauss(parameters={"sigam": 1}),
+    "did you mean 'fixed'": gauss(parameters={"sigma": {"value": 1, "fix": True}}),
+    "needs a value": gauss(parameters={"sigma": {"fixed": True}}),
+    "outside the limits": gauss(parameters={"sigma": {"value": 3, "limits": (0, 1)}}),
+    "finite": gauss(parameters={"sigma": np.nan}),
+    "circle": gauss(parameters={"sigma": {"tied": "mean"}, "mean": {"tied": "2*sigma"}}),
+    "tied to 'k'": gauss(parameters={"sigma": {"tied": "k*mean"}}),
+    "did you mean 'yield'": gauss(derived={"n": "2*yeild"}),
+    "must name a part": gauss(derived={"n": {"window": (1, 2), "of": "sig"}}),
+    "not free": gauss(minos=["mean"], parameters={"mean": {"value": 5, "fixed": True}}),
+    "yerr is zero at 1 of 40 points": line(yerr=X),
+    "yerr is NaN": line(yerr=np.nan),
+    "yerr is negative": line(yerr=-1),
+    "yerr has shape": line(yerr=[1, 2, 3]),
+    "y is NaN or infinite at 1 of 40 points, first at index 39": line(np.r_[X[1:], np.nan]),
+    "differ in length": line(X[1:]),
+    "no points": line([], []),
+    r"more free parameters \(2\) than points \(1\)": line([1], [1], yerr=1),
+    "give yerr": line([1, 2], [1, 2]),
+    "not positive definite": line(covariance=np.ones((40, 40))),
+    "needs a range": lambda: hf.fit_unbinned(X, "gauss"),
+    "no event lies": lambda: hf.fit_unbinned(X, "gauss", (5, 6)),
+    "weight holds 40 NaN": lambda: hf.fit_unbinned(X, "gauss", (0, 1), weight=X * np.nan),
+    "more entries pass": lambda: hf.fit_efficiency(peak(), peak(entries=100), "e"),
+    "to share": lambda: hf.fit_simultaneous(
+        {"a": {"histogram": peak(), "model": "gauss"}}, shared="m"
+    ),
+    "toys must be": lambda: hf.toys(gauss()(), 10**7),
+}
+
+
+@pytest.mark.parametrize("message", BAD)
+def test_bad_input_names_its_cause(message):
+    with pytest.raises(hf.HepfitError, match=message):
+        BAD[message]()
+
+
+def test_all_mistakes_are_found_without_data():
+    options = FitOptions(parameters={"sig.maen": 1}, derived={"r": "sig.yield/n"}, minos=["x"])
+    mistakes = check_fit({"sig": "gauss", "bkg": "exponential"}, options)
+    assert [m.key for m in mistakes] == [("parameters", "sig.maen"), ("derived", "r"), ("minos",)]
