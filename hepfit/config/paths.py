@@ -35,7 +35,7 @@ def with_paths(root: Node, change: Callable[[Node], str]) -> Node:
 def under(folder: Path, path: str) -> str:
     """``path`` from ``folder``, as an absolute path or pattern."""
     start = str(folder.absolute())
-    is_pattern = glob.has_magic(path) and not (folder / path).exists()
+    is_pattern = glob.has_magic(path) and not os.path.exists(folder / path)
     return os.path.join(glob.escape(start) if is_pattern else start, path)
 
 
