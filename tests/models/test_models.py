@@ -142,6 +142,17 @@ def test_steps_kinks_poles_and_wiggles_are_integrated(formula, theta, cumulative
     assert counts == pytest.approx(np.diff(cumulative(edges)), rel=1e-7)
 
 
+@pytest.mark.parametrize(
+    ("position", "edges", "fwhm"),
+    [("2*m", EDGES, 0.5 / 15), ("2*m", EDGES[::20], 10 / 4000), ("m", EDGES, 1e-5)],
+)
+def test_a_formulas_narrow_peak_is_found_wherever_it_lies(position, edges, fwhm):
+    model, sigma = Spectrum(f"b + a*gaus(x, {position}, s)", WHOLE), fwhm / 2.355
+    theta = [[1, 1, m, sigma] for m in np.random.default_rng(0).uniform(1, 4, 100)]
+    peak = model.counts(theta, edges).sum(axis=1) - 10
+    assert peak == pytest.approx(np.full(100, sigma * np.sqrt(2 * np.pi)), rel=1e-5)
+
+
 @pytest.mark.parametrize(("mean", "sigma"), [(1e6, 1), (0, 1e-9), (1e-13, 1), (0, 1e6)])
 def test_a_formulas_derivatives_find_their_own_steps(mean, sigma):
     x = mean + sigma * np.linspace(-3, 3, 13)
@@ -219,6 +230,7 @@ def needs_numbers(x, a):
         ("pol2", r"unknown shape 'pol2'.*polynomial\(2\)", ()),
         ("gauss + exponential", "Write a sum as", ()),
         ("gauss + a*x", "Write a sum as", ()),
+        ({"s": "gauss", "b": "a*(x < s.mean)"}, "tied: s.mean", ("b",)),
         ("a*exp(-t/tau)", "does not depend on x", ()),
         ("polynomial(2.5)", "degree must be a whole number", ("degree",)),
         ({"shape": "chebyshev", "degre": 2}, "did you mean 'degree'", ("degre",)),

@@ -13,11 +13,14 @@ import numpy as np
 from hepfit.errors import HepfitError, suggest
 from hepfit.expr import Formula
 from hepfit.fitting.models.parts import columns
-from hepfit.fitting.shapes.base import Function, Hint, Limits, Shape, Starts
+from hepfit.fitting.shapes.base import Function, Hint, Shape, Starts
 from hepfit.fitting.shapes.catalogue import shape_names
+from hepfit.fitting.shapes.quadrature import integrate
 from hepfit.results import Floats
 
 _RANDOM_STARTS = 300
+_NEARBY = np.array([-1e-4, 0, 1e-4])
+_FEW_EDGES, _PANELS = 10, 512
 _SUMS = "Write a sum as {sig: gauss, bkg: exponential}"
 
 
@@ -45,7 +48,14 @@ class Custom(Function):
 
     def landmarks(self, *parameters: Floats) -> Sequence[Floats]:
         # Any parameter may be the position of a peak or a step.
-        return parameters
+        return [value + self.span * _NEARBY for value in parameters]
+
+    def integrals(self, edges: Floats, /, *parameters: Floats) -> Floats:
+        landmarks = list(self.landmarks(*parameters))
+        if len(edges) <= _FEW_EDGES:
+            # A normalisation, or a window: unbinned data may hold a very narrow peak anywhere.
+            landmarks.append(np.linspace(edges[0], edges[-1], _PANELS + 1))
+        return integrate(self.density, edges, parameters, landmarks)
 
     def _guesses(self, count: int, height: float) -> Floats:
         """Random mixtures of the numbers that parameters tend to be near."""
@@ -111,6 +121,12 @@ class FormulaShape(Custom):
         self.formula = Formula(text)
         names = self.formula.names
         self.parameters = tuple(name for name in names if name not in variables)
+        if dotted := [name for name in self.parameters if "." in name]:
+            raise HepfitError(
+                f"a formula cannot use '{dotted[0]}' of another part: give it a parameter of its "
+                f"own, and set that to {{tied: {dotted[0]}}}",
+                subject=text,
+            )
         # One short name is a constant to fit; anything else without x is a slip.
         if len(self.parameters) == len(names) and len(self.label) > 2:
             message = f"the formula '{self.label}' does not depend on {' or '.join(variables)}"
@@ -204,8 +220,8 @@ class Unnormalised(Shape):
     def starts(self, hint: Hint) -> Starts:
         return self.custom.starts(hint)
 
-    def limits(self) -> Limits:
-        return self.custom.limits()
+    def integrals(self, edges: Floats, /, *parameters: Floats) -> Floats:
+        return self.custom.integrals(edges, *parameters)
 
     def landmarks(self, *parameters: Floats) -> Sequence[Floats]:
         return self.custom.landmarks(*parameters)
