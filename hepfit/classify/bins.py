@@ -1,5 +1,6 @@
 """One score's weighted histograms per class, on bins whose edges are exact points of the curve."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
@@ -150,8 +151,7 @@ class ScoreBins(Record):
         for floor in (0.0, -1.0):
             if floor <= low and high <= 1 and high - low > 0.7 * (1 - floor):
                 return floor, 1.0
-        margin = (high - low) / 50 or abs(low) / 10 or 0.5
-        return float(low - margin), float(high + margin)
+        return _round_span(float(low), float(high))
 
     def histogram(self, name: str, edges: Floats, label: str = "") -> Histogram:
         """A class's scores on ordinary bins, the last of which includes its upper edge.
@@ -164,6 +164,19 @@ class ScoreBins(Record):
             np.bincount(index, sums[name][1:], len(edges) + 1) for sums in (self.sumw, self.sumw2)
         )
         return Histogram.from_flow(edges, sumw, sumw2, label=label, counted="Entries")
+
+
+def _round_span(low: float, high: float) -> tuple[float, float]:
+    """A little more than this span, in 50 steps of a round width."""
+    needed = max((high - low) / 48, abs(low) * 1e-13) if high > low else abs(low) / 100 or 0.02
+    if not 1e-300 < needed < 1e300:
+        return -1.0, 1.0
+    decade = 10.0 ** math.floor(math.log10(needed))
+    step = decade * min(
+        k for k in (1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10, 12) if k * decade >= needed
+    )
+    first = round((low / 2 + high / 2) / step) - 25
+    return float(f"{first * step:.15g}"), float(f"{(first + 50) * step:.15g}")
 
 
 def _above(sums: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """The curve of one signal against one background, and the area under it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Self
 
 import numpy as np
@@ -62,7 +62,7 @@ class RocCurve(TwoClasses):
             auc=auc,
             auc_error=error,
             binning_error=binning_error,
-            warnings=tuple(_doubts(auc, error, binning_error)),
+            warnings=tuple(_coarseness(binning_error)),
         )
         curve._bins = bins
         return curve
@@ -146,12 +146,16 @@ def small_sample_factor(bins: ScoreBins, name: str) -> float:
     return entries / (entries - 1) if entries > 1 + 1e-9 else math.nan
 
 
-def _doubts(auc: float, error: float, binning_error: float) -> Iterator[str]:
-    if auc < 0.45 and not auc + 2 * error > 0.5:
+def reversal_hint(curves: Collection[RocCurve]) -> Iterator[str]:
+    """For a score that is far worse than chance against every background."""
+    if curves and all(c.auc < 0.45 and not c.auc + 2 * c.auc_error > 0.5 for c in curves):
         yield (
-            f"the AUC is {auc:.3f}, far below 0.5: the classes may be swapped, "
-            "or the score may need lower_is_signal"
+            f"the AUC is {max(curve.auc for curve in curves):.3f}, far below 0.5: "
+            "the classes may be swapped, or the score may need lower_is_signal"
         )
+
+
+def _coarseness(binning_error: float) -> Iterator[str]:
     if binning_error > 1e-3:
         yield (
             f"distinct scores share bins, so the AUC is only certain to {binning_error:.1g}; "

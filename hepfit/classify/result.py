@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from hepfit.classify.bins import ScoreBins
-from hepfit.classify.curve import GRID, RocCurve
+from hepfit.classify.curve import GRID, RocCurve, reversal_hint
 from hepfit.classify.scores import ScoreCounts, ScoreSums, score_bins, score_warnings
 from hepfit.classify.working_points import Target, WorkingPoint, working_point
 from hepfit.errors import HepfitError, suggest
@@ -55,15 +55,16 @@ class ScoreResult(Result):
         """Absent classes are left out, with the curves and working points that need them."""
         bins = score_bins(sums, drop_missing)
         counts = {name: filled.counts for name, filled in sums.items()}
+        curves = _curves(bins, signal)
         return cls(
             signal=signal,
             range=range or bins.display_range(),
             drop_missing=drop_missing,
             counts=counts,
-            roc=_curves(bins, signal),
+            roc=curves,
             working_points=_working_points(bins, signal, targets),
             bins=bins,
-            warnings=tuple(score_warnings(bins, counts, drop_missing)),
+            warnings=(*score_warnings(bins, counts, drop_missing), *reversal_hint(curves.values())),
             **looks,
         )
 

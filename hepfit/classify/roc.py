@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hepfit.classify.bins import ScoreBins
-from hepfit.classify.curve import RocCurve
+from hepfit.classify.curve import RocCurve, reversal_hint
 from hepfit.classify.scores import (
     ScoreSums,
     score_bins,
@@ -44,7 +44,7 @@ def roc(
         if signal_weight is not None or background_weight is not None or len(missing):
             raise HepfitError("weights and missing values apply to arrays, not to histograms")
         bins = _histogram_bins({"signal": signal_scores, "background": background_scores}, sign)
-        return RocCurve.of(bins, "signal", "background")._announced()
+        return _curve(bins, [])._announced()
     entries = {
         "signal": _entries("signal", signal_scores, signal_weight),
         "background": _entries("background", background_scores, background_weight),
@@ -56,15 +56,19 @@ def roc(
     counts = {name: filled.counts for name, filled in sums.items()}
     for name in entries.keys() - bins.sumw.keys():
         raise HepfitError(why_left_out(name, counts[name]))
-    curve = RocCurve.of(bins, "signal", "background")
-    notes = (*curve.warnings, *score_warnings(bins, counts, drop_missing))
+    notes = list(score_warnings(bins, counts, drop_missing))
     if declared := sum(count.missing for count in counts.values()):
         fate = "are dropped" if drop_missing else "fail every cut"
-        notes += (f"{declared} scores are declared missing, and {fate}",)
-    curve = curve.model_copy(update={"warnings": notes})
+        notes.append(f"{declared} scores are declared missing, and {fate}")
+    curve = _curve(bins, notes)
     if (bins.lower != bins.upper).any():
         curve._refine = partial(_with_edge, bins, entries, sentinels(missing))
     return curve._announced()
+
+
+def _curve(bins: ScoreBins, notes: Sequence[str]) -> RocCurve:
+    curve = RocCurve.of(bins, "signal", "background")
+    return curve.model_copy(update={"warnings": (*curve.warnings, *notes, *reversal_hint([curve]))})
 
 
 def _entries(name: str, scores: Any, weight: Any) -> Entries:

@@ -11,7 +11,7 @@ import matplotlib as mpl
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogFormatterSciNotation, LogLocator
+from matplotlib.ticker import Formatter, FuncFormatter, LogFormatterSciNotation, LogLocator
 
 from hepfit.plot.labels import safe
 from hepfit.plot.placement import annotate
@@ -171,13 +171,15 @@ def finish(
     legend: Sequence[Any] | None = None,
     box: Sequence[str] = (),
     grow: bool = True,
+    most: float | None = None,
 ) -> None:
     """Last call, on the main panel: add the experiment label, legend and statistics box.
 
     ``legend`` lists the handles (default: all labelled artists; empty: no legend), and ``box`` the
     lines of text. They go to the corners where the y range has to grow least to keep them off the
     data, or else beside the panel. With ``grow=False`` (maps, matrices) the range stays, and the
-    experiment label goes above the panel.
+    experiment label goes above the panel. ``most`` is the highest y that has a meaning, such as 1
+    for an efficiency: ticks above it get no label.
     """
     for panel in ax.get_shared_x_axes().get_siblings(ax):
         for axis in (panel.xaxis, panel.yaxis):
@@ -192,6 +194,20 @@ def finish(
             panel.xaxis.label.set_x(min(panel.xaxis.label.get_position()[0], 0.86))
     handles = ax.get_legend_handles_labels()[0] if legend is None else legend
     annotate(ax, style, handles, box, grow, may_resize=isinstance(ax.figure, StyledFigure))
+    if most is not None and ax.get_ylim()[1] > most:
+        _unlabel_above(ax.yaxis, most)
+
+
+def _unlabel_above(axis: Axis, most: float) -> None:
+    def bounded(formatter: Formatter) -> FuncFormatter:
+        def label(value: float, position: int) -> str:
+            formatter.set_locs(list(axis.get_majorticklocs()))
+            return formatter(value, position) if value <= most * (1 + 1e-9) else ""
+
+        return FuncFormatter(label)
+
+    axis.set_major_formatter(bounded(axis.get_major_formatter()))
+    axis.set_minor_formatter(bounded(axis.get_minor_formatter()))
 
 
 def _label_log_ticks(axis: Axis) -> None:

@@ -56,7 +56,7 @@ def roc(
     look = curves.curves if isinstance(curves, Classifier) else CurveLook()
     kind = kind or look.kind
     known_name(kind, ("rejection", "mistag", "textbook"), "kind of curve")
-    traces, names = _traces(curves, background, threshold)
+    traces, names = _traces(curves, kind, background, threshold)
     dashes = looks.line_styles(dict.fromkeys(trace.curve.background for trace in traces))
     compared = [name for name in dashes if kind != "textbook" and _compared(traces, name)]
     with styled(style) as style:
@@ -78,19 +78,25 @@ def roc(
                 _ratio_panel(panel, traces, name, dashes[name], kind)
                 panel.set_ylabel(f"{looks.capitalised(names[name])}\nratio", loc="center", size=15)
             axes[: 1 + len(compared)][-1].set_xlabel(f"{signal} efficiency")
-        finish(main, style, legend=handles)
+        finish(main, style, legend=handles, most=None if kind == "rejection" else 1)
     return figure, axes if len(axes) > 1 else main
 
 
 def _traces(
-    curves: Any, background: str | None, threshold: float | None
+    curves: Any, kind: str, background: str | None, threshold: float | None
 ) -> tuple[list[_Trace], dict[str, str]]:
     """What to draw, and each class's name on the plot."""
     if isinstance(curves, Classifier):
         colours = looks.score_colours(curves)
+        marked = curves.reference if len(curves.scores) > 1 and kind != "textbook" else None
         names = {name: looks.class_label(curves, name) for name in curves.classes}
         found = [
-            (curve, score.label, colours[name], list(score.working_points.values()))
+            (
+                curve,
+                score.label + " (reference)" * (name == marked),
+                colours[name],
+                list(score.working_points.values()),
+            )
             for name, score in curves.scores.items()
             for curve in score.roc.values()
         ]
@@ -240,6 +246,9 @@ def _ratio_panel(ax: Axes, traces: Sequence[_Trace], background: str, dash: str,
         ax.fill_between(GRID, *band, color=trace.colour, alpha=0.2, linewidth=0)
         seen.append(ratio[(left <= GRID) & (right >= GRID) & np.isfinite(ratio)])
     low, high = np.concatenate(seen).min(), np.concatenate(seen).max()
+    if high > 15 * low:
+        ax.set(yscale="log", ylim=(low / 1.5, high * 1.5))
+        return
     margin = max(0.15 * (high - low), 0.02)
     ax.set_ylim(max(low - margin, 0), high + margin)
     ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10], prune="upper"))

@@ -18,9 +18,10 @@ from hepfit.results import Floats
 
 # All in fractions of the panel.
 MARGIN, GAP = 0.035, 0.025
-LEAST_DATA_HEIGHT = 0.45
+LEAST_DATA_HEIGHT = 0.55
 # What a place costs, against the share of the panel's height that the data give up.
 PLACES = {"upper right": 0.0, "upper left": 0.02, "lower left": 0.03, "lower right": 0.03}
+COLUMN = 0.05
 BESIDE = 1 - LEAST_DATA_HEIGHT
 
 
@@ -28,26 +29,30 @@ def annotate(
     ax: Axes, style: Style, handles: Sequence[Any], box: Sequence[str], grow: bool, may_resize: bool
 ) -> None:
     header = _experiment_label(ax, style, inside=grow and style.experiment != "CMS")
-    blocks: list[Any] = []
-    if handles:
-        blocks.append(ax.legend(handles=handles, loc="upper left", borderaxespad=0, frameon=False))
-    if box:
-        blocks.append(_anchored(ax, _lines(box), "upper left", (0, 1)))
-    if not (header or blocks):
+    if not (header or handles or box):
         return
-    for block in (*blocks, *header):
+    boxes = [_anchored(ax, _lines(box), "upper left", (0, 1))] if box else []
+    for block in (*boxes, *header):
         block.set_in_layout(False)
     figure: Any = ax.get_figure(root=True)
     if engine := figure.get_layout_engine():
         engine.execute(figure)
     ax.apply_aspect()
-    sizes = [_size(ax, block) for block in (*header, *blocks)]
     points = _data_points(ax)
-    options = [
-        _arrange(sizes, ("upper left",) * len(header) + places, points, grow)
-        for places in itertools.product([*PLACES, "beside"], repeat=len(blocks))
-    ]
-    _, height, frames = min(options, key=lambda option: option[0])
+
+    def with_legend(columns: int) -> list[Any]:
+        look = {"loc": "upper left", "borderaxespad": 0, "frameon": False, "columnspacing": 1}
+        return [ax.legend(handles=handles, ncols=columns, **look), *boxes] if handles else boxes
+
+    options: list[tuple[float, int, Any]] = []
+    for columns in (1, 2) if len(handles) > 4 else (1,):
+        blocks = with_legend(columns)
+        sizes = [_size(ax, block) for block in (*header, *blocks)]
+        for places in itertools.product([*PLACES, "beside"], repeat=len(blocks)):
+            cost, *layout = _arrange(sizes, ("upper left",) * len(header) + places, points, grow)
+            options.append((cost + COLUMN * columns, columns, layout))
+    _, columns, (height, frames) = min(options, key=lambda option: option[0])
+    blocks = with_legend(columns)
     for block, frame in zip((*header, *blocks), frames, strict=True):
         block.set_bbox_to_anchor((frame.x0, frame.y1), ax.transAxes)
         block.set_in_layout(frame.x0 > 1)
@@ -65,10 +70,13 @@ def _arrange(
     """The cost of these places, the share of the height left to the data, and each frame."""
     used = dict.fromkeys(places, 0.0)
     frames = []
-    for (width, height), place in zip(sizes, places, strict=True):
+    placed = list(zip(sizes, places, strict=True))
+    for (own_width, height), place in placed:
+        # Blocks in one corner line up on the left.
+        width = max(size[0] for size, other in placed if other == place)
         x = {"left": MARGIN, "right": 1 - MARGIN - width, "beside": 1 + GAP}[place.split()[-1]]
         y = MARGIN + used[place] if "lower" in place else 1 - MARGIN - used[place] - height
-        frames.append(Bbox.from_bounds(x, y, width, height))
+        frames.append(Bbox.from_bounds(x, y, own_width, height))
         used[place] += height + GAP
     x, y, above = points.T
     under = [(x > frame.x0 - GAP) & (x < frame.x1 + GAP) for frame in frames]
@@ -99,7 +107,7 @@ def _data_points(ax: Axes) -> Floats:
 
     def add(transform: Transform, corners: Any, joined: bool = True) -> None:
         if transform.contains_branch(ax.transData):
-            points = to_panel.transform(transform.transform(corners)).clip(-0.1, 1.1)
+            points = to_panel.transform(transform.transform(corners)).clip(-0.1, (1.1, 1.4))
             found.append(_along(points) if joined else points)
 
     for line in ax.lines:
@@ -121,7 +129,7 @@ def _data_points(ax: Axes) -> Floats:
         foot = np.full_like(y, corners[0, 1])
         points = np.concatenate([points, np.column_stack([x, foot, y - foot])])
     shown = (points[:, 0] >= 0) & (points[:, 0] <= 1) & (points[:, 1] > 0)
-    return np.asarray(np.minimum(points[shown], 1))
+    return np.asarray(points[shown])
 
 
 def _along(corners: Floats) -> Floats:

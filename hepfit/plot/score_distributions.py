@@ -74,7 +74,7 @@ def scores(
             marks = {"threshold": threshold}
             handles += _outcomes(main, fine, heights, edges, result.signal, colours, threshold)
         mark_thresholds(main, marks, top * (1.3 if log_y else 1.03))
-        finish(main, style, legend=handles)
+        finish(main, style, legend=handles, most=1)
     return figure, main
 
 
