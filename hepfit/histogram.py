@@ -83,7 +83,8 @@ class Histogram(Result):
 
     def exports(self) -> list[Export]:
         axis = Quantity(self.label, self.edges, self.unit)
-        return [Binned("", [axis], *np.nan_to_num(self.with_flow()), self.counted)]
+        values, variances = np.nan_to_num(self.with_flow())  # blinded bins are written as empty
+        return [Binned("", [axis], values, variances, self.counted)]
 
 
 def bin_edges(bins: int | Sequence[float] | Floats, range: Sequence[float] | None = None) -> Floats:
@@ -224,7 +225,7 @@ def _flows_of(source: Any) -> dict[str, float]:
         values, variances = source.values(flow=True), source.variances(flow=True)
     except TypeError:
         return {}
-    flows = {}
+    flows: dict[str, float] = {}
     for name, index in (("underflow", 0), ("overflow", -1)):
         # ROOT's histograms have both, and their traits do not say so.
         if getattr(source.axes[0].traits, name, True):

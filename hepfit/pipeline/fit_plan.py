@@ -119,10 +119,8 @@ def _model_mistakes(entry: FitEntry, templates: Mapping[str, Histogram]) -> list
         kind = "points"
     x = entry.points and entry.points.x
     variables = tuple(x) if isinstance(x, dict) else ("x",)
-    models = {
-        name: with_templates(part.model, templates)
-        for name, part in (entry.channels or {"": entry}).items()
-    }
+    owners: Mapping[str, FitEntry | Channel] = entry.channels or {"": entry}
+    models = {name: with_templates(part.model, templates) for name, part in owners.items()}
     if entry.channels:
         mistakes = check_simultaneous(models, entry.shared, entry)
     else:

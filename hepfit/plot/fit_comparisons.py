@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 
 from hepfit.errors import HepfitError
 from hepfit.fitting.result import ComparedFit, FitComparison
-from hepfit.plot.canvas import COLOURS, LINE_STYLES, AxesLike, finish, panels, safe, styled
+from hepfit.plot.canvas import LINE_STYLES, AxesLike, finish, panels, safe, styled
 from hepfit.plot.drawing import Drawing
-from hepfit.plot.fit_marks import draw_data, frame, frame_pulls, shade_windows
+from hepfit.plot.fit_marks import CURVE_COLOURS, draw_data, frame, frame_pulls, shade_windows
 from hepfit.plot.numbers import chi2_text, pvalue_text
 from hepfit.plot.style import StyleLike
 
@@ -39,7 +39,7 @@ def fit_comparison(
         handles = [draw_data(axes[0], data, "Data", log_y)]
         all_pulls = []
         for index, (name, own) in enumerate(comparison.datasets.items()):
-            colour, dashes = COLOURS[index % len(COLOURS)], LINE_STYLES[index % len(LINE_STYLES)]
+            colour, dashes = CURVE_COLOURS[index % 7], LINE_STYLES[index % 4]
             look: dict[str, Any] = {"c": colour, "label": _summary(name, comparison.models[name])}
             if own.curve is None:
                 handles += axes[0].plot(x, own.expected, "x", **look)

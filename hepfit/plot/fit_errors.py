@@ -109,7 +109,7 @@ def contour(
         for step in (1, -1)
         for found in fit.contours
     }
-    found, step = pairs[pick(parameters and ", ".join(parameters), pairs, "contour of")]  # type: ignore[arg-type]
+    found, step = pairs[pick(", ".join(parameters) if parameters else None, pairs, "contour of")]
     names = found.parameters[::step]
     best = np.array([fit.parameters[name].value for name in names])
     with styled(style) as style:

@@ -7,13 +7,15 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from hepfit.fitting.records import Dataset, Sign
-from hepfit.plot.canvas import axis_label, safe
+from hepfit.plot.canvas import COLOURS, axis_label, safe
 from hepfit.plot.marks import shade
 from hepfit.plot.numbers import per_bin
 from hepfit.results import Floats
 
 Panel = Literal["pull", "residual", "ratio", "none"]
 
+# The darker ones first, since a thin broken line in a pale colour fades in print.
+CURVE_COLOURS = tuple(COLOURS[index] for index in (0, 1, 3, 6, 4, 5, 2))
 # Past these numbers, markers shrink, and then bars are left out and markers become pixels.
 _CROWDED, _SWARM = 150, 2000
 
@@ -32,7 +34,7 @@ def draw_points(
     x_bars = np.abs([x - data.x_low, data.x_high - x])
     y_bars = np.nan_to_num(np.abs([y - low, high - y]))
     size = 4.5 if count <= _CROWDED else 2.5 if count <= _SWARM else 1
-    handles = []
+    handles: list[Any] = []
     for chosen, colour, face in ((data.used > 0, "black", "black"), (data.used == 0, "0.4", "w")):
         if (rows := chosen & np.isfinite(y)).any() or not handles:
             y_error, x_error = (
@@ -70,7 +72,7 @@ def frame(axes: list[Axes], data: Dataset, log_x: bool, log_y: bool) -> None:
         axes[-1].set_xlabel(axis_label(data.label or data.variables[0], data.unit))
 
     x = abscissa(data)
-    x_span = [x] if len(data.variables) > 1 else [data.x_low, data.x_high, data.range]
+    x_span: list[Any] = [x] if len(data.variables) > 1 else [data.x_low, data.x_high, data.range]
     main.set_xscale("log" if log_x else "linear")
     set_span(main, "x", np.concatenate(x_span), 0.03 if data.edges is None else 0)
 

@@ -14,15 +14,21 @@ from hepfit.fitting.result import Fit
 from hepfit.plot import fit_errors, fit_toys
 from hepfit.plot.canvas import COLOURS, AxesLike, finish, panels, safe, styled
 from hepfit.plot.drawing import Drawing
-from hepfit.plot.fit_marks import Panel, draw_data, draw_panel, frame, pull_label, shade_windows
+from hepfit.plot.fit_marks import (
+    CURVE_COLOURS,
+    Panel,
+    draw_data,
+    draw_panel,
+    frame,
+    pull_label,
+    shade_windows,
+)
 from hepfit.plot.marks import draw_pulls
 from hepfit.plot.numbers import chi2_text, pvalue_text, typeset
 from hepfit.plot.style import StyleLike
 from hepfit.plot.symbols import pick, symbols
 
 _PART_DASHES = ("--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)))
-# The darker ones, since a thin broken line in a pale colour fades in print.
-_PART_COLOURS = tuple(COLOURS[index] for index in (1, 3, 6, 4, 5, 2))
 _MOST_IN_BOX = 16
 
 
@@ -78,7 +84,7 @@ def _draw_model(ax: Axes, data: Dataset, texts: Mapping[str, str], band: bool) -
         look: dict[str, Any] = {"color": COLOURS[0], "alpha": 0.3, "lw": 0}
         handles.append(ax.fill_between(curve.x, low, high, label="±1σ", **look))
     for index, (part, y) in enumerate(curve.components.items()):
-        look = {"c": _PART_COLOURS[index % 6], "ls": _PART_DASHES[index % 4]}
+        look = {"c": CURVE_COLOURS[1 + index % 6], "ls": _PART_DASHES[index % 4]}
         handles += ax.plot(curve.x, y, label=safe(texts.get(part, part)), **look)
     return handles
 
@@ -91,7 +97,7 @@ def _statistics(
         lines[0] += " (combined)"
     if fit.regression and fit.test.startswith("none"):
         lines = [f"$R^2$ = {typeset(float(f'{fit.regression.r2:.5g}'))}"]
-    values = {**fit.parameters, **fit.derived}
+    values: dict[str, Parameter | Estimate] = {**fit.parameters, **fit.derived}
     if isinstance(box, bool):
         others = tuple(f"{name}." for name in fit.datasets if name != dataset)
         names = [name for name in values if not name.startswith(others)]
@@ -153,8 +159,9 @@ def drawings(result: Fit) -> Iterator[Drawing]:
     for name in result.profiles:
         yield Drawing(f"profile_{name}", partial(fit_errors.profile, result, name, legend=legend))
     for contour in result.contours:
-        draw = partial(fit_errors.contour, result, contour.parameters, legend=legend)
-        yield Drawing("_".join(["contour", *contour.parameters]), draw)
+        pair = contour.parameters
+        name = "_".join(["contour", *pair])
+        yield Drawing(name, partial(fit_errors.contour, result, pair, legend=legend))
     if (study := result.toys) and study.failed < study.n:
         if study.pulls:
             yield Drawing("toy_pulls", partial(fit_toys.toy_pulls, study, legend=legend))

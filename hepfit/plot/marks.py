@@ -48,7 +48,8 @@ def draw_pulls(ax: Axes, pulls: Floats, label: str, counted: str) -> list[Any]:
     reach = max(4.0, float(np.abs(pulls).max(initial=0)) * 1.05)
     finest = max(1.0 if len(pulls) < 30 else 0.5 if len(pulls) < 500 else 0.25, reach / 30)
     width = 2.0 ** math.ceil(math.log2(finest))
-    edges = np.arange(-(bins := math.ceil(reach / width)), bins + 1) * width
+    bins = math.ceil(reach / width)
+    edges = np.linspace(-bins * width, bins * width, 2 * bins + 1, dtype=np.float64)
     counts = np.histogram(pulls, edges)[0].astype(np.float64)
     z = np.linspace(-5, 5, 201)
     # A bin much wider than the Gaussian holds all of it, and no more.

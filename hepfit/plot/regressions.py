@@ -85,7 +85,9 @@ def predictions(
     with styled(style) as style:
         figure, (main, *_) = panels(ax)
         values = np.ma.masked_less_equal(plane.values.T, 0)
-        norm = LogNorm() if values.count() and values.max() > 30 * values.min() else None
+        # Not the lowest cell: there, weights of both signs may all but cancel.
+        low = np.quantile(values.compressed(), 0.05) if values.count() else np.inf
+        norm = LogNorm(low) if plane.values.max() > 30 * low else None
         edges = plane.actual_edges, plane.predicted_edges
         mesh = main.pcolor(*edges, values, norm=norm, cmap="viridis", rasterized=True)
         figure.colorbar(mesh, ax=main, label="Entries", pad=0.02)
@@ -150,7 +152,7 @@ def resolution(
         unit = first.unit if kind == "residual" else ""
         axes[0].set(ylabel=axis_label(width, unit), xscale="log" if log_x else "linear")
         axes[0].set_xlim(variable.edges[0] or (None if log_x else 0), variable.edges[-1])
-        axes[0].set_ylim(bottom=0)
+        axes[0].set_ylim(0, 1.1 * axes[0].get_ylim()[1])
         for lower in axes[1:2]:
             lower.axhline(0, c="0.5", lw=1, zorder=0)
             lower.set_ylabel(axis_label(centre, unit), loc="center", fontsize="medium")

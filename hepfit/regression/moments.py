@@ -81,14 +81,14 @@ class Moments:
         centred = {**terms, (0, 0): terms.get((0, 0), 0.0) - self.mean(terms)}
         central = self._shifted(self._to_means())[1]
         square = sum(
-            a * b * float(central[i + k, j + m])
+            float(a) * float(b) * float(central[i + k, j + m])
             for (i, j), a in centred.items()
             for (k, m), b in centred.items()
         )
         return math.sqrt(max(square, 0.0) * effective / (effective - 1)) / self.sum_of_weights
 
     def _to_means(self) -> Floats:
-        return np.array([self._sums[0, 1, 0], self._sums[0, 0, 1]]) / self.sum_of_weights
+        return np.asarray(self._sums[0, [1, 0], [0, 1]] / self.sum_of_weights)
 
     def _shifted(self, by: Floats) -> Floats:
         exponents = np.maximum(np.subtract.outer(_POWERS, _POWERS), 0)

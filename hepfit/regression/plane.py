@@ -65,7 +65,8 @@ class PlaneSums:
             self._exponent = _coarse_enough(corners, self._exponent)
             corners, coarser = np.unique(_snapped(corners, self._exponent), return_inverse=True)
             cell = coarser[cell]
-        self._parts = [(corners, np.bincount(cell, sums), np.bincount(cell, entries))]
+        sums, entries = (np.bincount(cell, each).astype(np.float64) for each in (sums, entries))
+        self._parts = [(corners, sums, entries)]
 
 
 def _coarse_enough(points: Points, too_fine: int) -> int:

@@ -15,6 +15,7 @@ from hepfit.results import Floats
 from hepfit.stats.arrays import as_floats, finite_weights, flat_arrays
 
 _VARIABLE_KEYS = ("value", "bins", "range", "label", "unit")
+_LARGEST = 1e60  # errors need fourth powers, summed in float64
 _CHUNK = 2**17
 
 
@@ -87,6 +88,11 @@ def judge(
 ) -> Residuals:
     """The result from filled accumulators; each in ``against`` comes with its label and unit."""
     notes = [*warnings, *(f"{n} entries {why}" for why, n in sums.left_out.items() if n)]
+    if sums.largest and not 1 / _LARGEST < sums.largest < _LARGEST:
+        raise HepfitError(
+            f"the values reach {sums.largest:.3g}, outside {1 / _LARGEST:g} to {_LARGEST:g}: "
+            "rescale them, or cut away those that mark a missing value"
+        )
     moments = sums.kinds["residual"].moments
     whole = sums.kinds["residual"].distribution("Predicted − actual", unit)
     if whole is None:
@@ -128,7 +134,8 @@ def _explained(moments: Moments, n_parameters: int | None, notes: list[str]) -> 
         r2 = 1 - mse / variance
         r2_error = moments.error({**squared_residual, (0, 2): r2 - 1}) / variance
     else:
-        notes.append("the actual values do not vary, so R² is undefined")
+        cause = "have a negative variance" if variance < 0 else "do not vary"
+        notes.append(f"the actual values {cause}, so R² is undefined")
     adjusted = adjusted_error = None
     if n_parameters is not None:
         if not (enough := entries > n_parameters):

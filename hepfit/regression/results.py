@@ -1,7 +1,7 @@
 """What judging a predictor gives. A residual is predicted − actual."""
 
 from dataclasses import replace
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from pydantic import Field
@@ -170,7 +170,7 @@ class Residuals(Distribution, Result):
         return Table("Goodness", list(known), [list(known.values())])
 
 
-def _parts(whole: Residuals | Against) -> dict[str, Distribution | BinnedSpread]:
+def _parts(whole: Residuals | Against) -> dict[str, Any]:
     parts = {title: getattr(whole, kind, whole) for kind, title in _KINDS.items()}
     return {title: part for title, part in parts.items() if part is not None}
 

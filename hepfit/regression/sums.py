@@ -64,21 +64,8 @@ class SpreadSums:
         cells = self._cells()
         edges = _shown_edges(cells, estimates["median"], estimates["half_68"])
         index = bin_index(edges, cells.centres)
-        values, variances = (
-            np.bincount(index, sums, len(edges) + 1) for sums in (cells.weights, cells.squares)
-        )
-        histogram = Histogram(
-            edges=edges,
-            values=values[1:-1],
-            variances=variances[1:-1],
-            underflow=values[0],
-            overflow=values[-1],
-            underflow_variance=variances[0],
-            overflow_variance=variances[-1],
-            label=label,
-            unit=unit,
-            counted="Entries",
-        )
+        sums: Any = [np.bincount(index, w, len(edges) + 1) for w in (cells.weights, cells.squares)]
+        histogram = Histogram.from_flow(edges, *sums, label=label, unit=unit, counted="Entries")
         return Distribution(**estimates, histogram=histogram)
 
     def _cells(self) -> Cells:
@@ -106,12 +93,15 @@ class ResidualSums:
         self.kinds = {kind: SpreadSums() for kind in ("residual", "relative", "pulls")}
         self.plane = PlaneSums()
         self.left_out: Counter[str] = Counter()
+        self.largest = 0.0
 
     def fill(self, columns: Columns, weight: Floats | None) -> None:
         usable, weight, unusable = _usable(columns, weight)
         kinds = _residuals(usable)
         for kind, values in kinds.items():
             self.kinds[kind].fill(values, weight, usable["actual"] if kind == "residual" else None)
+        for name in ("actual", "predicted"):
+            self.largest = max(self.largest, float(np.abs(usable[name]).max(initial=0)))
         self.plane.fill(usable["actual"], usable["predicted"], weight)
         self.left_out["have a NaN or infinite actual or predicted value and are left out"] += (
             unusable
@@ -126,6 +116,7 @@ class ResidualSums:
             sums.merge(other.kinds[kind])
         self.plane.merge(other.plane)
         self.left_out.update(other.left_out)
+        self.largest = max(self.largest, other.largest)
 
 
 class AgainstSums:

@@ -145,6 +145,25 @@ fits:
     assert str(OBJECTS) in [file.path for file in found.provenance.files]
 
 
+def test_the_z_peak_agrees_with_root_and_roofit(run, real_data):
+    fits = run(f"""
+samples:
+  z: {{files: {real_data}/root/uproot-Zmumu.root}}
+histograms:
+  z: {{sample: z, value: M, bins: 80, range: [70, 110]}}
+fits:
+  binned: &z
+    histogram: z
+    model: {{sig: voigt, bkg: exponential}}
+    parameters: {{sig.width: {{value: 2.4952, fixed: true}}}}
+  unbinned: {{<<: *z, method: unbinned}}
+""").fits
+    assert fits["binned"].statistics["poisson"].chi2 == pytest.approx(219.537, abs=0.02)
+    for name, expected in {"binned": (90.7651, 1.5069), "unbinned": (90.774, 1.511)}.items():
+        found = [fits[name].parameters[f"sig.{key}"].value for key in ("mean", "sigma")]
+        assert found == pytest.approx(expected, abs=0.002)
+
+
 def test_a_classifiers_curve_is_a_turn_on(run, events):
     fits = run("""
 classifiers:
@@ -153,11 +172,15 @@ classifiers:
     classes: {good: good, bad: not good}
     signal: good
     scores: {fired: fired + w/100}
-    working_points: {half: {threshold: 0.5}}
+    working_points: {half: {threshold: 0.5}, most: {efficiency: 0.7}}
     against: {m: {value: m, bins: 40, range: [0, 10]}}
 fits:
-  turn_on: {curve: {classifier: trigger}, model: erf}
+  turn_on: {curve: {classifier: trigger, working_point: half}, model: erf}
+  flat: {curve: {classifier: trigger, working_point: most, of: bad, flat: true}, model: a + 0*x}
 """).fits
+    # The score knows nothing of the class, so both pass equally often.
+    level = fits["flat"].parameters["a"]
+    assert abs(level.value - 0.7) < 3 * level.error < 0.06
     m, good = events["m"], events["good"]
     direct = hf.fit_efficiency(counts(m[good & events["fired"]]), counts(m[good]), "erf")
     assert_same(fits["turn_on"], direct)

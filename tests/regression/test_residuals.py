@@ -211,6 +211,8 @@ def test_undefined_numbers_are_nan():
         ({"sigma": [1, 0, np.nan]}, "sigma holds 2"),
         ({"weight": [1, np.nan, 1]}, "weight holds 1 NaN"),
         ({"weight": [1, -2, 1]}, "do not sum to more than 0"),
+        ({"predicted": [1, 2, 1.7e308]}, "values reach 1.7e.308"),
+        ({"actual": [0, 0, 0], "predicted": [1e-99, 0, 0]}, "rescale"),
         ({"n_parameters": -1}, "n_parameters"),
         ({"against": {"x": [1, 2, 3]}}, "'value' and 'bins'"),
         ({"against": {"x": {"value": 1, "bins": 2, "rnage": 1}}}, "did you mean 'range'"),
