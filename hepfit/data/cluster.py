@@ -91,7 +91,7 @@ class Cluster:
         return level[0]
 
     def _task(self, kind: str, function: Callable[..., Any], *inputs: Any) -> Any:
-        import cloudpickle
+        import cloudpickle  # type: ignore[import-untyped, unused-ignore]
 
         packed, key = cloudpickle.dumps(function), f"{kind}-{uuid.uuid4().hex}"
         return self._client.submit(_CALL, __version__, packed, *inputs, key=key)

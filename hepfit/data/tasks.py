@@ -119,6 +119,7 @@ class Job:
                 scope.move_to(columns, block)
                 tally.fill(scope, plan.cut, plan.weight)
                 for number, request in requests:
+                    checkpoint(done / len(chunks))
                     filled[number].fill(
                         scope.select(request.columns, request.cuts, request.weights, request.narrow)
                     )
