@@ -42,6 +42,11 @@ def steps(entry: StackEntry, context: Context) -> Steps[Stack]:
         requests["other", OTHER, sample] = request(sample, f"{count} == 0", entry.weight)
         requests["twice", "", sample] = request(sample, f"{count} > 1")
     filled = yield from read(requests)
+    if len({part.per_event for part in filled.values()}) > 1:
+        raise HepfitError(
+            "the data and the simulation would count different things, events and objects: "
+            "classes and weights per object need a value or a cut per object"
+        )
 
     label = entry.value if entry.label is None else entry.label
     counted = (

@@ -202,9 +202,15 @@ def fraction_scan(setup: Setup, of: str, entry: FractionScanEntry) -> Steps[Frac
                 rest=scans[score].rest,
                 classes={name: own.efficiencies for name, own in measured.classes.items()},
             )
-    return (
-        FractionScan(of=of, signal=setup.signal, requested=target, scores=found) if found else None
-    )
+    if not found:
+        return None
+    scan = FractionScan(of=of, signal=setup.signal, requested=target, scores=found)
+    warnings = [
+        f"{score} is not drawn: that needs entries of '{setup.signal}', '{of}' and '{own.rest}'"
+        for score, own in found.items()
+        if score not in scan.comparable()
+    ]
+    return scan.model_copy(update={"warnings": tuple(warnings)})
 
 
 @dataclass(frozen=True)

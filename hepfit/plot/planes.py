@@ -100,7 +100,7 @@ def score_pair(
         i, j = np.isfinite(x), np.isfinite(y)
         for of, efficiency in pair.efficiency.items():
             is_signal = of == pair.signal
-            dash = "-" if is_signal else {"-": "--", "--": "-."}.get(dashes[of], ":")
+            dash: Any = "-" if is_signal else {"-": "--", "--": "-."}.get(dashes[of], ":")
             look: dict[str, Any] = {"linestyles": dash, "linewidths": 2 if is_signal else 1.3}
             shown = efficiency[np.ix_(i, j)].T
             levels = SIGNAL_CONTOURS if is_signal else BACKGROUND_CONTOURS

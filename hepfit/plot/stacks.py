@@ -39,7 +39,7 @@ def stack(
         top = np.zeros(len(centres))
         for name, part in result.parts.items():
             bottom, top = top, top + part.histogram.values * per_width
-            look = {
+            look: dict[str, Any] = {
                 "color": colours[name],
                 "label": looks.capitalised(safe(looks.in_plural(part.label))),
             }

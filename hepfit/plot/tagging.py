@@ -43,7 +43,9 @@ def fraction_scan(
 ) -> tuple[Figure, Axes]:
     """The two classes that trade off as the fraction ``of`` a class varies; markers are in use."""
     scan = one_of(of, classifier.fraction_scans, "fraction")
-    first = next(iter(scan.scores.values()))
+    if not (scores := scan.comparable()):
+        raise HepfitError("a class that the fraction scan shows is absent")
+    first = next(iter(scores.values()))
     classes = [scan.signal if name == scan.requested.of else name for name in (scan.of, first.rest)]
 
     def shown(rates: Efficiencies, name: str) -> tuple[Floats, Floats]:
@@ -55,23 +57,21 @@ def fraction_scan(
     with styled(style) as style:
         figure, (main, *_) = panels(ax)
         handles, heights = [], [np.zeros(0)]
-        for name, score in scan.scores.items():
-            if not score.classes.keys() >= set(classes):
-                continue
+        for name, score in scores.items():
             look = all_looks[name]
             (x, across), (y, band) = (shown(score.classes[key], key) for key in classes)
             main.plot(x, y, color=look["color"])
             band = np.where(np.isfinite(band).all(axis=0) & (band[0] > 0), band, np.nan)
             main.fill_between(x, *band, color=look["color"], alpha=0.2, linewidth=0)
             used = score.values == score.in_use
-            bars = [
+            yerr, xerr = [
                 np.nan_to_num(np.abs(ends - middle)[:, used], posinf=0)
                 for middle, ends in ((y, band), (x, across))
             ]
             symbol = {"tau": r"\tau", "b": "b", "c": "c", "light": "u"}.get(scan.of)
             fraction = f"$f_{{{symbol}}}$" if symbol else f"f({safe(scan.of)})"
             look = look | {"label": f"{look['label']} ({fraction} = {score.in_use:g})"}
-            main.errorbar(x[used], y[used], *bars, mec="white", ms=9, lw=1.3, zorder=3, **look)
+            main.errorbar(x[used], y[used], yerr, xerr, mec="white", ms=9, lw=1.3, zorder=3, **look)
             handles.append(Line2D([], [], mec="white", ms=9, **look))
             heights.append(y[np.isfinite(y)])
         seen = np.concatenate(heights)
@@ -109,8 +109,8 @@ def sculpting(
         figure, axes = panels(ax, 1)
         main = axes[0]
         before = next(iter(scores.values())).before[0]
-        grey = {"fill": True, "color": "gainsboro", "label": "Before the cut"}
-        handles = [main.stairs(before / before.sum() * per_width, edges, **grey)]
+        grey: dict[str, Any] = {"fill": True, "color": "gainsboro", "label": "Before the cut"}
+        handles: list[Any] = [main.stairs(before / before.sum() * per_width, edges, **grey)]
         ratios = []
         for place, (score, own) in enumerate(scores.items()):
             distance = typeset(Measurement(own.distance, own.distance_error))
@@ -227,7 +227,7 @@ def drawings(result: Classifier) -> Iterator[Drawing]:
             draw = partial(against, result, name, working_point=point, of=of, flat=cut == "flat")
             yield Drawing(joined("against", name, point, cut, of), draw)
     for of, scan in result.fraction_scans.items():
-        if any(score.classes.keys() >= {of, score.rest} for score in scan.scores.values()):
+        if scan.comparable():
             yield Drawing(joined("fraction_scan", of), partial(fraction_scan, result, of))
     for name, maps in result.efficiency_maps.items():
         for score, point in dict.fromkeys((score, point) for score, point, *_ in maps.maps()):

@@ -55,6 +55,13 @@ def test_unweighted_chi2_is_that_of_a_contingency_table(stacked):
     assert result.pvalue == pytest.approx(expected.pvalue)
 
 
+def test_events_of_data_are_not_compared_with_jets_of_simulation(quietly, demo_files):
+    samples = {name: {"files": demo_files / f"{name}.root"} for name in ("jets", "jets_data")}
+    entry = {"data": "jets_data", "simulation": "jets", "preset": "cms", "value": "nPV"}
+    with pytest.raises(hf.HepfitError, match="count different things"):
+        quietly({"samples": samples, "stacks": {"vertices": entry | {"bins": EDGES}}})
+
+
 def test_the_pvalue_is_calibrated_and_a_wrong_normalisation_is_seen(stacked):
     toys = runpy.run_path(str(Path(__file__).parents[1] / "validation" / "tagging_toys.py"))
     assert 0.025 < toys["stack_rejections"](np.random.default_rng(4), 20, 3, True, 1.0, 600) < 0.08

@@ -1,6 +1,7 @@
 """Arrays of efficiencies, and the variables that they are binned in."""
 
 from collections.abc import Sequence
+from types import EllipsisType
 from typing import Any, Self
 
 import numpy as np
@@ -53,7 +54,7 @@ class Efficiencies(Record):
         sums = passed[0], passed[1], sumw, total[1]
         return cls(
             efficiency=passed[0] / sumw,
-            interval=efficiency_interval(*sums),
+            interval=np.array(efficiency_interval(*sums)),
             error=np.sqrt(efficiency_variance(*sums)),
             **fields,
         )
@@ -67,12 +68,13 @@ class Efficiencies(Record):
     def rejection_interval(self) -> Floats:
         return rejection_of(np.array([self.interval[1], np.maximum(self.interval[0], 0)]))
 
-    def at(self, *index: int) -> ClassRate:
+    def at(self, index: int | EllipsisType = ...) -> ClassRate:
+        """The one at an index, or the only one."""
         return ClassRate(
-            efficiency=self.efficiency[index],
-            interval=self.interval[:, *index].tolist(),
-            rejection=self.rejection[index],
-            rejection_interval=self.rejection_interval[:, *index].tolist(),
+            efficiency=float(self.efficiency[index]),
+            interval=self.interval[:, index].tolist(),
+            rejection=float(self.rejection[index]),
+            rejection_interval=self.rejection_interval[:, index].tolist(),
         )
 
     def cell(self, index: int, rejection: bool = False) -> Cell:

@@ -23,6 +23,12 @@ class FractionScan(Result):
     requested: Target
     scores: dict[str, ScannedScore]
 
+    def comparable(self) -> dict[str, ScannedScore]:
+        """The scores that have the signal and both classes that trade off."""
+        rest = next(iter(self.scores.values())).rest
+        needed = {self.signal, self.of, rest}
+        return {name: own for name, own in self.scores.items() if own.classes.keys() >= needed}
+
     def tables(self) -> list[Table]:
         classes = list(dict.fromkeys(of for score in self.scores.values() for of in score.classes))
         rows: list[list[Cell]] = []

@@ -8,7 +8,7 @@ import numpy as np
 
 from hepfit.classify.tagging.efficiencies import Axis, Efficiencies
 from hepfit.results import Array, Floats, Result
-from hepfit.tables import Attachment, Binned, Export, Table
+from hepfit.tables import Attachment, Binned, Cell, Export, Table
 
 FLAGS = {"empty": 1, "0 or less": 2, "1 or more": 3}
 
@@ -46,15 +46,17 @@ class EfficiencyMaps(Result):
                     yield score, point, name, found
 
     def tables(self) -> list[Table]:
-        rows = [
+        rows: list[tuple[Cell, ...]] = [
             (
-                *names,
+                score,
+                point,
+                name,
                 found.average,
                 float(np.nanmin(found.efficiency)),
                 float(np.nanmax(found.efficiency)),
                 *(int((found.flags == code).sum()) for code in FLAGS.values()),
             )
-            for *names, found in self.maps()
+            for score, point, name, found in self.maps()
         ]
         columns = ["score", "point", "class", "average", "lowest", "highest", *FLAGS]
         return [Table("Efficiency maps", columns, rows, "The last columns count flagged cells.")]

@@ -32,7 +32,7 @@ class ScoreSteps(Record):
             both = np.array([bins.sumw[name], bins.sumw2[name]])
             sums = np.column_stack([both[:, a:b].sum(axis=1) for a, b in pairwise(ends)])
             classes[name] = Efficiencies.of(sums, sums.sum(axis=1, keepdims=True))
-        thresholds = [points[name].threshold for name in ordered]
+        thresholds = np.array([points[name].threshold for name in ordered])
         return cls(working_points=tuple(ordered), thresholds=thresholds, classes=classes)
 
     @property
@@ -63,7 +63,12 @@ class PseudoContinuous(Result):
         return [
             Binned(
                 f"{name}_{of}",
-                [Quantity("working points passed", np.arange(len(steps.thresholds) + 2) - 0.5)],
+                [
+                    Quantity(
+                        "working points passed",
+                        np.arange(-0.5, len(steps.thresholds) + 1, dtype=np.float64),
+                    )
+                ],
                 shares.efficiency,
                 shares.error**2,
                 f"share of {of}",

@@ -74,11 +74,13 @@ class Sculpting(Result):
     def tables(self) -> list[Table]:
         rows = [
             (
-                *names,
+                name,
+                point,
+                score,
                 Measurement(found.distance, found.distance_error),
                 float(f"{found.distance_by_chance:.2g}"),
             )
-            for *names, found in self.spectra()
+            for name, point, score, found in self.spectra()
         ]
         columns = ["class", "point", "score", "Jensen-Shannon distance", "by chance"]
         note = "By chance: the typical distance at these statistics without any sculpting."

@@ -82,7 +82,7 @@ def _candidates(bins: ScoreBins, target: Target) -> Floats:
         # These pass the same entries of a float32 branch in either precision.
         inside = float32_below(inside)
     around = bins.cut_keeping(target.of, ndtr(ndtri(target.value) + _PROBITS))
-    return np.r_[inside, bins.upper[around]]
+    return np.concatenate([inside, bins.upper[around]])
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hepfit.classify.scores import ScoreSums
+from hepfit.classify.scores import ScoreSums, weight_sums
 from hepfit.histogram import bin_index
 from hepfit.results import Floats
 from hepfit.stats.ordered import OrderedHistogram
@@ -54,8 +54,9 @@ class Blends:
         first, last = columns["first"], columns["last"]
         with np.errstate(invalid="ignore"):
             rise = np.where(first == last, 0, last - first)
-            blends = (first + share * rise for share in self.shares)
-        for number, score in enumerate(blends):
+        for number, share in enumerate(self.shares):
+            with np.errstate(invalid="ignore"):
+                score = first + share * rise
             yield number, {"score": score}, weight
 
 
@@ -92,7 +93,15 @@ class SliceLevels:
         self.nan = 0
 
     def fill(self, columns: Columns, weight: Floats | None) -> None:
-        self.nan += int(np.count_nonzero(np.isnan(columns.get("x", 0.0))))
+        if isinstance(self._slices, Bins):
+            self.nan += int(np.count_nonzero(np.isnan(columns["x"])))
+        else:
+            # Most of a background fails in every blend, and need not be blended.
+            fails = np.maximum(columns["first"], columns["last"]) < self._thresholds.min()
+            self.sums[:, :, 1] += weight_sums(fails, weight)[:, None]
+            rows = np.flatnonzero(~fails)
+            columns = {name: values[rows] for name, values in columns.items()}
+            weight = None if weight is None else weight[rows]
         for number, own, weights in self._slices.split(columns, weight):
             level = levels(self._thresholds[number], own["score"])
             self.sums[:, number] += weighted_counts(level, weights, self.sums.shape[2])

@@ -94,7 +94,7 @@ class Stack(Result):
             for name, own in self._histograms()
         ]
         how = f"data (× {self.scale:.4g})" if self.lumi is None else f"{self.lumi:g}/fb"
-        test = [how, self.chi2, self.ndof, float(f"{self.pvalue:.3g}")]
+        test: list[Cell] = [how, self.chi2, self.ndof, float(f"{self.pvalue:.3g}")]
         return [
             Table(
                 "Data against simulation",
