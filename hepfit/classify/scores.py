@@ -65,6 +65,9 @@ class ScoreSums:
         self.nan += other.nan
         self.n_missing += other.n_missing
 
+    def shrink(self) -> None:
+        self.histogram.shrink()
+
     @property
     def counts(self) -> ScoreCounts:
         return ScoreCounts(entries=self.entries, nan=self.nan, missing=self.n_missing)

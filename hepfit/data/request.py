@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 class Accumulator(Protocol):
     """Sums whose outcome depends neither on the chunks nor on the order of merging.
 
-    It must pickle, must not write to the arrays it is given, and must take empty ones.
+    It must pickle, must not write to the arrays it is given, and must take empty ones. If it
+    has a method ``shrink``, that is called when a job has filled it and it starts to wait.
     ``merge`` may take over parts of ``other``, which is not used again.
     """
 

@@ -125,6 +125,9 @@ class Job:
                     )
             scope.move_to({}, range(0))  # frees this chunk before the next is read
             del columns
+        for part in filled.values():
+            if hasattr(part.sums, "shrink"):
+                part.sums.shrink()
         checkpoint(1.0)
         return {**filled, TALLY: tally}
 

@@ -65,8 +65,12 @@ class OrderedHistogram:
         self._sums += other._all_sums()
         self._shift = max(self._shift, other._shift)
         self._float32 &= other._float32
-        if sum(len(keys) for keys, _, _ in self._sums) > 4 * self._max_bins:
+        if sum(len(keys) for keys, _, _ in self._sums) > 2 * self._max_bins:
             self._compact()
+
+    def shrink(self) -> None:
+        """Give back the working memory of filling."""
+        self._compact()
 
     def __getstate__(self) -> dict[str, Any]:
         self._compact()
