@@ -75,6 +75,7 @@ def _as_tlatex(label: str) -> str:
     r"""``$m_{\mu\mu}$`` as ROOT writes it: ``m_{#mu#mu}``."""
 
     def translated(math: re.Match[str]) -> str:
-        return re.sub(r"\\(?:mathrm|text)\{([^{}]*)\}", r"\1", math[1]).replace("\\", "#")
+        braced = re.sub(r"([_^])(\\[A-Za-z]+(?:\{[^{}]*\})?|\w)", r"\1{\2}", math[1])
+        return re.sub(r"\\(?:mathrm|text)\{([^{}]*)\}", r"\1", braced).replace("\\", "#")
 
     return re.sub(r"(?<!\w)\$([^$]+)\$", translated, label)

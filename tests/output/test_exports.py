@@ -49,7 +49,10 @@ def test_boost_histogram_reads_the_uhi_file(output, sums):
 
 
 def test_a_map_a_curve_and_an_attachment_in_each_format(output, tmp_path):
-    axes = [Quantity("pt", np.array([0.0, 1, 5, np.inf]), "GeV"), Quantity("eta", np.arange(3.0))]
+    axes = [
+        Quantity("pt", np.array([0.0, 1, 5, np.inf]), "GeV"),
+        Quantity(r"$\eta_\mu$ $p_\mathrm{T}^2$", np.arange(3.0)),
+    ]
     values = np.array([[1, 2], [3, np.nan], [5, 6]])
     line = np.array([1, 2, np.inf])
     exports = [
@@ -61,6 +64,7 @@ def test_a_map_a_curve_and_an_attachment_in_each_format(output, tmp_path):
     write_exports([content], ["root", "uhi", "csv", "hepdata"], tmp_path)
     with uproot.open(tmp_path / "histograms.root") as file:
         assert file["b_n_map"].values().tolist() == [[1, 2], [3, 0], [5, 6]]
+        assert file["b_n_map"].axis(1).member("fTitle") == "#eta_{#mu} p_{T}^{2}"
         assert file["b_n_map_2_high"].values()[1].tolist() == [2, 3]
     rows = pd.read_csv(tmp_path / "curves" / "b_n_map.csv")
     assert rows.iloc[2].tolist() == [1, 5, 0, 1, 3, 0.3]
