@@ -27,11 +27,11 @@ AVERAGES = {
 
 @dataclass(frozen=True)
 class Influence:
-    """∂average/∂w for an entry of one class: ``constant``, plus a term for each score's bin."""
+    """Σw × ∂average/∂w for an entry of one class: ``constant`` plus a term per score's bin."""
 
     constant: Floats
     upper: dict[str, Floats]
-    terms: dict[str, NDArray[np.float32]]
+    terms: dict[str, Floats]
 
 
 class Averages:
@@ -53,17 +53,16 @@ class Averages:
         # A complex step gives the derivative of the coefficients to full precision.
         step = 1e-20 * self.totals[k]
         moved = _coefficients(self.totals + 1j * step * np.eye(len(self.totals))[k])
-        terms = {}
+        upper, terms = {}, {}
         for i, (name, bins) in enumerate(self.bins.items()):
             term = np.zeros((len(bins.upper), len(AVERAGES)))
             for j, other in enumerate(self.labels):
                 if i != j and k in (i, j):
                     slope = auc_influence(bins, name, other, self.pairs[i, j])[of]
                     term += np.outer(slope, coefficients[:, i, j])
-            # Scaled to the order of 1, for which single precision is plenty.
-            terms[name] = (term * self.totals[k]).astype(np.float32)
+            upper[name], terms[name] = _thinned(bins, of, term * self.totals[k])
         constant = np.sum(moved.imag / step * self.pairs, axis=(1, 2)) * self.totals[k]
-        return Influence(constant, {name: own.upper for name, own in self.bins.items()}, terms)
+        return Influence(constant, upper, terms)
 
     def errors(self, sums: Mapping[str, "InfluenceSums"]) -> Floats:
         variances = [
@@ -94,6 +93,20 @@ class InfluenceSums:
     def __getstate__(self) -> dict[str, Any]:
         """Only the sums travel back from a worker, or into the cache."""
         return {"squares": self.squares}
+
+
+def _thinned(bins: ScoreBins, of: str, term: Floats) -> tuple[Floats, Floats]:
+    """Fewer bins, within which no class's efficiency changes much, and the mean term in each."""
+    if len(bins.upper) <= 4096:
+        return bins.upper, term
+    tail = np.geomspace(1e-8, 0.1, 70)
+    shares = np.r_[tail, np.linspace(0, 1, 100), 1 - tail]
+    cuts = np.concatenate([bins.cut_keeping(name, shares) for name in bins.sumw])
+    last = len(bins.upper) - 1
+    ends = np.unique(np.r_[0, cuts, cuts + 1, last].clip(max=last))
+    starts, squares = np.r_[0, ends[:-1] + 1], bins.sumw2[of][:, None]
+    sums, weights = (np.add.reduceat(rows, starts) for rows in (term * squares, squares))
+    return bins.upper[ends], sums / np.where(weights > 0, weights, 1)
 
 
 def _coefficients(totals: NDArray[Any]) -> NDArray[Any]:

@@ -6,7 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from hepfit.classify.labels import Codes, encode, label_name, required_signal, signal_among
+from hepfit.classify.labels import (
+    Codes,
+    encode,
+    label_name,
+    refuse_one_hot,
+    required_signal,
+    signal_among,
+)
 from hepfit.classify.matrix import Claims, Confusion
 from hepfit.errors import HepfitError, known_name
 from hepfit.results import Floats
@@ -31,6 +38,7 @@ def confusion(
     """
     if actual is None or predicted is None:
         raise HepfitError("a confusion matrix needs both actual and predicted")
+    refuse_one_hot(actual=actual, predicted=predicted)
     flat = flat_arrays(actual=actual, predicted=predicted, weight=weight)
     weights = finite_weights(flat.pop("weight", None))
     scores = None if threshold is None else as_floats(flat.pop("predicted"), "predicted")
@@ -47,7 +55,7 @@ def confusion(
     if threshold is None or scores is None:
         signal = signal_among(names, signal)
     else:
-        if math.isnan(threshold := float(threshold)):
+        if math.isnan(threshold := float(as_floats(threshold, "threshold"))):
             raise HepfitError("the threshold is NaN")
         signal = required_signal(names, signal)
         if len(names) > 2:

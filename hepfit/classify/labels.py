@@ -50,6 +50,18 @@ def encode(
     return names, codes
 
 
+def refuse_one_hot(**arrays: Any) -> None:
+    """Flattening such rows, as other nested arrays are, would give a matrix of 0 and 1."""
+    for name, array in arrays.items():
+        if len(shape := getattr(array, "shape", ())) == 2 and shape[1] > 1:
+            rows = np.asarray(array)
+            if np.isin(rows, (0, 1)).all() and (rows.sum(axis=1) == 1).all():
+                raise HepfitError(
+                    f"{name} looks one-hot: pass its argmax(axis=1), or its ravel() if every "
+                    "number is an entry of its own"
+                )
+
+
 def signal_among(names: Sequence[str], signal: Any) -> str | None:
     """The stated signal, or else the one that goes without saying."""
     if signal is not None:

@@ -1,23 +1,19 @@
 """Everything found for a model with a score per class."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from pydantic import Field
 
-from hepfit.classify.averages import AVERAGES, Averages, InfluenceSums
+from hepfit.classify.averages import AVERAGES
 from hepfit.classify.bins import ScoreBins
-from hepfit.classify.class_sums import ClassSums, Layout
 from hepfit.classify.curve import RocCurve
-from hepfit.classify.matrix import Claims, Confusion
+from hepfit.classify.matrix import Confusion
 from hepfit.classify.metrics import metric_titles
 from hepfit.classify.overtraining import Overtraining, overtraining_table
 from hepfit.classify.parts import Estimate, Spread, spread_table
-from hepfit.classify.scores import score_bins
 from hepfit.classify.split import Estimates, matrix_estimates
-from hepfit.errors import HepfitError
 from hepfit.results import Record, Result
 from hepfit.tables import Cell, Curve, Export, Measurement, Quantity, Table
 
@@ -65,7 +61,7 @@ class Multiclass(Result):
     def model_post_init(self, context: Any) -> None:
         # The bins are stored once, here, for all the curves.
         for name, curve in (self.one_vs_rest | self.groups).items():
-            curve._bins = _against_the_rest(self.bins[name], name, self.members.get(name, [name]))
+            curve._bins = against_the_rest(self.bins[name], name, self.members.get(name, [name]))
         for name, curves in self.one_vs_one.items():
             for curve in curves.values():
                 curve._bins = self.bins[name]
@@ -121,93 +117,7 @@ class Multiclass(Result):
         return found
 
 
-class Judging:
-    """The step between the two looks at the entries: ``averages`` says what the second needs."""
-
-    def __init__(self, layout: Layout, sums: Mapping[str, ClassSums], beta: float = 1) -> None:
-        self.layout, self.sums, self.beta = layout, sums, beta
-        bins = {
-            name: score_bins({of: sums[of].scores[name] for of in layout.labels})
-            for name in (*layout.labels, *layout.groups)
-        }
-        self.present = [label for label in layout.labels if label in bins[label].sumw]
-        if len(self.present) < 2:
-            found = f"only '{self.present[0]}' has" if self.present else "none has"
-            raise HepfitError(f"two classes need a positive sum of weights, but {found} one")
-        self.bins = bins
-        self.averages = Averages({name: bins[name] for name in self.present})
-
-    def result(
-        self, second: Mapping[str, InfluenceSums], warnings: Iterable[str] = (), **more: Any
-    ) -> Multiclass:
-        layout, present = self.layout, self.present
-        highest, at_threshold = self._claims("highest"), None
-        if layout.thresholds:
-            thresholds = dict(zip(layout.labels, layout.thresholds, strict=True))
-            threshold = layout.thresholds[0] if len(set(layout.thresholds)) == 1 else thresholds
-            claims = self._claims("above")
-            at_threshold = Confusion.of(layout.labels, claims, None, self.beta, threshold)
-        groups = {
-            name: members
-            for name, members in layout.groups.items()
-            if 0 < len(set(members) & set(present)) < len(present)
-        }
-        errors = self.averages.errors(second)
-        return Multiclass(
-            confusion=Confusion.of(layout.labels, highest, None, self.beta),
-            at_threshold=at_threshold,
-            averages={
-                name: Average(auc=value, auc_error=error)
-                for name, value, error in zip(AVERAGES, self.averages.values, errors, strict=True)
-            },
-            one_vs_rest={name: self._rest(name, [name]) for name in present},
-            one_vs_one={
-                name: {other: self._pair(name, other) for other in present if other != name}
-                for name in present
-            },
-            groups={name: self._rest(name, members) for name, members in groups.items()},
-            group_confusion={name: self._merged(highest, name) for name in groups},
-            members=groups,
-            bins={name: self.bins[name] for name in (*present, *groups)},
-            warnings=(*warnings, *self._doubts(groups)),
-            **more,
-        )
-
-    def _claims(self, rule: str) -> Claims:
-        sums = np.stack([getattr(self.sums[of], rule) for of in self.layout.labels], axis=-1)
-        return Claims(sums[:, :-3], sums[:, -1], sums[:, -3], sums[:, -2])
-
-    def _merged(self, claims: Claims, group: str) -> Confusion:
-        inside = np.isin(self.layout.labels, self.layout.groups[group])
-        sides = np.array([~inside, inside], dtype=np.float64)
-        merged = sides @ claims.claimed @ sides.T
-        merged[:, 0] += claims.unclaimed @ sides.T
-        return Confusion.of([f"not {group}", group], Claims.exclusive(merged), group, self.beta)
-
-    def _rest(self, name: str, members: Sequence[str]) -> RocCurve:
-        curve = RocCurve.of(_against_the_rest(self.bins[name], name, members), name, f"not {name}")
-        hints = (text.replace("need lower_is_signal", "be reversed") for text in curve.warnings)
-        return curve.model_copy(update={"warnings": tuple(hints)})
-
-    def _pair(self, name: str, other: str) -> RocCurve:
-        # A good score for one class may well rank another above it.
-        return RocCurve.of(self.bins[name], name, other).model_copy(update={"warnings": ()})
-
-    def _doubts(self, groups: Mapping[str, Any]) -> Iterator[str]:
-        if unscored := sum(own.unscored for own in self.sums.values()):
-            yield (
-                f"{unscored} entries have a NaN or missing score, which fails every cut and is "
-                "never the highest"
-            )
-        if tied := sum(own.tied for own in self.sums.values()):
-            yield f"{tied} entries have several highest scores, and go to the first such class"
-        if absent := [name for name in self.layout.labels if name not in self.present]:
-            yield f"the curves and their averages leave out {', '.join(absent)}"
-        for name in self.layout.groups.keys() - groups.keys():
-            yield f"group '{name}' is left out: there are no entries in it, or none outside"
-
-
-def _against_the_rest(bins: ScoreBins, name: str, members: Sequence[str]) -> ScoreBins:
+def against_the_rest(bins: ScoreBins, name: str, members: Sequence[str]) -> ScoreBins:
     inside = [of for of in bins.sumw if of in members]
     return bins.grouped({name: inside, f"not {name}": [of for of in bins.sumw if of not in inside]})
 

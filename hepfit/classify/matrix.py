@@ -24,6 +24,8 @@ from hepfit.errors import known_name
 from hepfit.results import Array, Floats, Record, Result
 from hepfit.tables import Binned, Cell, Export, Measurement, Quantity, Table
 
+MAX_SHOWN = 50
+
 Normalise = Literal["total", "actual", "predicted"]
 FRACTIONS: dict[Normalise, str] = {
     "total": "Fraction of all entries",
@@ -160,7 +162,7 @@ class Confusion(Result, Metrics):
 
     def count_cell(self, predicted: int, actual: int) -> Cell:
         count = float(self.counts[predicted, actual])
-        if np.array_equal(self.counts, self.variances) and count.is_integer():
+        if np.array_equal(self.totals, self.total_variances) and count.is_integer():
             return int(count)
         return Measurement(count, math.sqrt(self.variances[predicted, actual]))
 
@@ -173,19 +175,21 @@ class Confusion(Result, Metrics):
         return rows | {titles[name]: self.cell(name) for name in titles if name in self.intervals}
 
     def tables(self) -> list[Table]:
-        indices = range(len(self.labels))
+        indices = range(min(len(self.labels), MAX_SHOWN))
         rows: list[list[Cell]] = [
             [f"predicted {label}", *(self.count_cell(row, column) for column in indices)]
-            for row, label in enumerate(self.labels)
+            for row, label in zip(indices, self.labels, strict=False)
         ]
         for name, sums in {"none": self.unclaimed, "several": self.contested}.items():
-            rows += [[f"claimed by {name}", *sums.tolist()]] if sums.any() else []
+            rows += [[f"claimed by {name}", *sums[indices].tolist()]] if sums.any() else []
         note = "" if self.threshold is None else f"Threshold: {self.threshold!r}."
-        columns = ["", *(f"actual {label}" for label in self.labels)]
-        title = "Metrics" if self.signal is None else f"Metrics, with {self.signal} as signal"
+        columns = ["", *(f"actual {label}" for label in self.labels[:MAX_SHOWN])]
+        if len(self.labels) > MAX_SHOWN:
+            note = f"The first {MAX_SHOWN} of {len(self.labels)} classes."
+        whose = "" if self.signal is None else f"The signal is {self.signal}."
         tables = [
             Table("Confusion matrix", columns, rows, note),
-            Table(title, ["metric", "value"], list(self.metric_rows().items())),
+            Table("Metrics", ["metric", "value"], list(self.metric_rows().items()), whose),
         ]
         return tables if self.signal is not None and len(indices) == 2 else [*tables, self._each()]
 

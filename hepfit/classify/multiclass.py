@@ -7,8 +7,10 @@ import numpy as np
 
 from hepfit.classify.averages import InfluenceSums
 from hepfit.classify.class_sums import ClassSums, Layout
-from hepfit.classify.labels import encode, label_name
-from hepfit.classify.many import Judging, Multiclass
+from hepfit.classify.judging import Judging
+from hepfit.classify.labels import encode, label_name, refuse_one_hot
+from hepfit.classify.many import Multiclass
+from hepfit.classify.parts import part_masks
 from hepfit.errors import HepfitError
 from hepfit.stats.arrays import as_floats, finite_weights, flat_arrays
 
@@ -21,6 +23,7 @@ def multiclass(
     labels: Iterable[Any] | None = None,
     threshold: float | Mapping[Any, float] | Sequence[float] | None = None,
     groups: Mapping[str, Iterable[Any]] | None = None,
+    parts: Any = None,
     beta: float = 1,
     missing: Sequence[float] = (),
 ) -> Multiclass:
@@ -30,14 +33,18 @@ def multiclass(
     (by default the sorted labels, as from scikit-learn's ``predict_proba``). A DataFrame whose
     columns are named after the classes is read by name. With a ``threshold``, one for all or one
     each, every class also claims the entries whose score for it is above that. ``groups`` names
-    sets of classes to take as signal against the rest.
+    sets of classes to take as signal against the rest. ``parts`` labels each entry's part of a
+    split.
     """
     if actual is None or scores is None:
         raise HepfitError("multiclass needs both actual and scores")
+    refuse_one_hot(actual=actual)
     labels = None if labels is None else list(labels)
     named, columns = _columns(scores)
     keys = [f"scores[{name!r}]" for name in named or range(len(columns))]
-    flat = flat_arrays(actual=actual, weight=weight, **dict(zip(keys, columns, strict=True)))
+    flat = flat_arrays(
+        actual=actual, weight=weight, parts=parts, **dict(zip(keys, columns, strict=True))
+    )
     weights = finite_weights(flat.get("weight"))
     names, _ = encode({"actual": flat["actual"]}, labels)
     if named and (isinstance(scores, Mapping) or set(named) >= set(names)):
@@ -60,16 +67,21 @@ def multiclass(
     }
     layout.check_one_each(by_class, "scores")
 
-    def filled(sums: Any, of: str) -> Any:
-        rows = np.flatnonzero(codes == names.index(of))
+    members_of = {} if parts is None else part_masks(flat["parts"])
+
+    def filled(sums: Any, of: str, part: str | None = None) -> Any:
+        rows = np.flatnonzero((codes == names.index(of)) & (part is None or members_of[part]))
         own = {f"score {name}": column[rows] for name, column in by_class.items()}
         sums.fill(own, None if weights is None else weights[rows])
         return sums
 
-    judging = Judging(layout, {of: filled(ClassSums(layout), of) for of in names}, beta)
+    def classes(part: str | None) -> dict[str, ClassSums]:
+        return {of: filled(ClassSums(layout), of, part) for of in names}
+
+    judging = Judging(layout, classes(None), {part: classes(part) for part in members_of}, beta)
     second = {
-        of: filled(InfluenceSums(layout, judging.averages.influence(of)), of)
-        for of in judging.present
+        (part, of): filled(InfluenceSums(layout, influence), of, part)
+        for (part, of), influence in judging.influences()
     }
     return judging.result(second)._announced()
 

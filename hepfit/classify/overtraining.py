@@ -43,7 +43,7 @@ class Overtraining(Result):
         samples: tuple[str, str] = ("train", "test"),
     ) -> Self:
         """From two samples on the same bins, for the classes that both have."""
-        edges, classes = bin_edges(30, span), {}
+        edges, classes = bin_edges(25, span), {}
         for name in (name for name in train.sumw if name in test.sumw):
             found = two_sample_test(
                 np.array([train.sumw[name], test.sumw[name]]),
@@ -83,8 +83,8 @@ def overtraining_table(checks: Mapping[str, Overtraining]) -> Table:
     rows = [
         [" against ".join(check.samples), *row] for check in checks.values() for row in check.rows()
     ]
-    columns = ["samples", "class", "first", "second", "largest gap", "p"]
-    note = "Effective entries of each sample, and a weighted Cramér-von Mises test."
+    columns = ["samples", "class", "entries", "against", "largest gap", "p"]
+    note = "Entries are effective ones. p is that of a weighted Cramér-von Mises test."
     return Table("Overtraining", columns, rows, note)
 
 

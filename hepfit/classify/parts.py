@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hepfit.classify.labels import label_name
+from hepfit.classify.labels import encode, label_name
 from hepfit.classify.metrics import metric_cell
 from hepfit.errors import HepfitError
 from hepfit.results import Floats, Record
@@ -17,14 +17,14 @@ MAX_PARTS = 20
 
 
 class PartSums:
-    """One ``start()`` per part: per whole number in the column ``split``, or, given ``names``, per
-    condition in the columns ``split NAME``."""
+    """One ``start()`` per part: per whole number or text in the column ``split``, or, given
+    ``names``, per condition in the columns ``split NAME``."""
 
     def __init__(self, start: Callable[[], Any], names: Sequence[str] = ()) -> None:
         self.start, self.names = start, tuple(names)
         self.parts: dict[str, Any] = {name: start() for name in names}
         self.in_none = self.in_several = 0
-        self.problem = ""
+        self.is_text, self.problem = False, ""
 
     def fill(self, columns: Mapping[str, NDArray[Any]], weight: Floats | None) -> None:
         memberships = np.zeros(len(next(iter(columns.values()))), dtype=np.int8)
@@ -48,6 +48,7 @@ class PartSums:
                 self.parts[name] = sums
         self.in_none += other.in_none
         self.in_several += other.in_several
+        self.is_text |= other.is_text
         self.problem = self.problem or other.problem
         self._limit(len(self.parts))
 
@@ -58,9 +59,12 @@ class PartSums:
         if self.names or self.problem:
             return
         split = columns["split"]
-        values = np.unique(split[np.isfinite(split)])
+        self.is_text |= split.dtype.kind not in "biuf"
+        values = np.unique(split[split != "" if self.is_text else np.isfinite(split)])
         if values.dtype.kind == "f" and (values % 1).any():
-            self.problem = f"split must give whole numbers, not {values[values % 1 != 0][0]:g}"
+            self.problem = (
+                f"split must give whole numbers or text, not {values[values % 1 != 0][0]:g}"
+            )
         self._limit(len(values))
         for value in () if self.problem else values:
             yield label_name(value), split == value
@@ -75,7 +79,7 @@ def by_part(classes: Mapping[str, PartSums]) -> tuple[dict[str, dict[str, Any]],
     """The accumulators by part and then by class, and the warnings about the split."""
     first = next(iter(classes.values()))
     found = {name for sums in classes.values() for name in sums.parts}
-    names = first.names or sorted(found, key=int)
+    names = first.names or sorted(found, key=_order)
     first._limit(len(names))
     for problem in filter(None, (sums.problem for sums in classes.values())):
         raise HepfitError(problem, key=("split",))
@@ -90,6 +94,25 @@ def by_part(classes: Mapping[str, PartSums]) -> tuple[dict[str, dict[str, Any]],
         "the split has fewer than two parts, so there is nothing to compare": len(names) < 2,
     }
     return parts, [text for text, applies in doubts.items() if applies]
+
+
+def part_masks(parts: NDArray[Any]) -> dict[str, NDArray[np.bool_]]:
+    """The entries of each part, from an array of their labels."""
+    names, (codes,) = encode({"parts": parts})
+    if not 2 <= len(names) <= MAX_PARTS:
+        raise HepfitError(f"a split needs 2 to {MAX_PARTS} parts, not {len(names)}")
+    return {name: codes == names.index(name) for name in sorted(names, key=_order)}
+
+
+def _order(name: str) -> tuple[int, int, str]:
+    """Training first, then validation, then numbers, then the rest."""
+    if name.removeprefix("-").isdecimal():
+        return 2, int(name), ""
+    return (
+        0 if name.lower().startswith("train") else 1 if name.lower().startswith("val") else 3,
+        0,
+        name,
+    )
 
 
 class Estimate(Record):
@@ -151,4 +174,4 @@ def spread_table(
 
 
 def part_title(name: str) -> str:
-    return f"part {name}" if name.lstrip("-").isdigit() else name
+    return f"part {name}" if name.removeprefix("-").isdecimal() else name

@@ -14,7 +14,7 @@ from hepfit.classify.labels import encode, required_signal
 from hepfit.classify.matrix import Confusion, confusion_at
 from hepfit.classify.metrics import Outcomes, metric_titles
 from hepfit.classify.overtraining import Overtraining, overtraining_table
-from hepfit.classify.parts import MAX_PARTS, Estimate, Spread, part_title, spread_table, spreads
+from hepfit.classify.parts import Estimate, Spread, part_masks, part_title, spread_table, spreads
 from hepfit.classify.scan import average_precision
 from hepfit.classify.scores import ScoreSums, score_bins, score_warnings, why_left_out
 from hepfit.classify.working_points import Target, working_point
@@ -157,10 +157,7 @@ def split(
     flat = flat_arrays(actual=actual, scores=scores, parts=parts, weight=weight)
     values, weights = as_floats(flat["scores"], "scores"), finite_weights(flat.get("weight"))
     classes, (of_class,) = encode({"actual": flat["actual"]})
-    names, (of_part,) = encode({"parts": flat["parts"]})
     signal = required_signal(classes, signal)
-    if not 2 <= len(names) <= MAX_PARTS:
-        raise HepfitError(f"a split needs 2 to {MAX_PARTS} parts, not {len(names)}")
     thresholds = {} if threshold is None else {"threshold": float(threshold)}
 
     def filled(chosen: Any) -> ScoreSums:
@@ -168,10 +165,9 @@ def split(
         sums.fill({"score": values[chosen]}, None if weights is None else weights[chosen])
         return sums
 
-    usual = {"train": 0, "training": 0, "val": 1, "valid": 1, "validation": 1}
     sums = {
-        name: {of: filled((of_part == i) & (of_class == j)) for j, of in enumerate(classes)}
-        for i, name in sorted(enumerate(names), key=lambda item: usual.get(item[1].lower(), 2))
+        name: {of: filled(inside & (of_class == j)) for j, of in enumerate(classes)}
+        for name, inside in part_masks(flat["parts"]).items()
     }
     whole = {of: filled(of_class == index) for index, of in enumerate(classes)}
     bins, counts = score_bins(whole, drop_missing), {of: own.counts for of, own in whole.items()}

@@ -14,7 +14,7 @@ from hepfit.results import Floats, Record
 
 MIN_ENTRIES = 10
 # Just off round numbers, where rounding would choose between two equally near edges.
-_QUANTILES = (np.arange(100) + 0.5) / 100 + 1e-9
+_QUANTILES = (np.arange(50) + 0.5) / 50 + 1e-9
 
 
 class TwoSampleTest(Record):

@@ -71,7 +71,7 @@ class _Metrics(Section):
     beta: float = 1.0
     """The β of Fβ: how many times more the sensitivity counts than the precision."""
     split: SplitKey = None
-    """An expression that numbers each entry's fold, or a cut for each part by name. Gives the
+    """An expression that numbers or names each entry's part, or a cut for each by name. Gives the
     metrics per part, and compares each part's scores with those of the part named train."""
 
     @model_validator(mode="after")

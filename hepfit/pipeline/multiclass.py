@@ -2,16 +2,15 @@
 
 import itertools
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from hepfit.classify.averages import InfluenceSums
 from hepfit.classify.class_sums import ClassSums, Layout
-from hepfit.classify.many import ClassSplit, Judging, Multiclass
-from hepfit.classify.parts import PartSums, by_part, part_title, spreads
+from hepfit.classify.judging import Judging
+from hepfit.classify.many import Multiclass
+from hepfit.classify.parts import PartSums, by_part
 from hepfit.classify.scores import EntryCount
-from hepfit.classify.split import overtraining_checks, part_bins
 from hepfit.config.judging import MulticlassEntry
 from hepfit.data.request import Request
 from hepfit.data.sample import given
@@ -42,50 +41,23 @@ def steps(entry: MulticlassEntry, context: Context) -> Steps[Multiclass]:
         for one, other in overlaps
         if (count := filled[one, other].sums.entries)
     ]
-    judged: dict[str | None, Judging] = {
-        None: Judging(layout, {of: filled[of].sums for of in layout.labels}, entry.beta)
-    }
     parts: dict[str, dict[str, ClassSums]] = {}
+    cuts: dict[str | None, str] = {}
     if entry.split is not None:
-        parts, doubts = by_part({of: filled[of, None].sums for of in layout.labels})
+        classes = {of: filled[of, None].sums for of in layout.labels}
+        parts, doubts = by_part(classes)
         warnings += doubts
-    for part, sums in parts.items():
-        with suppress(HepfitError):
-            judged[part] = Judging(layout, sums, entry.beta)
-        present = judged[part].present if part in judged else []
-        if lacking := [of for of in judged[None].present if of not in present]:
-            warnings.append(f"{part_title(part)} has no curves for {', '.join(lacking)}")
-
-    second = yield from read(
-        {
-            (key, of): _request(
-                entry,
-                partial(InfluenceSums, layout, judging.averages.influence(of)),
-                of,
-                scores,
-                _cut_for(entry, key),
-            )
-            for key, judging in judged.items()
-            for of in judging.present
-        }
-    )
-
-    def result(key: str | None, *arguments: Any, **fields: Any) -> Multiclass:
-        sums = {of: second[key, of].sums for of in judged[key].present}
-        return judged[key].result(sums, *arguments, **fields)
-
-    split = None
-    if parts:
-        estimates = {part: result(part).estimates() if part in judged else {} for part in parts}
-        split = ClassSplit(
-            parts=tuple(parts),
-            metrics=spreads(estimates),
-            overtraining={name: _overtraining(parts, name) for name in judged[None].present},
-        )
-    return result(
-        None,
+        is_text = any(sums.is_text for sums in classes.values())
+        cuts = {part: _cut_for(entry.split, part, is_text) for part in parts}
+    judging = Judging(layout, {of: filled[of].sums for of in layout.labels}, parts, entry.beta)
+    again = {}
+    for (part, of), influence in judging.influences():
+        summed = partial(InfluenceSums, layout, influence)
+        again[part, of] = _request(entry, summed, of, scores, cuts.get(part))
+    second = yield from read(again)
+    return judging.result(
+        {subset: found.sums for subset, found in second.items()},
         warnings,
-        split=split,
         class_labels={name: own.label for name, own in entry.classes.items() if own.label},
         class_colours={name: own.colour for name, own in entry.classes.items() if own.colour},
     )
@@ -107,12 +79,11 @@ def _request(
     return sample, Request(start, columns, cuts, weights)
 
 
-def _cut_for(entry: MulticlassEntry, part: str | None) -> str | None:
-    if part is None or entry.split is None:
-        return None
-    if isinstance(entry.split, str):
-        return f"{enclosed(entry.split)} == {part}"
-    return entry.split[part]
+def _cut_for(split: str | Mapping[str, str], part: str, is_text: bool) -> str:
+    if not isinstance(split, str):
+        return split[part]
+    quote = "" if not is_text else "'" if '"' in part else '"'
+    return f"{enclosed(split)} == {quote}{part}{quote}"
 
 
 def _overlaps(entry: MulticlassEntry) -> dict[tuple[str, str], tuple[str, Request]]:
@@ -123,8 +94,3 @@ def _overlaps(entry: MulticlassEntry) -> dict[tuple[str, str], tuple[str, Reques
             request = Request(EntryCount, {"any": "1"}, (both,), use_sample_weight=False)
             requests[one, other] = sample, request
     return requests
-
-
-def _overtraining(parts: Mapping[str, Mapping[str, ClassSums]], name: str) -> dict[str, Any]:
-    sums = {part: {of: own.scores[name] for of, own in parts[part].items()} for part in parts}
-    return overtraining_checks(part_bins(sums), name, None)

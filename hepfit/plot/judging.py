@@ -13,6 +13,7 @@ from hepfit.plot.thresholds import calibration, precision_recall, scan, signific
 
 def drawings(result: Classifier) -> Iterator[Drawing]:
     names = {name: look.label for name, look in result.classes.items()}
+    names.setdefault(f"not {result.signal}", "other")
     for field, scores in {"confusion": result.confusion, "best": result.best}.items():
         for score, found in scores.items():
             for point, matrix in found.points.items():

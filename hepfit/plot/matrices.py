@@ -40,7 +40,7 @@ def confusion(
         main.figure.colorbar(mesh, ax=main, label=label, pad=0.02)
         for (row, column), text in np.ndenumerate(_texts(matrix, normalise)):
             colour = "white" if values[row, column] > 0.6 * top else "black"
-            font = min(18, 54 / size if size <= 4 else 110 / size)
+            font = min(18, 45 / size if size <= 4 else 110 / size)
             main.text(column, row, text, ha="center", va="center", color=colour, size=font)
         labels = [safe((names or {}).get(label, label)) for label in matrix.labels]
         crowded = size * max(map(len, labels)) > 36
@@ -58,9 +58,11 @@ def _texts(matrix: Confusion, normalise: Normalise | None) -> Any:
     """With errors while there is room, then without, and then none."""
     size = len(matrix.labels)
     values = matrix.counts if normalise is None else matrix.fractions(normalise)
+    if size > 20:
+        return np.empty((0, 0))
     low, high = matrix.fraction_intervals(normalise or "total")
-    texts = np.empty((size, size) if size <= 20 else (0, 0), dtype=object)
-    for at in np.ndindex(*texts.shape):
+    texts = np.empty((size, size), dtype=object)
+    for at in np.ndindex(size, size):
         value = float(values[at])
         if np.isnan(value):
             texts[at] = "undefined" if size <= 6 else "–"

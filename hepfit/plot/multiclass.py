@@ -58,7 +58,7 @@ def class_curves(
             main.plot(np.r_[1, rate.efficiency], np.r_[1, y], label=label, **look)
             main.fill_betweenx(y, rate.low, rate.high, color=colour, alpha=0.2, lw=0)
         main.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), **titles)
-        finish(main, style, box=box)
+        finish(main, style, box=box, most=1)
     return figure, main
 
 

@@ -51,7 +51,12 @@ def scan(
         else:
             lowest = np.nanmin(scan.metrics["mcc"].values, initial=0) if "mcc" in names else 0
             main.set_ylim(max(lowest, -1), 1.03)
-        finish(main, style, legend=[] if len(names) == 1 else None)
+        finish(
+            main,
+            style,
+            legend=[] if len(names) == 1 else None,
+            most=None if "rejection" in names else 1,
+        )
     return figure, main
 
 
@@ -105,7 +110,7 @@ def precision_recall(
             main.plot([0, 1], [share, share], ":", color="grey", lw=1.3, label=label)
         main.set(xlim=(0, 1), ylim=(0, 1.03))
         main.set(xlabel="Recall (signal efficiency)", ylabel="Precision (purity)")
-        finish(main, style)
+        finish(main, style, most=1)
     return figure, main
 
 
@@ -127,7 +132,7 @@ def calibration(
         main.plot([0, 1], [0, 1], ":", color="grey", lw=1.3, label="Calibrated")
         main.set(xlim=(0, 1), ylim=(0, 1.02))
         main.set(xlabel="Predicted probability of signal", ylabel="Observed share of signal")
-        finish(main, style)
+        finish(main, style, most=1)
     return figure, main
 
 
@@ -162,8 +167,8 @@ def _steps(ax: Axes, scan: ThresholdScan | SignificanceScan, band: Band, **look:
     """A value holds from its threshold to the next. Dense thresholds are joined by lines."""
     low, high = scan.range
     x: Floats = scan.thresholds.clip(2 * low - high, 2 * high - low)
-    stepped = len(x) < 200
-    ax.plot(x, band.values, drawstyle="steps-post" if stepped else "default", **look)
-    ends = band.low, band.high
-    step: Any = "post" if stepped else None
-    ax.fill_between(x, *ends, step=step, color=look["color"], alpha=0.2, lw=0)
+    y = np.array([band.values, band.low, band.high])
+    if len(x) < 200:
+        x, y = x.repeat(2)[1:], y.repeat(2, axis=1)[:, :-1]
+    ax.plot(x, y[0], **look)
+    ax.fill_between(x, y[1], y[2], color=look["color"], alpha=0.2, lw=0)

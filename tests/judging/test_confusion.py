@@ -4,7 +4,6 @@ import awkward as ak
 import numpy as np
 import pandas as pd
 import pytest
-from pytest import approx
 from scipy.stats import beta as beta_distribution
 from sklearn import metrics as sk
 
@@ -27,8 +26,8 @@ def test_reference_matrix():
         "f1": 0.791209,
         "baseline_accuracy": 0.535,
     }
-    assert {name: getattr(matrix, name) for name in expected} == approx(expected, abs=5e-7)
-    assert matrix.balance == approx([0.535, 0.465])
+    assert {name: getattr(matrix, name) for name in expected} == pytest.approx(expected, abs=5e-7)
+    assert matrix.balance == pytest.approx([0.535, 0.465])
     assert "predicted 1" in repr(matrix)
     assert "actual 0" in repr(matrix)
 
@@ -39,7 +38,7 @@ def test_reference_matrix():
 def test_unweighted_intervals_are_clopper_pearson(metric, k, n):
     tail = 0.158655254
     expected = beta_distribution.ppf([tail, 1 - tail], [k, k + 1], [n - k + 1, n - k])
-    assert hf.confusion(ACTUAL, PREDICTED).intervals[metric] == approx(expected, rel=1e-7)
+    assert hf.confusion(ACTUAL, PREDICTED).intervals[metric] == pytest.approx(expected, rel=1e-7)
 
 
 @pytest.mark.parametrize("classes", [(0, 1), (-3, 7, 40), ("u", "c", "b", "tau")])
@@ -52,11 +51,13 @@ def test_scikit_learn_agrees(classes, negative):
     matrix = hf.confusion(actual, predicted, weight, beta=2.5)
 
     def theirs(function, **options):
-        return approx(function(actual, predicted, sample_weight=weight, **options), abs=1e-10)
+        return pytest.approx(
+            function(actual, predicted, sample_weight=weight, **options), abs=1e-10
+        )
 
-    assert matrix.counts.T == theirs(sk.confusion_matrix)
+    assert theirs(sk.confusion_matrix) == matrix.counts.T
     for ours, normalize in {"total": "all", "actual": "true", "predicted": "pred"}.items():
-        assert matrix.fractions(ours).T == theirs(sk.confusion_matrix, normalize=normalize)
+        assert theirs(sk.confusion_matrix, normalize=normalize) == matrix.fractions(ours).T
     assert matrix.accuracy == theirs(sk.accuracy_score)
     assert matrix.balanced_accuracy == theirs(sk.balanced_accuracy_score)
     assert matrix.mcc == theirs(sk.matthews_corrcoef)
@@ -67,7 +68,7 @@ def test_scikit_learn_agrees(classes, negative):
     assert [one.fbeta for one in each] == theirs(sk.fbeta_score, beta=2.5, average=None)
     tables = sk.multilabel_confusion_matrix(actual, predicted, sample_weight=weight)
     specificity = tables[:, 0, 0] / tables[:, 0].sum(axis=1)
-    assert [one.specificity for one in each] == approx(specificity, abs=1e-10)
+    assert [one.specificity for one in each] == pytest.approx(specificity, abs=1e-10)
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -85,7 +86,7 @@ def test_errors_are_the_derivatives_with_respect_to_the_weights(classes):
     ]
     for name, (low, high) in found.intervals.items():
         slopes = np.array([getattr(other, name) for other in moved]) - getattr(found, name)
-        assert (high - low) / 2 == approx(np.sqrt(counts @ slopes**2), rel=0.01), name
+        assert (high - low) / 2 == pytest.approx(np.sqrt(counts @ slopes**2), rel=0.01), name
 
 
 def test_undefined_is_not_zero():
@@ -133,6 +134,12 @@ def test_labels_order_the_matrix_and_numbers_sort_as_numbers():
     assert matrix.sensitivity == 72 / 93
 
 
+def test_a_large_matrix_is_shown_in_part():
+    matrix = hf.confusion(np.arange(300), np.arange(300))
+    assert len(matrix.table().rows) == 50
+    assert "first 50 of 300" in matrix.table().note
+
+
 def test_a_group_as_signal():
     matrix = hf.confusion(list("bbccuuu"), list("bccuuub"), signal=["b", "c"])
     assert matrix.labels == ("u", "b+c")
@@ -153,6 +160,7 @@ def test_scores_pass_above_the_threshold():
         (([0, 1], [0.2, 0.9]), {}, "give a threshold"),
         (([0, np.nan, np.nan], [0, 1, 1]), {}, "2 of the 3 entries of actual have no label"),
         ((["a", None], ["a", "a"]), {}, "1 of the 2 entries of actual have no label"),
+        ((np.eye(3), np.eye(3)), {}, "actual looks one-hot"),
         (([], []), {}, "actual is empty"),
         (([0, 1, 2], [0, 1, 1]), {"labels": [0, 1]}, "1 entries of actual have a label such as"),
         ((["cat", "dog"], ["cat", "dog"]), {"signal": "dogs"}, "did you mean 'dog'"),

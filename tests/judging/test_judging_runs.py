@@ -3,9 +3,9 @@ import warnings
 import awkward as ak
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 import uproot
-from pytest import approx
 from scipy.special import softmax
 
 import hepfit as hf
@@ -70,24 +70,26 @@ def test_a_classifier_from_files_gives_what_arrays_give(made):
     for name, point in found.scores["net"].working_points.items():
         matrix = found.confusion["net"].points[name]
         expected = hf.confusion(b, score, weight, threshold=point.threshold, beta=2)
-        assert matrix.counts == approx(expected.counts)
-        assert matrix.intervals["fbeta"] == approx(expected.intervals["fbeta"])
-    assert found.scan["net"].average_precision == approx(curve.scan().average_precision)
+        assert matrix.counts == pytest.approx(expected.counts)
+        assert matrix.intervals["fbeta"] == pytest.approx(expected.intervals["fbeta"])
+    assert found.scan["net"].average_precision == pytest.approx(curve.scan().average_precision)
     assert found.best["net"].points["f1"].threshold == curve.best("f1").threshold
     assert 25 < found.best["net"].points["clean"].counts[1, 0] <= 30
-    assert found.calibration["net"].observed == approx(curve.calibration(5).observed)
+    assert found.calibration["net"].observed == pytest.approx(curve.calibration(5).observed)
 
     best = found.significance["net"].best["asimov"]
     shares = np.bincount(kind, weight * (score > best.threshold)) / np.bincount(kind, weight)
-    assert (best.signal, best.background) == approx((50 * shares[0], shares[1:] @ [100, 9000]))
+    assert (best.signal, best.background) == pytest.approx(
+        (50 * shares[0], shares[1:] @ [100, 9000])
+    )
 
     parts = np.where(fold == 0, "test", "train")
     expected = hf.split(kind, score, parts, weight, signal=0, threshold=0.5, missing=[-1])
     split = found.split["net"]
-    assert split.overtraining["test"].pvalue == approx(expected.overtraining["test"].pvalue)
-    assert split.metrics["auc_c"].spread == approx(expected.metrics["auc_1"].spread)
+    assert split.overtraining["test"].pvalue == pytest.approx(expected.overtraining["test"].pvalue)
+    assert split.metrics["auc_c"].spread == pytest.approx(expected.metrics["auc_1"].spread)
     at_half = expected.working_points["threshold"]
-    assert split.working_points["half"]["rejection_light"].mean == approx(
+    assert split.working_points["half"]["rejection_light"].mean == pytest.approx(
         at_half["rejection_2"].mean
     )
 
@@ -95,16 +97,19 @@ def test_a_classifier_from_files_gives_what_arrays_give(made):
 def test_many_classes_from_files_give_what_arrays_give(made):
     _, run, (kind, p, weight, fold) = made
     found, options = run.multiclass["flavour"], {"missing": [-1], "threshold": 0.4}
-    expected = hf.multiclass(kind, p, weight, groups={"heavy": [0, 1]}, **options)
-    assert found.confusion.counts == approx(expected.confusion.counts)
-    assert found.at_threshold.variances == approx(expected.at_threshold.variances)
-    assert found.groups["heavy"].auc == approx(expected.groups["heavy"].auc)
+    expected = hf.multiclass(kind, p, weight, groups={"heavy": [0, 1]}, parts=fold, **options)
+    assert found.confusion.counts == pytest.approx(expected.confusion.counts)
+    assert found.at_threshold.variances == pytest.approx(expected.at_threshold.variances)
+    assert found.groups["heavy"].auc == pytest.approx(expected.groups["heavy"].auc)
+    assert found.split.metrics["mcc"].spread == pytest.approx(expected.split.metrics["mcc"].spread)
+    checks = found.split.overtraining["c"]["2"], expected.split.overtraining["1"]["2"]
+    assert checks[0].pvalue == pytest.approx(checks[1].pvalue)
     one = hf.multiclass(kind[fold == 1], p[fold == 1], weight[fold == 1], **options)
-    assert found.split.metrics["accuracy"].parts["1"].value == approx(one.confusion.accuracy)
+    assert found.split.metrics["accuracy"].parts["1"].value == pytest.approx(one.confusion.accuracy)
     for name, average in expected.averages.items():
-        assert found.averages[name].to_dict() == approx(average.to_dict())
+        assert found.averages[name].to_dict() == pytest.approx(average.to_dict())
         low, high = found.split.metrics[f"auc_{name}"].parts["1"].interval
-        assert (high - low) / 2 == approx(one.averages[name].auc_error)
+        assert (high - low) / 2 == pytest.approx(one.averages[name].auc_error)
 
 
 def test_results_load_back_and_draw(made):
@@ -165,6 +170,22 @@ def test_what_only_the_entries_reveal_is_a_warning(made):
     assert f"{np.sum((fold == 1) & (kind == 1))} entries are in several parts" in text
 
 
+def test_a_column_of_text_names_the_parts(made, tmp_path):
+    kind, p, _, fold = made[2]
+    part = np.array(["test", "train", ""])[fold]
+    pd.DataFrame({"kind": kind, "p": p[:, 1], "part": part}).to_csv(tmp_path / "a.csv", index=False)
+    (tmp_path / "a.yaml").write_text(
+        "samples: {a: {files: a.csv}}\nmulticlass:\n"
+        "  m: {sample: a, classes: {c: kind == 1, b: kind == 0}, scores: {c: p, b: 1 - p}, "
+        "split: part}"
+    )
+    found = hf.run(tmp_path / "a.yaml", plots=False).multiclass["m"].split
+    assert found.parts == ("train", "test")
+    curve = hf.roc(*(p[(kind == k) & (part == "test"), 1] for k in (1, 0)))
+    interval = found.metrics["auc_one_vs_one_macro"].parts["test"].interval
+    assert interval == pytest.approx(curve.auc + np.array([-1, 1]) * curve.auc_error)
+
+
 def test_decision_regions():
     x, y = np.array([-2, -1, 1, 2.0]), np.array([0, 1, 0, 1.0])
 
@@ -173,7 +194,7 @@ def test_decision_regions():
 
     figure, ax = hf.plot.decision_regions(model, x, y, list("aabb"), threshold=0.9)
     borders = [one.get_paths()[0].vertices[:, 0] for one in ax.collections if not one.filled]
-    assert [border.mean() for border in borders] == approx([-np.log(3), np.log(3)], abs=1e-3)
+    assert [border.mean() for border in borders] == pytest.approx([-np.log(3), np.log(3)], abs=1e-3)
     plt.close(figure)
     with pytest.raises(hf.HepfitError, match="need a threshold"):
         hf.plot.decision_regions(lambda rows: rows[:, 0], x, y, list("aabb"))

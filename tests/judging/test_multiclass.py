@@ -1,7 +1,6 @@
 import numpy as np
 import pandas as pd
 import pytest
-from pytest import approx
 from scipy.special import softmax
 from sklearn import metrics as sk
 from sklearn.linear_model import LogisticRegression
@@ -40,12 +39,16 @@ def penguins():
 def test_penguins(penguins):
     matrix = hf.multiclass(*penguins, labels=SPECIES, threshold=0.5).at_threshold
     assert matrix.counts.tolist() == [[143, 0, 3], [0, 117, 4], [3, 2, 61]]
-    assert matrix.accuracy == approx(0.963964, abs=5e-7)
+    assert matrix.accuracy == pytest.approx(0.963964, abs=5e-7)
     each = matrix.classes.values()
-    assert [one.sensitivity for one in each] == approx([0.979452, 0.983193, 0.897059], abs=5e-7)
-    assert [one.specificity for one in each] == approx([0.983957, 0.981308, 0.981132], abs=5e-7)
+    assert [one.sensitivity for one in each] == pytest.approx(
+        [0.979452, 0.983193, 0.897059], abs=5e-7
+    )
+    assert [one.specificity for one in each] == pytest.approx(
+        [0.983957, 0.981308, 0.981132], abs=5e-7
+    )
     tight = hf.multiclass(*penguins, threshold=0.99).at_threshold
-    assert tight.fractions().sum() == approx(0.786787, abs=5e-7)
+    assert tight.fractions().sum() == pytest.approx(0.786787, abs=5e-7)
     assert tight.unclaimed.sum() == 71
 
 
@@ -57,12 +60,12 @@ def test_scikit_learn_agrees():
     copies = actual.repeat(weight), scores.repeat(weight, axis=0)
     for name, (kind, average) in AVERAGES.items():
         expected = sk.roc_auc_score(*copies, multi_class=kind, average=average)
-        assert found.averages[name].auc == approx(expected, abs=1e-10)
+        assert found.averages[name].auc == pytest.approx(expected, abs=1e-10)
     each = sk.roc_auc_score(*copies, multi_class="ovr", average=None)
-    assert [curve.auc for curve in found.one_vs_rest.values()] == approx(each, abs=1e-10)
+    assert [curve.auc for curve in found.one_vs_rest.values()] == pytest.approx(each, abs=1e-10)
     pair = actual >= 2
     expected = sk.roc_auc_score(actual[pair] == 2, scores[pair, 2], sample_weight=weight[pair])
-    assert found.one_vs_one["2"]["3"].auc == approx(expected, abs=1e-10)
+    assert found.one_vs_one["2"]["3"].auc == pytest.approx(expected, abs=1e-10)
 
 
 @pytest.mark.filterwarnings("ignore::hepfit.HepfitWarning")
@@ -90,18 +93,28 @@ def test_the_errors_of_the_averages_are_their_derivatives():
     entries = np.bincount(actual, weight) ** 2 / np.bincount(actual, weight**2)
     expected = np.sqrt((entries / (entries - 1))[actual] @ slopes**2)
     found = hf.multiclass(actual, scores, weight).averages.values()
-    assert [one.auc for one in found] == approx(averages(weight))
-    assert [one.auc_error for one in found] == approx(expected, rel=1e-4)
+    assert [one.auc for one in found] == pytest.approx(averages(weight))
+    assert [one.auc_error for one in found] == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("separation", [1, 5])
+def test_the_error_of_two_mirrored_scores_is_that_of_one(separation):
+    rng = np.random.default_rng(2)
+    actual, weight = rng.random(40_000) < 0.2, rng.exponential(size=40_000)
+    score = rng.normal(separation * actual) - separation / 2 - 1.4 / separation
+    found = hf.multiclass(actual, {0: -score, 1: score}, weight)
+    for average in found.averages.values():
+        assert average.auc_error == pytest.approx(found.one_vs_rest["1"].auc_error, rel=0.005)
 
 
 def test_a_group_is_a_signal():
     actual, scores, weight = draw()
     found = hf.multiclass(actual, scores, weight, groups={"odd": [1, 3]})
     expected = sk.roc_auc_score(actual % 2, scores[:, 1] + scores[:, 3], sample_weight=weight)
-    assert found.groups["odd"].auc == approx(expected, abs=1e-10)
+    assert found.groups["odd"].auc == pytest.approx(expected, abs=1e-10)
     passed = (scores[:, 1] + scores[:, 3] > 0.5)[actual % 2 == 1]
     efficiency = np.average(passed, weights=weight[actual % 2 == 1])
-    assert found.groups["odd"].at(threshold=0.5).efficiency == approx(efficiency)
+    assert found.groups["odd"].at(threshold=0.5).efficiency == pytest.approx(efficiency)
     matrix = sk.confusion_matrix(actual % 2, scores.argmax(axis=1) % 2, sample_weight=weight)
     assert found.group_confusion["odd"].counts.tolist() == matrix.T.tolist()
 
@@ -118,7 +131,7 @@ def test_claims_by_none_and_by_several():
     assert "20% of the entries are claimed by several" in messages
     assert "1 entries have a NaN" in messages
     assert found.confusion.accuracy == 4 / 5
-    assert found.confusion.mcc == approx(sk.matthews_corrcoef(list("aabbb"), list("aabb-")))
+    assert found.confusion.mcc == pytest.approx(sk.matthews_corrcoef(list("aabbb"), list("aabb-")))
 
 
 def test_columns_are_matched_to_their_classes():
@@ -132,10 +145,19 @@ def test_columns_are_matched_to_their_classes():
         hf.multiclass(names[actual], table[["d", "b", "a", "c"]]),
         hf.multiclass(names[actual], scores[:, ::-1], labels=names[::-1]),
     ):
-        assert found.averages["one_vs_one_macro"].auc == approx(expected["one_vs_one_macro"].auc)
+        assert found.averages["one_vs_one_macro"].auc == pytest.approx(
+            expected["one_vs_one_macro"].auc
+        )
     # A DataFrame's own column numbers are positions, not labels.
     found = hf.multiclass(actual, pd.DataFrame(scores[:, ::-1]), labels=[3, 2, 1, 0])
     assert found.one_vs_rest["0"].auc > 0.8
+
+
+def test_columns_in_the_wrong_order_draw_a_hint():
+    actual, scores, _ = draw()
+    with pytest.warns(hf.HepfitWarning, match="far below 0.5|no better|several highest") as caught:
+        hf.multiclass(actual, scores[:, ::-1])
+    assert any("far below 0.5" in str(one.message) for one in caught)
 
 
 def test_an_absent_class_is_left_out():

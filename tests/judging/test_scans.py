@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from pytest import approx
 from scipy.optimize import minimize_scalar
 from sklearn import metrics as sk
 from sklearn.calibration import calibration_curve
@@ -42,10 +41,10 @@ def test_every_metric_against_the_threshold_agrees_with_scikit_learn():
         predicted = score > scan.thresholds[cut]
         for name, (function, options) in functions.items():
             expected = function(actual, predicted, sample_weight=weight, **options)
-            assert scan.metrics[name].values[cut] == approx(expected, abs=1e-10)
+            assert scan.metrics[name].values[cut] == pytest.approx(expected, abs=1e-10)
     precision, recall, _ = sk.precision_recall_curve(actual, score, sample_weight=weight)
-    assert scan.metrics["sensitivity"].values == approx(recall, abs=1e-10)
-    assert scan.metrics["precision"].values[:-1] == approx(precision[:-1], abs=1e-10)
+    assert scan.metrics["sensitivity"].values == pytest.approx(recall, abs=1e-10)
+    assert scan.metrics["precision"].values[:-1] == pytest.approx(precision[:-1], abs=1e-10)
     assert np.isnan(scan.metrics["precision"].values[-1])
 
 
@@ -61,9 +60,9 @@ def test_areas_and_losses_agree_with_scikit_learn(size, digits, tolerance):
         (losses.brier, sk.brier_score_loss),
         (losses.log_loss, sk.log_loss),
     ]:
-        assert ours == approx(function(actual, score, sample_weight=weight), abs=tolerance)
+        assert ours == pytest.approx(function(actual, score, sample_weight=weight), abs=tolerance)
     exact = hf.confusion(actual, score, weight, threshold=0.4321)
-    assert curve.confusion(threshold=0.4321).counts == approx(exact.counts, rel=1e-10)
+    assert curve.confusion(threshold=0.4321).counts == pytest.approx(exact.counts, rel=1e-10)
 
 
 def test_the_error_of_the_average_precision_is_its_derivative():
@@ -74,7 +73,7 @@ def test_the_error_of_the_average_precision_is_its_derivative():
 
     slopes = [area(weight * (1 + step)) - area(weight) for step in 1e-6 * np.eye(120)]
     scan = curve_of(actual, score, weight).scan()
-    assert scan.average_precision_error == approx(1e6 * np.linalg.norm(slopes), rel=1e-4)
+    assert scan.average_precision_error == pytest.approx(1e6 * np.linalg.norm(slopes), rel=1e-4)
 
 
 @pytest.mark.parametrize("sign", [1, -1])
@@ -85,14 +84,14 @@ def test_the_best_threshold_is_that_of_a_search(sign):
     tp, fp, fn = ((mask @ weight) for mask in (passes & actual, passes & ~actual, ~passes & actual))
     f1 = 2 * tp / (2 * tp + fp + fn)
     best = curve.best("f1")
-    assert best.f1 == approx(f1.max())
-    assert sk.f1_score(actual, score > sign * best.threshold, sample_weight=weight) == approx(
-        best.f1
-    )
-    assert curve.best().accuracy == approx(1 - (fp + fn).min() / weight.sum())
-    assert curve.best(max_false_positives=20).counts[1, 1] == approx(tp[fp <= 20].max())
-    assert curve.best(max_false_negatives=20).counts[1, 0] == approx(fp[fn <= 20].min())
-    assert curve.best("f1", max_false_positives=9).f1 == approx(f1[fp <= 9].max())
+    assert best.f1 == pytest.approx(f1.max())
+    assert sk.f1_score(
+        actual, score > sign * best.threshold, sample_weight=weight
+    ) == pytest.approx(best.f1)
+    assert curve.best().accuracy == pytest.approx(1 - (fp + fn).min() / weight.sum())
+    assert curve.best(max_false_positives=20).counts[1, 1] == pytest.approx(tp[fp <= 20].max())
+    assert curve.best(max_false_negatives=20).counts[1, 0] == pytest.approx(fp[fn <= 20].min())
+    assert curve.best("f1", max_false_positives=9).f1 == pytest.approx(f1[fp <= 9].max())
     with pytest.raises(hf.HepfitError, match="no threshold"):
         curve.best(max_false_positives=1, max_false_negatives=1)
     with pytest.raises(hf.HepfitError, match="is called 'precision'"):
@@ -103,7 +102,9 @@ def test_the_matrix_at_a_working_point():
     curve = curve_of(*draw())
     point, matrix = curve.at(efficiency=0.7), curve.confusion(efficiency=0.7)
     assert matrix.threshold == point.threshold
-    assert (matrix.sensitivity, matrix.rejection) == approx((point.efficiency, point.rejection))
+    assert (matrix.sensitivity, matrix.rejection) == pytest.approx(
+        (point.efficiency, point.rejection)
+    )
 
 
 @pytest.mark.parametrize(("s", "b", "uncertainty"), [(10, 100, 0.1), (5, 2, 0.5), (3e3, 1e7, 0.01)])
@@ -115,10 +116,12 @@ def test_asimov_is_the_profile_likelihood_ratio(s, b, uncertainty):
         return 2 * np.sum(mu - n - n * np.log1p((mu - n) / n))
 
     profiled = minimize_scalar(deviance, bounds=(b, s + b), options={"xatol": 1e-9}).fun
-    assert asimov(np.array([s]), np.array([b]), uncertainty) == approx(np.sqrt(profiled), rel=1e-6)
+    assert asimov(np.array([s]), np.array([b]), uncertainty) == pytest.approx(
+        np.sqrt(profiled), rel=1e-6
+    )
     plain = np.sqrt(2 * ((s + b) * np.log(1 + s / b) - s))
     for tiny in (0, 1e-9):
-        assert asimov(np.array([s]), np.array([b]), tiny) == approx(plain, rel=1e-6)
+        assert asimov(np.array([s]), np.array([b]), tiny) == pytest.approx(plain, rel=1e-6)
 
 
 def test_significance_and_its_floors():
@@ -130,25 +133,27 @@ def test_significance_and_its_floors():
     with pytest.warns(hf.HepfitWarning, match="floor on the background sets the best"):
         scan = curve.significance(50, 2000, min_background=800)
     assert scan.background.min() >= 800
-    assert scan.best["s_over_sqrt_b"].significance == approx((s[b > 800] / b[b > 800] ** 0.5).max())
+    assert scan.best["s_over_sqrt_b"].significance == pytest.approx(
+        (s[b > 800] / b[b > 800] ** 0.5).max()
+    )
     best = curve.significance(50, 2000).best["s_over_sqrt_s_plus_b"]
-    assert best.significance == approx((s[b > 0] / (s + b)[b > 0] ** 0.5).max())
-    assert best.efficiency == approx(curve.at(threshold=best.threshold).efficiency)
+    assert best.significance == pytest.approx((s[b > 0] / (s + b)[b > 0] ** 0.5).max())
+    assert best.efficiency == pytest.approx(curve.at(threshold=best.threshold).efficiency)
     left = weight[~actual & (score > curve.significance(min_entries=100).thresholds[-1])]
     assert 100 <= left.sum() ** 2 / (left**2).sum() < 125
     with pytest.raises(hf.HepfitError, match="min_background"):
         curve.significance(1, 0.5)
-    with pytest.raises(hf.HepfitError, match="^background_yield must be 0 or more"):
+    with pytest.raises(hf.HepfitError, match=r"^background_yield must be 0 or more"):
         curve.significance(1, -5)
 
 
 def test_the_error_of_a_significance():
     curve = hf.roc([1] * 400 + [0] * 100, [1] * 100 + [0] * 900)
-    assert curve.significance().best["s_over_sqrt_b"].error == approx(
+    assert curve.significance().best["s_over_sqrt_b"].error == pytest.approx(
         40 * (1 / 400 + 1 / 400) ** 0.5
     )
     binomial = np.sqrt(0.2 / 400 + 0.9 / 400)
-    assert curve.significance(500, 1000).best["s_over_sqrt_b"].error == approx(40 * binomial)
+    assert curve.significance(500, 1000).best["s_over_sqrt_b"].error == pytest.approx(40 * binomial)
 
 
 def test_calibration_agrees_with_scikit_learn():
@@ -156,8 +161,8 @@ def test_calibration_agrees_with_scikit_learn():
     copies = np.ceil(weight).astype(int)
     found = curve_of(actual, score, copies).calibration(5)
     observed, predicted = calibration_curve(actual.repeat(copies), score.repeat(copies), n_bins=5)
-    assert found.observed == approx(observed, abs=1e-10)
-    assert found.predicted == approx(predicted, abs=1e-10)
+    assert found.observed == pytest.approx(observed, abs=1e-10)
+    assert found.predicted == pytest.approx(predicted, abs=1e-10)
     with pytest.raises(hf.HepfitError, match="needs probabilities, but the scores run from"):
         curve_of(actual, 2 * score, weight).calibration()
 
@@ -167,8 +172,8 @@ def test_calibration_with_certain_and_absent_scores():
         curve = hf.roc([0, 1, 1, -1], [0, 0, 0, 1], missing=[-1])
     with pytest.warns(hf.HepfitWarning, match="without a score|no chance"):
         found = curve.calibration(4)
-    assert found.observed == approx([1 / 4, np.nan, np.nan, 2 / 3], nan_ok=True)
-    assert found.brier == approx(2 / 7)
+    assert found.observed == pytest.approx([1 / 4, np.nan, np.nan, 2 / 3], nan_ok=True)
+    assert found.brier == pytest.approx(2 / 7)
 
 
 @pytest.mark.parametrize(
@@ -181,8 +186,8 @@ def test_digits(gamma, accuracy, auc):
     score = SVC(gamma=gamma).fit(x, y).decision_function(x_test)
     curve = hf.roc(score[actual], score[~actual])
     matrix = curve.confusion(threshold=0)
-    assert curve.auc == approx(auc, abs=5e-8)
-    assert matrix.accuracy == approx(accuracy, abs=5e-5)
+    assert curve.auc == pytest.approx(auc, abs=5e-8)
+    assert matrix.accuracy == pytest.approx(accuracy, abs=5e-5)
     assert any("no better than always guessing" in text for text in matrix.warnings) == (
         gamma > 0.01
     )

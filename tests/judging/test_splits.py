@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from pytest import approx
 from scipy import stats
 from sklearn import metrics as sk
 
@@ -18,7 +17,7 @@ TOYS = runpy.run_path(str(Path(__file__).parents[1] / "validation" / "judging_to
 def test_the_overtraining_test_is_calibrated(case):
     pvalues = TOYS["overtraining_pvalues"](case, "pile-ups", (1000, 400), 2500, seed=1)
     assert 0.035 <= np.mean(pvalues <= 0.05) <= 0.065
-    assert np.mean(pvalues <= 0.5) == approx(0.5, abs=0.04)
+    assert np.mean(pvalues <= 0.5) == pytest.approx(0.5, abs=0.04)
 
 
 @pytest.mark.parametrize("shift", [0, 0.08, 0.15])
@@ -28,16 +27,16 @@ def test_without_weights_and_ties_it_is_the_textbook_test(shift):
     train, test = rng.normal(shift, 1, 2000), rng.normal(0, 1, 1500)
     found = hf.overtraining(train, test)
     expected = stats.cramervonmises_2samp(train, test).pvalue
-    assert math.log(found.pvalue) == approx(math.log(expected), abs=0.15)
-    assert found.classes["all"].distance == approx(stats.ks_2samp(train, test).statistic)
-    assert hf.overtraining(train, test, 1e-6, 250).pvalue == approx(found.pvalue)
+    assert math.log(found.pvalue) == pytest.approx(math.log(expected), abs=0.15)
+    assert found.classes["all"].distance == pytest.approx(stats.ks_2samp(train, test).statistic)
+    assert hf.overtraining(train, test, 1e-6, 250).pvalue == pytest.approx(found.pvalue)
 
 
 @pytest.mark.parametrize("count", [1, 5])
 def test_the_tail_of_a_sum_of_squares(count):
     for value in (1e-6, 0.3, count, 4 * count, 200):
         expected = stats.chi2.sf(value, count)
-        assert chi2_sum_tail(3 * value, np.full(count, 3.0)) == approx(expected, rel=0.15)
+        assert chi2_sum_tail(3 * value, np.full(count, 3.0)) == pytest.approx(expected, rel=0.15)
 
 
 def test_overtraining_is_found_and_named():
@@ -47,7 +46,7 @@ def test_overtraining_is_found_and_named():
     with pytest.warns(hf.HepfitWarning, match="may be overtrained"):
         found = hf.overtraining(train, test)
     assert found.classes["signal"].pvalue < 1e-6 < found.classes["background"].pvalue
-    assert found.pvalue == approx(2 * found.classes["signal"].pvalue)
+    assert found.pvalue == pytest.approx(2 * found.classes["signal"].pvalue)
     with pytest.raises(hf.HepfitError, match="test must be a dict of signal, background"):
         hf.overtraining(train, test["signal"])
 
@@ -77,11 +76,11 @@ def test_metrics_per_fold():
     ]:
         masks = [fold == part for part in range(3)]
         each = [function(actual[m], predicted[m], sample_weight=weight[m]) for m in masks]
-        assert [part.value for part in ours.parts.values()] == approx(each, abs=1e-10)
-        assert (ours.mean, ours.spread) == approx((np.mean(each), np.std(each, ddof=1)))
+        assert [part.value for part in ours.parts.values()] == pytest.approx(each, abs=1e-10)
+        assert (ours.mean, ours.spread) == pytest.approx((np.mean(each), np.std(each, ddof=1)))
     others, own = actual & (fold != 2), actual & (fold == 2)
     direct = hf.overtraining(score[others], score[own], weight[others], weight[own])
-    assert found.overtraining["2"].classes["1"].pvalue == approx(direct.pvalue)
+    assert found.overtraining["2"].classes["1"].pvalue == pytest.approx(direct.pvalue)
 
 
 def test_parts_are_compared_with_train():

@@ -67,7 +67,7 @@ def measured(actual, x, weight):
 
 
 def coverage(toys):
-    """Against the values of a sample a thousand times as large."""
+    """Against the values of a sample of a million entries."""
 
     def draw(rng, size, weights):
         actual = rng.choice(3, size, p=[0.5, 0.3, 0.2])
@@ -77,7 +77,7 @@ def coverage(toys):
     columns = {}
     for seed, weights in enumerate(["none", "score-dependent", "15% negative"]):
         rng = np.random.default_rng(seed)
-        truth = measured(*draw(rng, 3_000_000, weights))
+        truth = measured(*draw(rng, 1_000_000, weights))
         found = [measured(*draw(rng, 3000, weights)) for _ in range(toys)]
         columns[weights] = {
             name: np.mean([toy[name][1] <= value <= toy[name][2] for toy in found])
