@@ -18,10 +18,9 @@ from hepfit.fitting.derived import Parts, derived_values, named_parts, shape_sum
 from hepfit.fitting.goodness import headline_test, runs_pvalue, uses_own_errors
 from hepfit.fitting.minimum import Minimum
 from hepfit.fitting.models import Spectrum
-from hepfit.fitting.models.custom import Custom, Unnormalised
 from hepfit.fitting.observations.base import Observed
 from hepfit.fitting.options import FitOptions, HistogramMethod
-from hepfit.fitting.problem import Problem
+from hepfit.fitting.problem import Problem, of_shapes
 from hepfit.fitting.records import Dataset, Estimate, Parameter, Regression, Statistic
 from hepfit.fitting.result import Fit
 from hepfit.fitting.search import minimise, rescaled_to_residuals
@@ -130,9 +129,10 @@ def _units(problem: Problem, datasets: Mapping[str, Dataset]) -> dict[int, str]:
     return {
         int(column): datasets[key].unit
         for key, term in problem.terms.items()
-        for part in term.model.parts
-        for name, column in zip(part.names, problem.columns[key][part.at], strict=True)
-        if LENGTHS.fullmatch(name) and not isinstance(part.shape, Custom | Unnormalised)
+        for name, column, known in zip(
+            term.model.names, problem.columns[key], of_shapes(term.model), strict=True
+        )
+        if known and LENGTHS.fullmatch(name)
     }
 
 
@@ -151,7 +151,9 @@ def _parameters(
             value=values[index],
             error=errors[index],
             fixed=setting.fixed,
-            limits=tuple(end if np.isfinite(end) else None for end in parameters.limits[index]),
+            limits=np.where(
+                np.isinf(ends := parameters.limits[index]), np.array(None), ends
+            ).tolist(),
             at_limit=at_limit[index],
             constraint=setting.constraint,
             tied=setting.tied,
@@ -243,7 +245,5 @@ def _scans(
     for name in (name for name, profile in profiles.items() if (profile.rise < -0.05).any()):
         warnings.append(f"the profile of {name} reaches a lower minimum: start the fit from there")
     for contour in (one for one in contours if one.levels != scans.CONTOUR_LEVELS):
-        warnings.append(
-            f"Minuit could not trace every contour of {' and '.join(contour.parameters)}"
-        )
+        warnings.append(f"a contour of {' and '.join(contour.parameters)} does not close")
     return intervals, {"profiles": profiles, "contours": contours}

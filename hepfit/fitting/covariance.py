@@ -64,7 +64,7 @@ def observed_root(
         curvature[..., column] = (change[..., None, :] @ expected)[..., 0, :]
     curvature = (curvature + curvature.swapaxes(-1, -2)) / 2
     eigenvalues, vectors = np.linalg.eigh(np.where(np.isfinite(curvature), curvature, 0))
-    positive = np.isfinite(curvature).all((-1, -2)) & (eigenvalues > 1e-3).all(-1)
+    positive = np.asarray(np.isfinite(curvature).all((-1, -2)) & (eigenvalues > 1e-3).all(-1))
     observed = expected @ (vectors / np.sqrt(np.abs(eigenvalues))[..., None, :])
     return np.where(positive[..., None, None], observed, expected), positive
 
@@ -78,7 +78,15 @@ def sandwich_root(root: Floats, score_variance: Floats) -> tuple[Floats, Floats]
 
 def at_limits(problem: Problem, x: Floats, information: Floats) -> Mask:
     low, high = problem.limits
-    return np.asarray(np.minimum(x - low, high - x) <= 1e-2 * unit_scales(information))
+    # A huge error alone does not bring a limit near.
+    reach = 1e-3 * np.minimum(problem.natural_scales(x), high - low)
+    reach = np.minimum(reach, 1e-2 * unit_scales(information))
+    return np.asarray(np.minimum(x - low, high - x) <= reach)
+
+
+def vague(problem: Problem, x: Floats, root: Floats) -> Mask:
+    """Parameters whose error dwarfs their shape, like the width of a peak inside one bin."""
+    return np.asarray(errors_of(root) > 1e3 * problem.natural_scales(x))
 
 
 def errors_of(root: Floats) -> Floats:

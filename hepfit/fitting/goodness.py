@@ -103,11 +103,12 @@ def _is_plain_likelihood(term: Binned) -> bool:
 
 
 def _group_sums(groups: Rows, array: Floats) -> Floats:
-    if array.ndim == 3:
-        return np.stack([_group_sums(groups, part) for part in array.swapaxes(0, 1)], axis=1)
     rows, width = len(groups), int(groups[:, -1].max()) + 1
+    if array.ndim == 3:
+        sums = [_group_sums(groups, part) for part in array.swapaxes(0, 1)]
+        return np.reshape(sums, (len(sums), rows, width)).swapaxes(0, 1)
     cells = (groups + width * np.arange(rows)[:, None]).ravel()
-    return np.bincount(cells, array.ravel(), rows * width).reshape(rows, width)
+    return np.asarray(np.bincount(cells, array.ravel(), rows * width), float).reshape(rows, width)
 
 
 def runs_pvalue(pulls: Floats) -> float:

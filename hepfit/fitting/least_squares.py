@@ -67,7 +67,7 @@ def _polished(problem: Problem, x: Floats) -> Floats:
         trial = np.clip(x + root @ whitened, low, high)
         if not (whitened @ whitened < previous and problem.cost(trial[None])[0] <= ceiling):
             break
-        x, previous = trial, whitened @ whitened
+        x, previous = trial, float(whitened @ whitened)
     return x
 
 

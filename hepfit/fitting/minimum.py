@@ -96,6 +96,7 @@ def finish(problem: Problem, descent: Descent) -> Minimum:
         central = not is_costly(problem)
         roots, positive = covariance.observed_root(problem, x[None], slope, root[None], central)
         root, curved = roots[0], bool(positive[0])
+    undetermined = undetermined | (covariance.vague(problem, x, root) & ~at_limit)
     converged = minuit_valid or bool(abs(distance) < 1e-3)
     cost = float(slope.cost[0])
     found = Minimum(problem, x, cost, root, root, len(x), converged, curved, at_limit, undetermined)

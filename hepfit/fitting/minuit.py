@@ -18,7 +18,7 @@ class Frame:
     """Coordinates z with x = origin + axes·z, and the cost above that at the origin.
 
     The ``own`` parameters, and those near a limit, each follow one coordinate alone, so that Minuit
-    can bound, scan or fix them.
+    can bound or scan them.
     """
 
     def __init__(

@@ -53,15 +53,15 @@ class Options(BaseModel):
 class ParameterOptions(Options):
     """How one parameter is treated. A bare number is a start."""
 
-    value: FiniteFloat | None = Field(None, description="The start, or the value if fixed.")
-    fixed: bool = Field(False, description="Keep the value.")
+    value: FiniteFloat | None = Field(default=None, description="The start, or the value if fixed.")
+    fixed: bool = Field(default=False, description="Keep the value.")
     limits: tuple[float | None, float | None] | None = Field(
-        None, description="[low, high]; null leaves a side open."
+        default=None, description="[low, high]; null leaves a side open."
     )
     constraint: tuple[FiniteFloat, FiniteFloat] | None = Field(
-        None, description="[mean, sigma] of a Gaussian constraint."
+        default=None, description="[mean, sigma] of a Gaussian constraint."
     )
-    tied: str | None = Field(None, description="An expression of other parameters.")
+    tied: str | None = Field(default=None, description="An expression of other parameters.")
 
     @model_validator(mode="before")
     @classmethod
@@ -95,30 +95,35 @@ class WindowYield(Options):
     """The entries that the fitted model, or one part of it, expects in a window."""
 
     window: Interval = Field(description="[low, high]; it may lie in an excluded window.")
-    of: str | None = Field(None, description="A part of the model; by default all of it.")
+    of: str | None = Field(default=None, description="A part of the model; by default all of it.")
 
 
 class Region(Options):
     """Which data a fit sees."""
 
-    range: Interval | None = Field(None, description="[low, high] of the fit.")
-    exclude: Windows = Field((), description="Windows that are shown but not fitted.")
-    blind: Windows = Field((), description="Windows that are neither fitted nor shown.")
+    range: Interval | None = Field(default=None, description="[low, high] of the fit.")
+    exclude: Windows = Field(default=(), description="Windows that are shown but not fitted.")
+    blind: Windows = Field(default=(), description="Windows that are neither fitted nor shown.")
 
 
 class FitOptions(Options):
     """What every kind of fit takes."""
 
-    parameters: dict[str, ParameterOptions] = Field({}, description="Starts and settings, by name.")
+    parameters: dict[str, ParameterOptions] = Field(
+        default={}, description="Starts and settings, by name."
+    )
     derived: dict[str, str | WindowYield] = Field(
-        {}, description="Formulas of the parameters and earlier entries, or yields in windows."
+        default={},
+        description="Formulas of the parameters and earlier entries, or yields in windows.",
     )
-    minos: bool | Names = Field(False, description="Profile-likelihood intervals: true, or names.")
-    profiles: bool | Names = Field(False, description="Profile scans: true, or names.")
+    minos: bool | Names = Field(
+        default=False, description="Profile-likelihood intervals: true, or names."
+    )
+    profiles: bool | Names = Field(default=False, description="Profile scans: true, or names.")
     contours: Annotated[tuple[tuple[str, str], ...], BeforeValidator(_pairs)] = Field(
-        (), description="Pairs of parameters."
+        default=(), description="Pairs of parameters."
     )
-    sign: Sign = Field("data-model", description="The sign of pulls and residuals.")
+    sign: Sign = Field(default="data-model", description="The sign of pulls and residuals.")
 
 
 AnyOptions = TypeVar("AnyOptions", bound=Options)
@@ -132,7 +137,10 @@ def checked(kind: type[AnyOptions], **values: Any) -> AnyOptions:
         first = max(error.errors(), key=lambda found: len(found["loc"]))
         message = first["msg"].removeprefix("Value error, ")
         if first["type"] == "extra_forbidden":
-            nested = {"parameters": ParameterOptions, "derived": WindowYield}
+            nested: dict[str, type[Options]] = {
+                "parameters": ParameterOptions,
+                "derived": WindowYield,
+            }
             owner = nested.get(str(first["loc"][0]), kind)
             message = "unknown setting" + suggest(str(first["loc"][-1]), owner.model_fields)
         where = ": ".join(map(str, first["loc"]))

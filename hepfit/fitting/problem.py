@@ -6,8 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from hepfit.fitting.costs.base import Rows, Slope, Term, project
+from hepfit.fitting.costs.base import Mask, Rows, Slope, Term, project
 from hepfit.fitting.costs.points import Points
+from hepfit.fitting.models import Model
+from hepfit.fitting.models.custom import Custom, Unnormalised
 from hepfit.fitting.parameters import Parameters, Settings
 from hepfit.results import Floats
 
@@ -75,6 +77,18 @@ class Problem:
         for key, term in self.terms.items():
             yield term, values[..., self.columns[key]], chain[..., self.columns[key]]
 
+    def natural_scales(self, x: Floats) -> Floats:
+        """For each free parameter, a change that alters its shape markedly.
+
+        It is infinite for yields, coefficients and the parameters of formulas, which have none.
+        """
+        values = self.parameters.expand(x)
+        scales = np.full(values.shape, np.inf)
+        for key, term in self.terms.items():
+            known, columns = of_shapes(term.model) & ~term.model.linear, self.columns[key]
+            scales[..., columns[known]] = term.model.steps(values[..., columns])[..., known]
+        return scales[..., self.parameters.free]
+
     def constraint_residuals(self, x: Floats) -> tuple[Floats, Floats]:
         """(mean − value)/sigma, and minus its Jacobian."""
         jacobian = np.eye(x.shape[-1])[:, self.constrained] / self.sigmas
@@ -126,7 +140,7 @@ class Problem:
         assert isinstance(term, Points)
         residuals, jacobian = term.residuals_gradient(theta)
         extra, extra_jacobian = self.constraint_residuals(x)
-        jacobian = chained_jacobian(jacobian.reshape(len(theta), -1), chain)
+        jacobian = chained_jacobian(jacobian.reshape(len(theta), residuals.size), chain)
         return np.append(residuals, extra), np.hstack([jacobian, extra_jacobian])
 
     def with_terms(self, terms: list[Term]) -> Self:
@@ -144,7 +158,13 @@ class Problem:
         return replace(drawn, means=means)
 
 
-def _moving(chain: Floats) -> np.ndarray:
+def of_shapes(model: Model) -> Mask:
+    """Which parameters belong to shapes, not to the user's formulas and functions."""
+    formulas = [isinstance(part.shape, Custom | Unnormalised) for part in model.parts]
+    return ~np.repeat(formulas, [len(part.names) for part in model.parts])
+
+
+def _moving(chain: Floats) -> Mask:
     """Which of a term's parameters depend on free ones. The others may have NaN derivatives."""
     return np.asarray((chain != 0).any(-2))
 

@@ -54,8 +54,8 @@ class ToyStudy(Result):
     pulls: dict[str, BulkArray]
 
     def tables(self) -> list[Table]:
-        rows = [
-            (name, p.true, *(e.cell() for e in (p.bias, p.pull_mean, p.pull_width, p.coverage)))
+        rows: list[list[Cell]] = [
+            [name, p.true, *(e.cell() for e in (p.bias, p.pull_mean, p.pull_width, p.coverage))]
             for name, p in self.parameters.items()
         ]
         columns = ["parameter", "true", "bias", "pull mean", "pull width", "coverage"]

@@ -19,9 +19,16 @@ class Descent(NamedTuple):
     settled: Mask
 
 
-def descend(problem: Problem, starts: Floats, tolerance: float, iterations: int = 60) -> Descent:
+def descend(
+    problem: Problem,
+    starts: Floats,
+    tolerance: float,
+    iterations: int = 60,
+    held: Mask | bool = False,
+) -> Descent:
     """Levenberg-Marquardt steps within the limits, until the cost can fall by under ``tolerance``.
 
+    The ``held`` parameters keep their starts.
     Rows that have settled, or are stuck, drop out of the later evaluations.
     """
     low, high = problem.limits
@@ -36,15 +43,15 @@ def descend(problem: Problem, starts: Floats, tolerance: float, iterations: int 
     rows = np.flatnonzero(np.isfinite(here.cost))
     for iteration in range(iterations + 1):
         score, information = here.score[rows], here.information[rows]
-        held = pressed(x[rows], score, low, high)
-        step = newton_step(score, information, held)
+        still = pressed(x[rows], score, low, high) | held
+        step = newton_step(score, information, still)
         settled[rows] = np.abs((step * score).sum(-1)) < tolerance
         going = ~settled[rows] & (damping[rows] < 1e9)
         if not going.any() or iteration == iterations:
             break
         rows, score, information, step = rows[going], score[going], information[going], step[going]
         if damping[rows].any():
-            step = newton_step(score, information, held[going], damping[rows])
+            step = newton_step(score, information, still[going], damping[rows])
         trial = np.clip(x[rows] + step, low, high)
         there = problem.take(rows).slope(trial)
 

@@ -115,7 +115,7 @@ def fit_rows(problem: Problem, start: Floats) -> Fitted:
     x, slope, plain = descend(problem, start[None], TOLERANCE, iterations=25)
     at_limit = covariance.at_limits(problem, x, slope.information)
     root, undetermined = covariance.inverse_root(slope.information)
-    plain &= ~(undetermined | at_limit).any(-1)
+    plain &= ~(undetermined | at_limit | covariance.vague(problem, x, root)).any(-1)
     if not problem.points:
         root, curved = covariance.observed_root(problem, x, slope, root, central=False)
         plain &= curved

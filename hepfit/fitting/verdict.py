@@ -103,6 +103,12 @@ def _unphysical(dataset: Dataset) -> Iterator[str]:
             "is no expectation and errors are unreliable: choose a shape that stays positive, "
             "or narrow the range"
         )
+    impossible = (dataset.used > 0) & (dataset.y > 0) & (dataset.pulls**2 > 1e8)
+    if (impossible := impossible & (dataset.y > 1e8 * dataset.expected)).any():
+        yield (
+            f"entries near x = {dataset.x[impossible][0]:.4g} lie where the model expects none, "
+            "so they distort the fit or are missed by it: add a background, or narrow the range"
+        )
     if dataset.kind == "efficiency" and (y > 1 + 1e-9).any():
         yield f"the efficiency exceeds 1 near x = {x[np.nanargmax(y)]:.4g}: limit its plateau"
 

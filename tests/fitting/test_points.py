@@ -42,12 +42,18 @@ def test_without_errors_sigma_comes_from_the_residuals():
     assert width.value == pytest.approx(np.sqrt(23 / 21), abs=3 * width.error)
 
 
-@pytest.mark.parametrize("y", [1 + 2 * X, 0 * X])
+@pytest.mark.parametrize("y", [1 + 2 * X, 0.3 * X, 0 * X])
 def test_exact_data(y):
     fit = hf.fit_points(X, y, LINE)
     assert fit.valid
     np.testing.assert_allclose(numbers(fit), np.polyfit(X, y, 1)[::-1], atol=1e-13)
     assert (numbers(fit, "error") < 1e-13).all()
+
+
+def test_parameter_that_is_zero_but_for_rounding():
+    with pytest.warns(hf.HepfitWarning, match="no p-value"):
+        fit = hf.fit_points([1, 2], [1, 2], LINE, yerr=1)
+    np.testing.assert_allclose(numbers(fit, "error"), np.sqrt([5, 2]), 1e-6)
 
 
 def test_asymmetric_errors_use_the_side_of_the_curve():

@@ -97,6 +97,54 @@ def test_misplaced_peaks():
     warned("outside the fit range", hf.fit, peak(11, 2, entries=100_000), "gauss")
 
 
+def test_peak_inside_one_bin_is_invalid():
+    fit = warned("do not determine mean, sigma", hf.fit, (100 * np.eye(50)[20], EDGES), "gauss")
+    assert not fit.valid
+
+
+def test_entry_that_the_model_rules_out():
+    counts = peak(1, 0.15, 5000)[0] + (np.arange(50) == 49)
+    warned("near x = 9.9 lie where the model expects none", hf.fit, (counts, EDGES), "gauss")
+
+
+def test_upper_limit_on_a_yield_at_zero():
+    shape = np.diff(special.ndtr((EDGES - 5) / 0.5))
+    counts = np.round(100 - 60 * shape)
+    fixed = {"sig.mean": 5, "sig.sigma": 0.5, "bkg.yield": 5000}
+    settings = {name: {"value": value, "fixed": True} for name, value in fixed.items()}
+    settings["sig.yield"] = {"limits": (0, None)}
+    model = {"sig": "gauss", "bkg": "uniform"}
+    fit = warned("limit", hf.fit, (counts, EDGES), model, parameters=settings, minos=True)
+    low, high = fit.parameters["sig.yield"].interval
+    assert low == 0
+    assert 2 * (high - counts @ np.log1p(high * shape / 100)) == pytest.approx(1, abs=0.01)
+
+
+def test_contour_follows_a_limit():
+    settings = {"b": {"limits": (0, None)}}
+    x = np.linspace(-1, 1, 5)
+    fit = warned(
+        "limit",
+        hf.fit_points,
+        x,
+        1 - 0.01 * x,
+        "a + b*x",
+        yerr=1,
+        parameters=settings,
+        contours=("a", "b"),
+    )
+    a, b = fit.contours[0].points[0].T
+    rise = 5 * (a - 1) ** 2 + 2.5 * (b**2 + 0.02 * b)
+    np.testing.assert_allclose(rise[b > 1e-9], 2.2958, rtol=3e-3)
+    assert (b.min(), np.ptp(a)) == pytest.approx((0, 2 * np.sqrt(2.2958 / 5)), abs=0.005)
+
+
+def test_model_without_parameters():
+    half = np.full(50, 20.0), EDGES
+    assert hf.fit_efficiency(half, (2 * half[0], EDGES), "0.4*x/x").chi2 == pytest.approx(50 / 0.6)
+    assert hf.fit_points(X, X + 1, "x", yerr=1).chi2 == pytest.approx(40)
+
+
 def test_biased_method():
     warned("'neyman' is biased", hf.fit, peak(entries=0, flat=5), "uniform", method="neyman")
 

@@ -17,12 +17,12 @@ GAUSSIAN_BELOW = 0.1
 
 
 def negative_penalty(mu: Floats) -> Floats:
-    return STIFFNESS * np.minimum(mu, 0) ** 2
+    return np.asarray(STIFFNESS * np.minimum(mu, 0) ** 2)
 
 
 def poisson(n: Floats, mu: Floats) -> Floats:
     """Baker and Cousins' 2 [μ − n + n ln(n/μ)]."""
-    cost = 2 * (mu - n + n * np.log(np.where(n > 0, n, 1.0) / np.maximum(mu, TINY)))
+    cost = 2 * (mu - n + n * _log_ratio(np.where(n > 0, n, 1.0), np.maximum(mu, TINY)))
     return _guard_negative(cost, n, mu)
 
 
@@ -49,7 +49,7 @@ def quasi_poisson(n: Floats, mu: Floats) -> Floats:
     floor = GAUSSIAN_BELOW
     n_above, mu_above = np.maximum(n, floor), np.maximum(mu, floor)
     n_below, mu_below = np.minimum(n, floor), np.minimum(mu, floor)
-    above = n * np.log(n_above / mu_above) - (n_above - mu_above)
+    above = n * _log_ratio(n_above, mu_above) - (n_above - mu_above)
     below = (n_below - mu_below) * (n - (n_below + mu_below) / 2) / floor
     return np.asarray(2 * (above + below))
 
@@ -57,6 +57,12 @@ def quasi_poisson(n: Floats, mu: Floats) -> Floats:
 def quasi_poisson_weights(n: Floats, mu: Floats) -> tuple[Floats, Floats]:
     information = 1 / np.maximum(mu, GAUSSIAN_BELOW)
     return (n - mu) * information, information
+
+
+def _log_ratio(n: Floats, mu: Floats) -> Floats:
+    """ln(n/μ). Large counts would magnify the rounding of the plain ratio."""
+    plain = np.log(n / mu)
+    return plain if n.max() < 1e6 else np.where(n > 1e6, np.log1p((n - mu) / mu), plain)
 
 
 def _guard_negative(cost: Floats, n: Floats, mu: Floats) -> Floats:

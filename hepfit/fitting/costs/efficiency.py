@@ -20,7 +20,8 @@ def nodes_in(low: Floats, high: Floats) -> Floats:
 
 
 def bin_average(at_nodes: Floats) -> Floats:
-    return at_nodes.reshape(*at_nodes.shape[:-1], -1, len(NODES)) @ (NODE_WEIGHTS / 2)
+    *rows, size = at_nodes.shape
+    return at_nodes.reshape(*rows, size // len(NODES), len(NODES)) @ (NODE_WEIGHTS / 2)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -120,8 +120,9 @@ class Events(Term):
             return None
         variance = np.zeros((*theta.shape, theta.shape[-1]))
         for x, weight in self._blocks():
+            assert weight is not None
             density, jacobian = self.model.density_gradient(theta, x, self.steps)
-            variance += gram(jacobian / (density + deviance.TINY)[:, None, :] * weight, 1.0)
+            variance += gram(jacobian / (density + deviance.TINY)[:, None, :], np.square(weight))
         return variance
 
     def starts(self, given: Given, limits: Limits) -> list[Start]:
@@ -146,7 +147,7 @@ class Events(Term):
 
     def _sampler(self, theta: Floats) -> tuple[Floats, Floats, Floats]:
         """Narrow cells that cover the domain, and the running sum of their effective entries."""
-        grids = [np.linspace(*ends, SAMPLING_CELLS + 1) for ends in self.model.domain.intervals]
+        grids = [np.linspace(a, b, SAMPLING_CELLS + 1) for a, b in self.model.domain.intervals]
         # Splitting the fullest cells again resolves a narrow peak in a wide range.
         for index, grid in enumerate(grids):
             running = np.r_[0, np.cumsum(np.maximum(self.model.counts(theta, grid), 0))]

@@ -34,7 +34,7 @@ class Points(Binned):
 
     @cached_property
     def _decorrelation(self) -> Floats | None:
-        return None if self.cholesky is None else np.linalg.inv(self.cholesky).T
+        return None if self.cholesky is None else np.asarray(np.linalg.inv(self.cholesky), float).T
 
     def expected(self, theta: Floats) -> Floats:
         return self.model.values(theta, self.x)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hepfit.fitting.costs.base import Rows
 from hepfit.results import Floats
 
 ENTRIES_PER_KNOT = 50
@@ -58,7 +59,9 @@ def _smooth(values: Floats, variances: Floats, fallback: Floats, most_knots: int
 
     def at_knots(to_left: Floats, to_right: Floats) -> Floats:
         size = len(knots)
-        return np.bincount(left, to_left, size) + np.bincount(left + 1, to_right, size)
+        return np.asarray(
+            np.bincount(left, to_left, size) + np.bincount(left + 1, to_right, size), float
+        )
 
     def spread(terms: Floats) -> Floats:
         return at_knots(terms * (1 - share), terms * share)
@@ -78,7 +81,7 @@ def _smooth(values: Floats, variances: Floats, fallback: Floats, most_knots: int
     return np.exp(np.interp(np.arange(len(values)), knots, log_scale))
 
 
-def _knots(filled: np.ndarray, entries: Floats, most: int) -> np.ndarray:
+def _knots(filled: Rows, entries: Floats, most: int) -> Rows:
     """Bins, the first and last filled among them, with enough entries from each to the next."""
     running = np.maximum.accumulate(np.cumsum(entries) - entries / 2)
     spacing = max(ENTRIES_PER_KNOT, running[-1] / (most - 1) if most < len(filled) else 0)

@@ -160,6 +160,8 @@ class Part:
             too_short = may_grow & (change < 1e-9 * size)
             if not (too_long | too_short).any():
                 break
+            # A parameter that is 0 but for rounding gets the step that 0 would get.
+            step = np.where(too_short & (change == 0), np.maximum(step, 1e-8), step)
             step = step * np.where(too_long, 0.01, np.where(too_short, 1000.0, 1.0))
         return np.asarray((up - down) / (moved[0, ..., i] - moved[1, ..., i])[..., None])
 

@@ -12,6 +12,7 @@ from hepfit.fitting.models import Domain, Spectrum
 from hepfit.fitting.observations.base import Bins, Observed, in_windows
 from hepfit.fitting.observations.histograms import counts_term, shown_counts
 from hepfit.fitting.options import Region
+from hepfit.fitting.records import Window
 from hepfit.histogram import bin_edges
 from hepfit.results import Floats
 from hepfit.stats.arrays import as_floats, finite_weights, flat_arrays
@@ -50,18 +51,18 @@ def observe_events(
     spectrum = Spectrum(model, domain, given=given)
     if spectrum.has_templates:
         warnings.append("an unbinned fit ignores a template's statistical error: fit a histogram")
-    shown_bins = Bins.of(_shown_edges(bins, region, len(fitted)), region)
-    sums = [np.where(shown_bins.hidden, 0, s) for s in sums_in_bins(shown_bins.edges, x, weight)]
+    shown_bins = Bins.of(_shown_edges(bins, region.range, fitted), region)
+    sumw, sumw2 = np.where(shown_bins.hidden, 0, sums_in_bins(shown_bins.edges, x, weight))
     fine_bins = Bins.of(bin_edges(int(np.clip(len(fitted) // 20, 200, 2000)), region.range), region)
     term = Events(
         model=spectrum,
         x=fitted,
         weight=fitted_weight,
         scale=scale,
-        shown=counts_term(spectrum, shown_bins, *sums),
+        shown=counts_term(spectrum, shown_bins, sumw, sumw2),
         fine=counts_term(spectrum, fine_bins, *sums_in_bins(fine_bins.edges, x, weight)),
     )
-    shown = shown_counts(shown_bins, *sums) | {"y_label": "Events"}
+    shown = shown_counts(shown_bins, sumw, sumw2) | {"y_label": "Events"}
     return Observed(term, shown, warnings)
 
 
@@ -70,9 +71,12 @@ def _chosen(x: Floats, weight: Floats | None, keep: Any) -> tuple[Floats, Floats
     return x[keep], None if weight is None else weight[keep]
 
 
-def _shown_edges(bins: int | Sequence[float] | None, region: Region, events: int) -> Floats:
+def _shown_edges(bins: int | Sequence[float] | None, span: Window, x: Floats) -> Floats:
     if bins is None:
-        # Mann and Wald's rule for a χ² test, rounded to numbers that give tidy bin widths.
+        # As many as Mann and Wald advise for a χ² test, or enough to split the densest fifth of
+        # the events; then rounded to a number that gives tidy bin widths.
+        densest = np.diff(np.quantile(x[:: len(x) // 10_000 + 1], np.linspace(0, 1, 6))).min()
+        wanted = max(3 * len(x) ** 0.4, 2 / max(densest / (span[1] - span[0]), 1e-3))
         choices = np.array([10, 20, 40, 50, 80, 100, 200])
-        bins = int(choices[np.abs(np.log(choices / (3 * events**0.4))).argmin()])
-    return bin_edges(bins, region.range if isinstance(bins, int | np.integer) else None)
+        bins = int(choices[np.abs(np.log(choices / wanted)).argmin()])
+    return bin_edges(bins, span if isinstance(bins, int | np.integer) else None)

@@ -47,7 +47,7 @@ def observe_points(
 
     span = region.range or (first.min(), first.max())
     windows = list(region.exclude + region.blind)
-    domain = Domain.of(*span, exclude=windows) if region.range or windows else None
+    domain = Domain.of(span[0], span[1], windows) if region.range or windows else None
     fitted = {name: values[used] for name, values in variables.items()}
     term = Points(
         model=Curve(model, fitted, domain=domain, given=given),
@@ -63,7 +63,12 @@ def observe_points(
     left, right = x_bars.get(next(iter(variables)), np.zeros((2, len(y))))
     columns = {"x": first, "x_low": first - left, "x_high": first + right, "used": used}
     columns |= {"y": y, "y_low": y - bars[0], "y_high": y + bars[1], "per_width": np.ones(len(y))}
-    shown = {"kind": "points", "range": span, "exclude": region.exclude, "blind": region.blind}
+    shown: dict[str, Any] = {
+        "kind": "points",
+        "range": span,
+        "exclude": region.exclude,
+        "blind": region.blind,
+    }
     shown |= {"variables": tuple(variables), "label": next(iter(variables)), "y_label": "y"}
     return Observed(term, shown | {name: values[inside] for name, values in columns.items()})
 
@@ -91,8 +96,8 @@ def _has_names(x: Any) -> bool:
 
 def _bars(errors: Any, name: str, used: Mask) -> Floats:
     """(down, up) from one number, one per point, or a pair of one per point."""
-    if np.ma.isMaskedArray(errors):
-        errors = errors.astype(np.float64).filled(np.nan)
+    if isinstance(errors, np.ma.MaskedArray):
+        errors = np.where(errors.mask, np.nan, errors.data)
     values = as_floats(errors, name)
     if values.shape not in ((), (len(used),), (2, len(used)), (2, 1)):
         raise HepfitError(
@@ -130,7 +135,7 @@ def _from_covariance(covariance: Any, used: Mask) -> tuple[Floats, Floats]:
     if (np.abs(part - part.T) > 1e-6 * np.outer(sigma, sigma)).any():
         raise HepfitError("the covariance is not symmetric")
     try:
-        cholesky = np.linalg.cholesky(part)
+        cholesky = np.asarray(np.linalg.cholesky(part), float)
     except np.linalg.LinAlgError:
         cholesky = np.zeros_like(part)
     if not (np.diag(cholesky) > 1e-7 * sigma).all():
