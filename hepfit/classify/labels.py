@@ -53,7 +53,7 @@ def encode(
 def refuse_one_hot(**arrays: Any) -> None:
     """Flattening such rows, as other nested arrays are, would give a matrix of 0 and 1."""
     for name, array in arrays.items():
-        if len(shape := getattr(array, "shape", ())) == 2 and shape[1] > 1:
+        if len(getattr(array, "shape", ())) == 2 and array.shape[1] > 1:
             rows = np.asarray(array)
             if np.isin(rows, (0, 1)).all() and (rows.sum(axis=1) == 1).all():
                 raise HepfitError(

@@ -123,7 +123,7 @@ def against_the_rest(bins: ScoreBins, name: str, members: Sequence[str]) -> Scor
 
 
 def _area(found: RocCurve | Average | None) -> Cell:
-    return found and Measurement(found.auc, found.auc_error)
+    return None if found is None else Measurement(found.auc, found.auc_error)
 
 
 def _points(name: str, curve: RocCurve) -> Curve:

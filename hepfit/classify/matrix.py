@@ -127,7 +127,7 @@ class Confusion(Result, Metrics):
             signal=signal,
             threshold=threshold,
             beta=beta,
-            baseline_accuracy=ratio(claims.total[0].max(), claims.total[0].sum()),
+            baseline_accuracy=float(ratio(claims.total[0].max(), claims.total[0].sum())),
             counts=claims.claimed[0],
             variances=claims.claimed[1],
             totals=claims.total[0],

@@ -145,7 +145,7 @@ class Spread(Record):
             title=title,
             mean=values.mean() if defined else math.nan,
             spread=values.std(ddof=1) if defined and len(values) > 1 else math.nan,
-            parts=parts,
+            parts=dict(parts),
         )
 
 

@@ -12,7 +12,7 @@ from hepfit.classify.scan import Band, outline
 from hepfit.errors import HepfitError, known_name
 from hepfit.results import BulkArray, Floats, Record, Result
 from hepfit.stats.intervals import efficiency_variance
-from hepfit.tables import Curve, Export, Measurement, Quantity, Table
+from hepfit.tables import Cell, Curve, Export, Measurement, Quantity, Table
 
 FORMULAS = {"s_over_sqrt_b": "S/√B", "s_over_sqrt_s_plus_b": "S/√(S+B)", "asimov": "Asimov"}
 
@@ -77,7 +77,7 @@ class SignificanceScan(Result):
         return FORMULAS[formula] + uncertain
 
     def tables(self) -> list[Table]:
-        rows = [
+        rows: list[Sequence[Cell]] = [
             (
                 self.title(name),
                 Measurement(best.significance, best.error),
@@ -111,7 +111,7 @@ def asimov(s: Floats, b: Floats, uncertainty: float = 0) -> Floats:
         half -= np.log1p(share * s / (1 + share * b)) / share
     else:
         half = (s + b) * np.log1p(s / b) - s
-    return np.sqrt(2 * half.clip(0))
+    return np.asarray(np.sqrt(2 * half.clip(0)))
 
 
 def significance(

@@ -68,7 +68,7 @@ class Split(Result):
         return cls(
             parts=tuple(parts),
             metrics=spreads(nothing | {name: dict(_areas(*own)) for name, own in usable.items()}),
-            thresholds=thresholds,
+            thresholds=dict(thresholds),
             working_points={
                 point: spreads(
                     nothing | {name: _at(*own, threshold, beta) for name, own in usable.items()}

@@ -102,7 +102,7 @@ class TwoClasses(Result):
             target = Target(kind="efficiency", value=efficiency, of=self.signal)
         elif mistag is not None:
             target = Target(kind="mistag", value=mistag, of=self.background)
-        else:
+        elif threshold is not None:
             target = Target(kind="threshold", value=threshold)
         target.check()
         if self._refine and target.of is None:

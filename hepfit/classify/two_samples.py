@@ -63,7 +63,7 @@ def _pvalue(gap: Floats, pooled: Floats, squares: Floats) -> float:
     cells = np.add.reduceat(squares, np.r_[0, cuts + 1])
     influence = np.tri(len(cuts), len(cells)) - pooled[cuts, None]
     influence *= np.sqrt(uses[:, None] * cells)
-    scales = np.linalg.eigvalsh(influence @ influence.T)
+    scales = np.linalg.eigvalsh(influence @ influence.T).astype(np.float64)
     return chi2_sum_tail(float(np.sum(uses * gap[cuts] ** 2)), scales[scales > 0])
 
 

@@ -48,7 +48,9 @@ def confusion(
         main.set_xticks(range(size), labels, **(tilt if crowded else {}))
         main.set_yticks(range(size), labels)
         main.minorticks_off()
-        main.tick_params(length=0, **({"labelsize": max(4, 240 / size)} if size > 15 else {}))
+        main.tick_params(length=0)
+        if size > 15:
+            main.tick_params(labelsize=max(4, 240 / size))
         main.set(ylim=edges[[-1, 0]], xlabel="Actual class", ylabel="Predicted class")
         finish(main, style, legend=[], grow=False)
     return figure, main
@@ -73,5 +75,5 @@ def _texts(matrix: Confusion, normalise: Normalise | None) -> Any:
         elif normalise is None:
             texts[at] = typeset(matrix.count_cell(at[0], at[1]))
         else:
-            texts[at] = typeset(Measurement(value, interval=(low[at], high[at])))
+            texts[at] = typeset(Measurement(value, interval=(float(low[at]), float(high[at]))))
     return texts

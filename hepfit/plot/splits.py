@@ -42,6 +42,7 @@ def overtraining(
         for name, found in check.classes.items():
             edges, colour = found.train.edges, palette[name]
             shown = "" if list(check.classes) == ["all"] else (names or {}).get(name, name)
+            shown = f"class {shown}" if shown.removeprefix("-").isdecimal() else shown
             train, test = (safe(", ".join(filter(None, (shown, of)))) for of in check.samples)
             share, _ = _shares(found.train)
             handles.append(main.stairs(share, edges, fill=True, alpha=0.3, fc=colour, label=train))

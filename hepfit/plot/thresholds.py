@@ -127,7 +127,7 @@ def calibration(
         for (curve, label, colour), marker in zip(traces, cycle("os^Dv"), strict=False):
             bars = np.abs([curve.observed - curve.low, curve.high - curve.observed])
             text = f"{label}Brier score = {typeset(Measurement(curve.brier, curve.brier_error))}"
-            look = {"marker": marker, "color": colour, "lw": 1.2, "ms": 6, "label": text}
+            look: Any = {"marker": marker, "color": colour, "lw": 1.2, "ms": 6, "label": text}
             main.errorbar(curve.predicted, curve.observed, bars, **look)
         main.plot([0, 1], [0, 1], ":", color="grey", lw=1.3, label="Calibrated")
         main.set(xlim=(0, 1), ylim=(0, 1.02))
