@@ -62,4 +62,4 @@ class Domain:
         places = np.searchsorted(edges, self.edges)
         if places[-1] == len(edges) or (edges[places] != self.edges).any():
             return None
-        return np.searchsorted(self.edges, edges[:-1], side="right") % 2 == 1
+        return np.asarray(np.searchsorted(self.edges, edges[:-1], side="right") % 2 == 1)

@@ -126,7 +126,8 @@ class ExponentialGauss(Peak):
             z = (at - mean) / sigma
             # Two forms of one function; each overflows or cancels where the other is taken.
             rising = np.log(0.5 * erfcx((ratio - z) * np.sqrt(0.5))) - 0.5 * z * z
-            return np.where(z < ratio, rising, ratio * (0.5 * ratio - z) + log_ndtr(z - ratio))
+            falling = ratio * (0.5 * ratio - z) + log_ndtr(z - ratio)
+            return np.asarray(np.where(z < ratio, rising, falling))
 
         near_top = np.clip(mean, self.low, self.high)
         return np.asarray(np.exp(log_density(x) - log_density(near_top)))
