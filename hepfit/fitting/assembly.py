@@ -15,7 +15,7 @@ from hepfit.fitting.costs.counts import Counts
 from hepfit.fitting.costs.events import Events
 from hepfit.fitting.datasets import dataset_of
 from hepfit.fitting.derived import Parts, derived_values, named_parts, shape_summaries
-from hepfit.fitting.goodness import headline_test, runs_pvalue, uses_own_errors
+from hepfit.fitting.goodness import headline_test, runs_pvalue
 from hepfit.fitting.minimum import Minimum
 from hepfit.fitting.models import Spectrum
 from hepfit.fitting.observations.base import Observed
@@ -180,7 +180,7 @@ def _goodness(found: Minimum, pulls: Floats, options: FitOptions) -> dict[str, A
             chi2 = minimum = regression.sse
             aic = points.size * np.log(chi2 / points.size) + 2 * (len(found.x) + 1)
             fields |= {"test": "none: χ² is the sum of squared residuals", "aic": aic}
-    elif all(uses_own_errors(term.binned) for term in terms):
+    elif all(isinstance(term, Counts) and term.gaussian for term in terms):
         fields["test"] = "neyman"
     else:
         merged = ndof - problem.spare < sum(len(term.binned.y) for term in terms)

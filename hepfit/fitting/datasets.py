@@ -5,10 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from hepfit.fitting.costs.counts import Counts
 from hepfit.fitting.costs.deviance import TINY
 from hepfit.fitting.costs.efficiency import Efficiency, bin_average, nodes_in
-from hepfit.fitting.goodness import uses_own_errors
 from hepfit.fitting.minimum import Minimum
 from hepfit.fitting.models import Curve, Model, Spectrum
 from hepfit.fitting.records import Dataset, FittedCurve, Sign
@@ -30,10 +28,7 @@ def dataset_of(found: Minimum, key: str, shown: dict[str, Any], sign: Sign) -> D
         return full
 
     fitted = term.expected(theta)
-    variance = term.variance(theta, fitted)
-    if isinstance(term, Counts) and uses_own_errors(term):
-        variance = np.where(term.variances > 0, term.variances, np.inf)
-    sigma = np.sqrt(np.maximum(variance, TINY))
+    sigma = np.sqrt(np.maximum(term.variance(theta, fitted), TINY))
     residuals = (term.y - fitted) * (1 if sign == "data-model" else -1)
     per_entry = term.total if isinstance(term, Efficiency) else 1.0
 

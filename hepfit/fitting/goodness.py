@@ -31,13 +31,6 @@ def chi2_pvalue(chi2: Floats | float, ndof: Rows | float) -> Floats:
     return np.where(np.greater(ndof, 0), chdtrc(np.maximum(ndof, 1), np.maximum(chi2, 0)), np.nan)
 
 
-def uses_own_errors(term: Binned) -> bool:
-    """Whether a histogram is no Poisson count, as after a subtraction: Pearson's test needs one."""
-    if not isinstance(term, Counts) or term.method != "neyman" or term.exact:
-        return False
-    return bool(((term.y <= 0) & (term.variances > 0)).any())
-
-
 def merged_groups(entries: Floats) -> Rows:
     """A group number for each bin (rows, bins): neighbours join until they hold MERGE_UNTIL.
 
@@ -71,9 +64,7 @@ def headline_test(problem: Problem, x: Floats, held: Mask) -> Test:
         term = whole.binned
         residuals, variance, jacobian, entries = term.standardised(theta)
         count: Rows | int = term.size
-        if isinstance(term, Counts) and uses_own_errors(term):
-            variance = np.where(term.variances > 0, term.variances, np.inf)
-        elif entries is not None:
+        if entries is not None:
             groups = merged_groups(entries)
             count = groups[:, -1] + 1
             residuals, variance, jacobian = (

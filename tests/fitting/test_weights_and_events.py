@@ -123,6 +123,8 @@ def test_subtracted_histogram_is_tested_with_its_own_errors():
     fit = hf.fit((on - off, edges, on + off), "gauss", method="neyman")
     assert (fit.test, fit.ndof) == ("neyman", 37)
     assert fit.chi2 == pytest.approx(fit.minimum) == pytest.approx(np.sum(fit.pulls**2))
+    errors = hf.toys(fit, 100).errors["mean"]
+    assert errors.mean() == pytest.approx(fit.parameters["mean"].error, rel=0.05)
 
 
 def test_efficiency_agrees_with_the_binomial_likelihood():

@@ -14,7 +14,11 @@ from hepfit.results import Floats
 
 @dataclass(frozen=True, kw_only=True)
 class Counts(Binned):
-    """Σw (``y``) and Σw² in the ``used`` bins among ``edges``, against the model's integrals."""
+    """Σw (``y``) and Σw² in the ``used`` bins among ``edges``, against the model's integrals.
+
+    ``gaussian`` marks a histogram that is no Poisson count, as after a subtraction. It is tested
+    and redrawn with its own errors.
+    """
 
     model: Spectrum
     method: str
@@ -24,6 +28,7 @@ class Counts(Binned):
     fit_scale: Floats
     test_scale: Floats
     exact: bool
+    gaussian: bool
     per_toy: ClassVar = ("y", "variances", "fit_scale", "test_scale")
 
     @property
@@ -42,10 +47,10 @@ class Counts(Binned):
         return counts[..., self._selection], jacobian[..., self._selection]
 
     def variance(self, theta: Floats, expected: Floats) -> Floats:
-        return np.asarray(self.test_scale * np.abs(expected))
+        return 1 / self._inverse_variances if self.gaussian else self.test_scale * np.abs(expected)
 
-    def effective_entries(self, expected: Floats) -> Floats:
-        return np.asarray(np.maximum(expected, 0) / self.test_scale)
+    def effective_entries(self, expected: Floats) -> Floats | None:
+        return None if self.gaussian else np.maximum(expected, 0) / self.test_scale
 
     def cost(self, theta: Floats) -> Floats:
         return np.asarray(self._bin_costs(self.expected(theta)).sum(-1))
@@ -94,7 +99,9 @@ class Counts(Binned):
 
     def _drawn(self, expected: Floats, rng: np.random.Generator) -> Self:
         """Weighted bins are drawn as entries that all have their bin's scale as weight."""
-        values = self.test_scale * rng.poisson(self.effective_entries(expected))
+        if (entries := self.effective_entries(expected)) is None:
+            return replace(self, y=rng.normal(expected, np.sqrt(self.variances)))
+        values = self.test_scale * rng.poisson(entries)
         return replace(self, y=values, variances=values * self.test_scale)
 
 

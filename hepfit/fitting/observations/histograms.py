@@ -57,6 +57,7 @@ def counts_term(
         fit_scale=scales.fit,
         test_scale=scales.test,
         exact=scales.exact,
+        gaussian=method == "neyman" and bool(((values <= 0) & (variances > 0)).any()),
     )
 
 
