@@ -58,7 +58,7 @@ class PairPointEntry(Section):
 class ScorePairEntry(Section):
     scores: tuple[str, str]
     """The scores on the x and y axes, such as CvL and CvB."""
-    working_points: dict[str, PairPointEntry] = Field(default_factory=dict)
+    working_points: dict[str, PairPointEntry] = Field(default_factory=dict, max_length=10)
     """Cuts on both scores."""
 
 

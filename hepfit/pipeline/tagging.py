@@ -132,8 +132,11 @@ def _score_pair(setup: Setup, name: str, entry: ScorePairEntry) -> Steps[ScorePa
     yield from read({})
     x, y = (setup.scores[score] for score in entry.scores)
     stated = [point.threshold for point in entry.working_points.values() if point.threshold]
+    limits = {
+        item for point in entry.working_points.values() for item in (point.mistag or {}).items()
+    }
     grid = {
-        score: grid_thresholds(setup.results[score], [both[score] for both in stated])
+        score: grid_thresholds(setup.results[score], [both[score] for both in stated], limits)
         for score in entry.scores
     }
     start, columns = partial(PlaneSums, *grid.values()), {"x": x.oriented, "y": y.oriented}
@@ -148,9 +151,9 @@ def _score_pair(setup: Setup, name: str, entry: ScorePairEntry) -> Steps[ScorePa
     for key, point in entry.working_points.items():
         if point.threshold:
             points[key] = plane.at(point.threshold)
-        elif not {setup.signal, *(limits := point.mistag or {})} <= plane.efficiency.keys():
+        elif not {setup.signal, *(rates := point.mistag or {})} <= plane.efficiency.keys():
             warnings.append(f"working point '{key}' is left out: a class that defines it is absent")
-        elif best := plane.best(setup.signal, limits):
+        elif best := plane.best(setup.signal, rates):
             points[key] = best
         else:
             warnings.append(f"working point '{key}' is left out: no signal passes at these rates")

@@ -54,6 +54,8 @@ def against(
     inverted = of != classifier.signal and classifier.curves.kind == "rejection"
     compared = any(own.efficiency_ratio is not None for own in rates.values())
     edges, looks = found.variable.edges, score_looks(classifier)
+    if compared and classifier.reference:
+        looks[classifier.reference]["label"] += " (reference)"
     places = {score: staggered(edges, place, len(rates)) for place, score in enumerate(rates)}
     with styled(style) as style:
         figure, axes = panels(ax, int(compared))
@@ -73,7 +75,7 @@ def against(
         text = ["Fixed cut", point_text(classifier, score, name)]
         if flat:
             text = ["Flat in each bin", f"{safe(name)}: {target_text(classifier, point.requested)}"]
-        finish(main, style, legend=handles, box=text)
+        finish(main, style, legend=handles, box=text, most=None if inverted else 1)
     return figure, axes if len(axes) > 1 else main
 
 

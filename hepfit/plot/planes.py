@@ -75,8 +75,9 @@ def _map(ax: Axes, found: ClassMap, variables: Sequence[Axis], label: str) -> No
             ax.text(i + 0.5, j + 0.5, text, ha="center", va="center", size=size, color=colour)
     for axis, variable in zip((ax.xaxis, ax.yaxis), variables, strict=True):
         names = [f"{edge:g}" for edge in variable.edges]
-        every = -(-len(names) * (max(map(len, names)) + 1 if axis is ax.xaxis else 3) // 38)
-        axis.set_ticks(np.arange(len(names))[::every], names[::every])
+        every = -(-len(names) // 16)
+        crowded = axis is ax.xaxis and len(names[::every]) * (max(map(len, names)) + 1) > 38
+        axis.set_ticks(np.arange(len(names))[::every], names[::every], rotation=60 * crowded)
         axis.set_ticks([], minor=True)
         axis.set_label_text(axis_label(variable.label, variable.unit))
 

@@ -168,7 +168,7 @@ def pseudo_continuous(
         main.set_xticks([], minor=True)
         main.set(xlim=edges[[0, -1]], ylabel=f"Fraction of {classifier.counted}")
         main.set_xlabel(f"{safe(classifier.scores[score].label)} working point")
-        finish(main, style, legend=handles)
+        finish(main, style, legend=handles, most=1)
     return figure, main
 
 
@@ -201,7 +201,7 @@ def probabilities(
             panel.set_xlabel(f"{safe(classifier.scores[score].label)} {of} probability")
             panel.set(xlim=(0, 1), ylabel=f"Fraction of {classifier.counted} / {EDGES[1]:g}")
         for panel in axes:
-            finish(panel, style)
+            finish(panel, style, most=1)
     return figure, axes if len(axes) > 1 else axes[0]
 
 

@@ -96,10 +96,13 @@ def fit_ratio_panel(ax: Axes, values: Sequence[Floats], label: str) -> None:
     """Scale a lower panel to these values and to 1."""
     seen = np.concatenate([np.ones(1), *values])
     low, high = np.nanmin(seen), np.nanmax(seen)
+    ax.set_ylabel(label, loc="center", size=15)
+    if high > 15 * low > 0:
+        ax.set(yscale="log", ylim=(low / 1.5, high * 1.5))
+        return
     margin = max(0.18 * (high - low), 0.02)
     ax.set_ylim(low - margin if low < 0 else max(low - margin, 0), high + margin)
     ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10], prune="upper"))
-    ax.set_ylabel(label, loc="center", size=15)
 
 
 def grid_of_panels(ax: AxesLike, count: int) -> tuple[Figure, list[Axes]]:

@@ -17,13 +17,22 @@ from hepfit.histogram import bin_edges
 from hepfit.results import BulkArray, Floats, Record, Result
 from hepfit.tables import Cell, Curve, Export, Quantity, Table
 
-_SHARES = np.r_[np.geomspace(1e-4, 0.1, 46), np.linspace(0.12, 1, 45)]
+_SHARES = np.r_[np.geomspace(1e-4, 0.1, 19), np.linspace(0.14, 1, 23)]
+# One score alone lets through a little more than the two together.
+_NEAR_A_LIMIT = np.geomspace(1, 3, 56)
 
 
-def grid_thresholds(score: ScoreResult, given: Iterable[float]) -> Floats:
-    """Rising thresholds of the oriented score: even steps, each class's quantiles, those given."""
+def grid_thresholds(
+    score: ScoreResult, given: Iterable[float], limits: Iterable[tuple[str, float]]
+) -> Floats:
+    """Rising thresholds of the oriented score: those given, even steps, and quantiles.
+
+    The quantiles are of every class, and denser near the ``limits`` on a class's mistag rate.
+    """
     bins = score.bins
-    quantiles = [bins.upper[bins.cut_passing(name, _SHARES)] for name in bins.sumw]
+    shares = [(name, _SHARES) for name in bins.sumw]
+    shares += [(name, rate * _NEAR_A_LIMIT) for name, rate in limits if name in bins.sumw]
+    quantiles = [bins.upper[bins.cut_passing(name, own)] for name, own in shares]
     stated = bins.sign * np.r_[bin_edges(50, score.range), list(given)]
     return np.union1d(stated, _rounded_up(np.unique(np.concatenate([[], *quantiles]))))
 
