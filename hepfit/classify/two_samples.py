@@ -10,6 +10,7 @@ import math
 
 import numpy as np
 
+from hepfit.classify.bins import Cuts
 from hepfit.results import Floats, Record
 
 MIN_ENTRIES = 10
@@ -36,34 +37,27 @@ def two_sample_test(sumw: Floats, sumw2: Floats) -> TwoSampleTest:
     gap, pooled = below[0] - below[1], entries @ below / entries.sum()
     pvalue = math.nan
     if entries.min() >= MIN_ENTRIES:
-        pvalue = _pvalue(gap, pooled, _steadied(squares, entries, pooled))
+        # A sample's Σw² is low just where it fluctuates down, which would reject too often. So it
+        # is made up to the share that both samples give the bin, a term that averages to zero.
+        shortfall = 1 / entries @ np.diff(pooled - below, prepend=0)
+        edges = np.flatnonzero(squares.any(axis=0))[:-1]
+        pvalue = _pvalue(gap, pooled, squares.sum(axis=0) + shortfall, edges)
     return TwoSampleTest(pvalue=pvalue, distance=np.abs(gap).max(), entries=tuple(entries))
 
 
-def _steadied(squares: Floats, entries: Floats, pooled: Floats) -> Floats:
-    """Each bin's variance, summed over the samples.
-
-    A sample with few entries outside its largest tie borrows the shape of both together: its own
-    is too low just where it fluctuates down, which would reject too often.
-    """
-    shapes = squares * entries[:, None]
-    untied = entries * max(1 - np.diff(pooled, prepend=0).max(), 0)
-    own = (untied / (untied + 50))[:, None]
-    return np.asarray(1 / entries @ (own * shapes + (1 - own) * (entries @ shapes) / entries.sum()))
-
-
-def _pvalue(gap: Floats, pooled: Floats, squares: Floats) -> float:
-    edges = np.flatnonzero(squares)[:-1]
+def _pvalue(gap: Floats, pooled: Floats, variances: Floats, edges: Cuts) -> float:
     if not len(edges):
         return 1.0
     # The edge nearest to each quantile: ties make several quantiles share one.
     reached = np.maximum.accumulate(pooled[edges])
     nearest = np.searchsorted((reached[1:] + reached[:-1]) / 2, _QUANTILES)
     cuts, uses = np.unique(edges[nearest], return_counts=True)
-    cells = np.add.reduceat(squares, np.r_[0, cuts + 1])
+    cells = np.add.reduceat(variances, np.r_[0, cuts + 1]).clip(0)
     influence = np.tri(len(cuts), len(cells)) - pooled[cuts, None]
     influence *= np.sqrt(uses[:, None] * cells)
     scales = np.linalg.eigvalsh(influence @ influence.T).astype(np.float64)
+    if not scales.max() > 0:
+        return math.nan
     return chi2_sum_tail(float(np.sum(uses * gap[cuts] ** 2)), scales[scales > 0])
 
 

@@ -13,11 +13,18 @@ from hepfit.classify.two_samples import chi2_sum_tail
 TOYS = runpy.run_path(str(Path(__file__).parents[1] / "validation" / "judging_toys.py"))
 
 
-@pytest.mark.parametrize("case", ["score-dependent", "15% negative", "reweighted train"])
-def test_the_overtraining_test_is_calibrated(case):
-    pvalues = TOYS["overtraining_pvalues"](case, "pile-ups", (1000, 400), 2500, seed=1)
+@pytest.mark.parametrize(
+    ("case", "ties", "sizes"),
+    [
+        ("score-dependent", "pile-ups", (1000, 400)),
+        ("15% negative", "pile-ups", (1000, 400)),
+        ("reweighted train", "two values", (1000, 200)),
+    ],
+)
+def test_the_overtraining_test_is_calibrated(case, ties, sizes):
+    pvalues = TOYS["overtraining_pvalues"](case, ties, sizes, 2500, seed=1)
     assert 0.035 <= np.mean(pvalues <= 0.05) <= 0.065
-    assert np.mean(pvalues <= 0.5) == pytest.approx(0.5, abs=0.04)
+    assert np.mean(pvalues) == pytest.approx(0.5, abs=0.03)
 
 
 @pytest.mark.parametrize("shift", [0, 0.08, 0.15])
