@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from hepfit.fitting.costs.base import Rows
 from hepfit.fitting.covariance import least_squares_root
+from hepfit.fitting.parameters import given_values
 from hepfit.fitting.problem import Problem
 from hepfit.fitting.scoring import descend, pressed
 from hepfit.results import Floats
@@ -18,7 +20,35 @@ def least_squares(problem: Problem, starts: Floats) -> Floats:
     first, best = starts[0], ends[np.argmin(problem.cost(ends))]
     found = np.array([_polished(problem, _trust_region(problem, x)) for x in (first, best)])
     cost = problem.cost(found)
-    return found[1:] if cost[1] < cost[0] - 1e-6 * cost[1] - _rounding(problem) else found[:1]
+    lowest = found[int(_is_lower(problem, cost[1], cost[0]))]
+    return _in_order(problem, lowest)[None]
+
+
+def _is_lower(problem: Problem, cost: float, other: float) -> bool:
+    return bool(cost < other * (1 - 1e-6) - _rounding(problem))
+
+
+def _in_order(problem: Problem, x: Floats) -> Floats:
+    """Terms that can trade places, like two exponentials, keep the order of the user's starts."""
+    given = given_values(problem.parameters.settings)
+    start = np.array([given.get(name, np.nan) for name in problem.parameters.free_names])
+    ((term, _, chain),) = problem.parts(x)
+    nonlinear = (chain[:, ~term.model.linear] != 0).any(-1)
+
+    def reversed_pairs(x: Floats) -> Rows:
+        opposed = np.sign(np.subtract.outer(x, x)) * np.sign(np.subtract.outer(start, start)) < 0
+        return np.argwhere(np.triu(opposed & nonlinear & nonlinear[:, None]))
+
+    for pair in (pairs := reversed_pairs(x)):
+        swapped = x.copy()
+        swapped[pair] = x[pair[::-1]]
+        held = np.isin(np.arange(len(x)), pair)
+        swapped = descend(problem, swapped[None], 1e-9, iterations=10, held=held).x[0]
+        swapped = _polished(problem, swapped)
+        costs = problem.cost(np.array([x, swapped]))
+        if len(reversed_pairs(swapped)) < len(pairs) and not _is_lower(problem, *costs):
+            return _in_order(problem, swapped)
+    return x
 
 
 def _rounding(problem: Problem) -> float:
@@ -46,7 +76,7 @@ def _trust_region(problem: Problem, start: Floats) -> Floats:
         bounds=(low / unit, high / unit),
         ftol=1e-14,
         xtol=1e-14,
-        gtol=None,
+        gtol=1e-15,
         max_nfev=3000,
     )
     return np.asarray(np.clip(solution.x * unit, low, high))

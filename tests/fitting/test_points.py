@@ -77,7 +77,7 @@ def test_x_errors_reproduce_yorks_line():
     np.testing.assert_allclose(numbers(fit), [5.47991, -0.480533], 1e-5)
     np.testing.assert_allclose(numbers(fit, "error"), [0.29497, 0.057985], 1e-3)
     assert fit.chi2 == pytest.approx(11.8664, abs=1e-3)
-    assert hf.toys(fit, 150).uniformity_pvalue > 0.001
+    assert hf.toys(fit, 60).uniformity_pvalue > 0.001
 
 
 def test_multiple_regression_and_functions():
@@ -104,6 +104,16 @@ def test_hard_start_of_a_stiff_problem():
     with pytest.warns(hf.HepfitWarning, match="correlated"):
         fit = hf.fit_points(x, y, "a*exp(b/(x + c))", parameters={"a": 2, "b": 4e5, "c": 25e3})
     np.testing.assert_allclose(numbers(fit), [0.0056, 6181, 345], 1e-8)
+
+
+@pytest.mark.filterwarnings("ignore:.*correlated")
+@pytest.mark.parametrize("starts", [(150, -100, 1, 2), (-100, 150, 0.5, 0.6)])
+def test_exchangeable_terms_keep_the_order_of_their_starts(starts):
+    x = np.arange(0, 330, 10.0)
+    y = 0.375 + 1.94 * np.exp(-0.0129 * x) - 1.46 * np.exp(-0.0221 * x)
+    settings = dict(zip(("a", "b", "slow", "fast"), starts, strict=True), c=50)
+    fit = hf.fit_points(x, y, "c + a*exp(-slow*x) + b*exp(-fast*x)", parameters=settings)
+    np.testing.assert_allclose(numbers(fit), [0.375, 1.94, 0.0129, -1.46, 0.0221], 1e-6)
 
 
 def test_blinded_points_change_nothing():

@@ -155,7 +155,8 @@ class Part:
             change, bend = np.abs(up - down).sum(-1), np.abs(up + down - 2 * centre).sum(-1)
             size = np.abs(centre).sum(-1)
             central = (moved[..., i] == both).all(axis=0)
-            too_long = central & ~(bend <= 3e-4 * change + 1e-11 * size) & np.isfinite(size)
+            straight = (bend <= 3e-4 * change + 1e-11 * size) & np.isfinite(change)
+            too_long = central & ~straight & np.isfinite(size)
             may_grow &= ~too_long & (trial < 3)
             too_short = may_grow & (change < 1e-9 * size)
             if not (too_long | too_short).any():
