@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -18,8 +19,8 @@ _LEAST = float(np.finfo(np.float64).eps)
 class Calibration(Result):
     """Per bin (low, high] of the score: its mean, ``predicted``, and the ``observed`` signal share.
 
-    Both are NaN in an empty bin. ``brier`` is the mean of (score − truth)², and ``log_loss`` that
-    of −ln(probability given to the true class).
+    Both are NaN in an empty bin; ``interval`` (lows, highs) is the share's. ``brier`` is the mean
+    of (score − truth)², and ``log_loss`` that of −ln(probability given to the true class).
     """
 
     brier: float
@@ -30,8 +31,15 @@ class Calibration(Result):
     totals: Array
     predicted: Array
     observed: Array
-    low: Array
-    high: Array
+    interval: Array
+
+    @property
+    def low(self) -> Any:  # GOING
+        return self.interval[0]
+
+    @property
+    def high(self) -> Any:  # GOING
+        return self.interval[1]
 
     def tables(self) -> list[Table]:
         rows = [
@@ -39,7 +47,7 @@ class Calibration(Result):
                 f"{self.edges[i]:g} to {self.edges[i + 1]:g}",
                 self.totals[i],
                 float(f"{self.predicted[i]:.4g}"),
-                Measurement(self.observed[i], interval=(self.low[i], self.high[i])),
+                Measurement(self.observed[i], interval=tuple(self.interval[:, i])),
             )
             for i in np.flatnonzero(self.totals)
         ]
@@ -54,7 +62,7 @@ class Calibration(Result):
 
     def exports(self) -> list[Export]:
         filled = self.totals > 0
-        interval = self.low[filled], self.high[filled]
+        interval = self.interval[0, filled], self.interval[1, filled]
         observed = Quantity("signal share", self.observed[filled], interval=interval)
         return [Curve("", [Quantity("mean score", self.predicted[filled]), observed])]
 
@@ -114,7 +122,6 @@ def calibration(
         totals=totals,
         predicted=ratio(binned(sumw.sum(axis=0) * p), totals),
         observed=ratio(passed, totals),
-        low=low,
-        high=high,
+        interval=np.array([low, high]),
         warnings=tuple(text for text, applies in doubts.items() if applies),
     )

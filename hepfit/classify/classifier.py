@@ -5,20 +5,25 @@ from dataclasses import replace
 from typing import Literal
 
 import numpy as np
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
-from hepfit.classify.judged import Judged
-from hepfit.classify.rates import rejection_interval, rejection_of
-from hepfit.classify.result import ScoreResult
+from hepfit.classify.calibration import Calibration
+from hepfit.classify.matrix import Confusions
+from hepfit.classify.rates import rejection_interval_of, rejection_of
+from hepfit.classify.result import ClassLook, ScoreResult
+from hepfit.classify.scan import ThresholdScan
+from hepfit.classify.significance import SignificanceScan
+from hepfit.classify.split import Split
 from hepfit.classify.tables import score_tables
-from hepfit.classify.tagging.studies import TaggingStudies
+from hepfit.classify.tagging.against import Against
+from hepfit.classify.tagging.fractions import FractionScan
+from hepfit.classify.tagging.maps import EfficiencyMaps
+from hepfit.classify.tagging.pairs import ScorePair
+from hepfit.classify.tagging.probabilities import Probabilities
+from hepfit.classify.tagging.pseudo_continuous import PseudoContinuous
+from hepfit.classify.tagging.sculpting import Sculpting
 from hepfit.results import Record, Result
 from hepfit.tables import Curve, Export, Quantity, Table
-
-
-class ClassLook(Record):
-    label: str
-    colour: str | None = None
 
 
 class CurveLook(Record):
@@ -36,15 +41,30 @@ class CurveLook(Record):
     """The span of signal efficiencies."""
 
 
-class Classifier(TaggingStudies, Judged):
-    """The scores, and the studies that were asked for: each field that holds other results."""
+class Classifier(Result):
+    """The scores, and then the studies that were asked for, each under the name of its key."""
 
     signal: str
     reference: str | None = None
     counted: str = "entries"
     classes: dict[str, ClassLook]
-    curves: CurveLook = CurveLook()
     scores: dict[str, ScoreResult]
+    curves: CurveLook = CurveLook()
+    # By score:
+    confusion: dict[str, Confusions] = Field(default_factory=dict)
+    best: dict[str, Confusions] = Field(default_factory=dict)
+    scan: dict[str, ThresholdScan] = Field(default_factory=dict)
+    significance: dict[str, SignificanceScan] = Field(default_factory=dict)
+    calibration: dict[str, Calibration] = Field(default_factory=dict)
+    split: dict[str, Split] = Field(default_factory=dict)
+    probabilities: dict[str, Probabilities] = Field(default_factory=dict)
+    pseudo_continuous: PseudoContinuous | None = None
+    # By the name given in the config:
+    score_pairs: dict[str, ScorePair] = Field(default_factory=dict)
+    against: dict[str, Against] = Field(default_factory=dict)
+    fraction_scans: dict[str, FractionScan] = Field(default_factory=dict)
+    efficiency_maps: dict[str, EfficiencyMaps] = Field(default_factory=dict)
+    sculpting: dict[str, Sculpting] = Field(default_factory=dict)
 
     def studies(self) -> Iterator[tuple[str, str, Result]]:
         """Each study's field, its name within the field (or none), and its result."""
@@ -77,7 +97,7 @@ class Classifier(TaggingStudies, Judged):
         curve = self.scores[name].roc[background]
         cuts, rate = curve.outline()
         shown = np.flatnonzero(rate.efficiency > 0)[::-1]
-        low, high = rejection_interval(rate)
+        low, high = rejection_interval_of(rate.low, rate.high)
         columns = [
             Quantity(f"{self.signal} efficiency", curve.efficiency[cuts][shown]),
             Quantity(

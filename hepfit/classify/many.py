@@ -13,6 +13,7 @@ from hepfit.classify.matrix import Confusion
 from hepfit.classify.metrics import metric_titles
 from hepfit.classify.overtraining import Overtraining, overtraining_table
 from hepfit.classify.parts import Estimate, Spread, spread_table
+from hepfit.classify.result import ClassLook
 from hepfit.classify.split import Estimates, matrix_estimates
 from hepfit.results import Record, Result
 from hepfit.tables import Cell, Curve, Export, Measurement, Quantity, Table
@@ -54,9 +55,16 @@ class Multiclass(Result):
     group_confusion: dict[str, Confusion] = Field(default_factory=dict)
     members: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     split: ClassSplit | None = None
-    class_labels: dict[str, str] = Field(default_factory=dict)
-    class_colours: dict[str, str] = Field(default_factory=dict)
+    classes: dict[str, ClassLook] = Field(default_factory=dict)
     bins: dict[str, ScoreBins]
+
+    @property
+    def class_labels(self) -> dict[str, str]:  # GOING
+        return {name: own.label for name, own in self.classes.items()}
+
+    @property
+    def class_colours(self) -> dict[str, str]:  # GOING
+        return {name: own.colour for name, own in self.classes.items() if own.colour}
 
     def model_post_init(self, context: Any) -> None:
         # The bins are stored once, here, for all the curves.

@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from hepfit.classify.bins import Cuts, ScoreBins
-from hepfit.classify.rates import rejection_of
+from hepfit.classify.rates import rejection_interval_of, rejection_of
 from hepfit.errors import HepfitError, KeyPath, known_name
 from hepfit.results import Floats
 from hepfit.stats.intervals import efficiency_interval
@@ -88,8 +88,7 @@ class Outcomes:
             lows, highs = np.stack([self.interval(name) for name in parts], axis=1)
             return mean_interval(np.array([self.value(name) for name in parts]), lows, highs)
         if metric == "rejection":
-            low, high = self.interval("mistag")
-            return rejection_of(high), rejection_of(np.maximum(low, 0))
+            return rejection_interval_of(*self.interval("mistag"))
         if metric == "mcc":
             return matthews_interval(*self.matrices())
         return share_interval(*self._share(metric, beta))

@@ -9,6 +9,7 @@ import numpy as np
 
 from hepfit.classify.bins import ScoreBins
 from hepfit.classify.scores import ScoreSums, score_bins, why_left_out
+from hepfit.classify.tables import pvalue_cell
 from hepfit.classify.two_samples import MIN_ENTRIES, TwoSampleTest, two_sample_test
 from hepfit.errors import HepfitError
 from hepfit.histogram import Histogram, bin_edges
@@ -63,10 +64,17 @@ class Overtraining(Result):
 
     def rows(self) -> list[list[Cell]]:
         rows: list[list[Cell]] = [
-            [name, *map(round, check.entries), _rounded(check.distance), _rounded(check.pvalue)]
+            [
+                name,
+                *map(round, check.entries),
+                float(f"{check.distance:.3g}"),
+                pvalue_cell(check.pvalue),
+            ]
             for name, check in self.classes.items()
         ]
-        return [*rows, ["together", None, None, None, _rounded(self.pvalue)]] if rows[1:] else rows
+        return (
+            [*rows, ["together", None, None, None, pvalue_cell(self.pvalue)]] if rows[1:] else rows
+        )
 
     def tables(self) -> list[Table]:
         return [overtraining_table({"": self})]
@@ -137,10 +145,6 @@ def _per_class(array: Any, key: str, classes: list[Any], by_class: bool) -> Mapp
         wanted = f"a dict of {', '.join(map(str, classes))}" if by_class else "an array"
         raise HepfitError(f"{key} must be {wanted}, as train is")
     return array if by_class else {"all": array}
-
-
-def _rounded(number: float) -> float:
-    return float(f"{number:.3g}")
 
 
 def _doubts(

@@ -52,7 +52,7 @@ class Lookup:
 
 
 class PairedSums:
-    """Accumulates one class. Each column is a score, times its sign, with NaN where it is missing."""
+    """Accumulates one class. Each column is a score times its sign, or NaN if it is missing."""
 
     def __init__(self, lookups: Mapping[str, Lookup], reference: str) -> None:
         self._lookups, self._reference = lookups, reference

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hepfit.classify.bins import Cuts, ScoreBins
 from hepfit.results import Floats
@@ -43,14 +44,15 @@ def rates(bins: ScoreBins, name: str, cuts: Cuts, anchor: str | None = None) -> 
     return Rates(efficiency, low, high, variance + (slope * anchor_error) ** 2, slope)
 
 
-def rejection_of(efficiency: Floats) -> Floats:
+def rejection_of(efficiency: ArrayLike) -> Floats:
     """1/ε: infinite where nothing passes, undefined where negative weights win."""
     with np.errstate(divide="ignore"):
-        return np.where(efficiency >= 0, 1 / np.abs(efficiency), np.nan)
+        return np.where(np.greater_equal(efficiency, 0), 1 / np.abs(efficiency), np.nan)
 
 
-def rejection_interval(rate: Rates) -> tuple[Floats, Floats]:
-    return rejection_of(rate.high), rejection_of(np.maximum(rate.low, 0))
+def rejection_interval_of(low: ArrayLike, high: ArrayLike) -> tuple[Floats, Floats]:
+    """From the ends of the efficiency's interval."""
+    return rejection_of(high), rejection_of(np.maximum(low, 0))
 
 
 def _sums(bins: ScoreBins, name: str, cuts: Cuts) -> tuple[Floats, Floats, float, float]:

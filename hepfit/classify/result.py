@@ -19,6 +19,11 @@ if TYPE_CHECKING:
     import boost_histogram as bh
 
 
+class ClassLook(Record):
+    label: str
+    colour: str | None = None
+
+
 class Variation(Record):
     """Another weight or score: its AUCs, and its working points, found anew and at the nominal
     thresholds."""

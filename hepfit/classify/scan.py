@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -23,14 +24,21 @@ MAX_POINTS = 2000
 
 
 class Band(Record):
-    """Values at each threshold, with the ends of their 68.27% intervals."""
+    """Values at each threshold, with their 68.27% intervals (lows, highs)."""
 
     values: BulkArray
-    low: BulkArray
-    high: BulkArray
+    interval: BulkArray
+
+    @property
+    def low(self) -> Any:  # GOING
+        return self.interval[0]
+
+    @property
+    def high(self) -> Any:  # GOING
+        return self.interval[1]
 
     def quantity(self, label: str) -> Quantity:
-        return Quantity(label, self.values, interval=(self.low, self.high))
+        return Quantity(label, self.values, interval=(self.interval[0], self.interval[1]))
 
 
 class ThresholdScan(Result):
@@ -83,8 +91,9 @@ def scan(
     cuts = outline(bins, [signal, *backgrounds], span)
     some, metrics = outcomes.at(cuts), {}
     for name in METRICS:
-        low, high = some.interval(name, beta)
-        metrics[name] = Band(values=some.value(name, beta), low=low, high=high)
+        metrics[name] = Band(
+            values=some.value(name, beta), interval=np.array(some.interval(name, beta))
+        )
     area, error, clipped = average_precision(outcomes)
     warning = (
         f"negative weights take the precision out of [0, 1] at {clipped} thresholds; "

@@ -74,13 +74,13 @@ class ScoreSums:
 
 
 class EntryCount:
-    """Counts the entries of the column ``any``."""
+    """Counts the entries for which the column ``any`` is true."""
 
     def __init__(self) -> None:
         self.entries = 0
 
     def fill(self, columns: Mapping[str, NDArray[Any]], weight: Floats | None) -> None:
-        self.entries += len(columns["any"])
+        self.entries += int(np.count_nonzero(columns["any"]))
 
     def merge(self, other: Self) -> None:
         self.entries += other.entries
@@ -100,6 +100,11 @@ def weight_sums(chosen: NDArray[np.bool_], weight: Floats | None) -> Floats:
     return np.array([weight.sum(), np.square(weight).sum()])
 
 
+def is_populated(sums: Floats) -> Any:
+    """Whether Σw is positive beyond rounding, given Σw and Σw²."""
+    return sums[0] > 1e-9 * np.sqrt(sums[1])
+
+
 def score_bins(classes: Mapping[str, ScoreSums], drop_missing: bool = False) -> ScoreBins:
     """The classes on common bins. One without a positive sum of weights is left out."""
     common = common_bins([sums.histogram for sums in classes.values()])
@@ -112,7 +117,7 @@ def score_bins(classes: Mapping[str, ScoreSums], drop_missing: bool = False) -> 
         both = np.array([common.sumw[row], common.sumw2[row]])
         failing = both[:, :first].sum(axis=1) + (0 if drop_missing else sums.unscored)
         both = np.column_stack([failing, both[:, first:]])
-        if both[0].sum() > 1e-9 * np.sqrt(both[1].sum()):
+        if is_populated(both.sum(axis=1)):
             sumw[name], sumw2[name] = both
     any_sums = next(iter(classes.values()))
     bins = ScoreBins(
@@ -158,7 +163,7 @@ def score_warnings(
 
 def _spikes(bins: ScoreBins) -> Iterator[float]:
     """Usual sentinels that stand out from, or far from, the scores around them."""
-    if not bins.sumw2 or len(bins.upper) < 10:
+    if not bins.sumw2:
         return
     order = slice(None, None, bins.sign)
     content = np.sum([sums[1:] / sums.sum() for sums in bins.sumw2.values()], axis=0)[order]
@@ -169,8 +174,18 @@ def _spikes(bins: ScoreBins) -> Iterator[float]:
         for index in np.flatnonzero(np.abs(centres - value) <= 1e-3 * abs(value))
         if bins.lower[1:][order][index] <= bins.sign * value <= bins.upper[1:][order][index]
     }
-    lowest_other = np.delete(centres, list(found.values()))[:1].sum()
+    others = np.delete(centres, list(found.values()))
+    others = others[np.isfinite(others)]
+    if not len(others):
+        yield from found
+        return
     for value, index in found.items():
+        gap = others[0] - value
         around = np.delete(content[max(index - 10, 0) : index + 11], min(index, 10))
-        if value < 10 * min(lowest_other, 0) or content[index] > max(20 * around.mean(), 1e-4):
+        apart = gap > min((others[-1] - others[0]) / 4, -0.9 * value) and (others % 1).any()
+        apart |= value < -10 and gap > -0.9 * value
+        heavy = content[index] > max(20 * around.mean(), 1e-4)
+        # −1 may be one of a few discrete scores, or where tanh saturates.
+        natural = 0 < gap < 1e-5 or (len(others) < 10 and value >= -10)
+        if (apart or heavy) and not natural:
             yield value

@@ -171,7 +171,7 @@ def significance(
         signal=s[kept],
         background=b[kept],
         significances={
-            name: Band(values=z[kept], low=(z - error)[kept], high=(z + error)[kept])
+            name: Band(values=z[kept], interval=np.array([z - error, z + error])[:, kept])
             for name, (z, error, _) in curves.items()
         },
         warnings=(warning,) if floored else (),

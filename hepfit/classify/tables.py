@@ -1,9 +1,9 @@
 """The tables of scores that share their classes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from hepfit.classify.result import ScoreResult
-from hepfit.classify.working_points import WorkingPoint
+from hepfit.classify.working_points import WorkingPoint, rate_cells, rate_columns
 from hepfit.tables import Cell, Limit, Measurement, Table
 
 Scores = Mapping[str, ScoreResult]
@@ -15,31 +15,27 @@ def score_tables(scores: Scores) -> list[Table]:
 
 
 def _classes(scores: Scores) -> tuple[str, list[str]]:
+    """The signal, and it with the backgrounds that are present."""
     signal = next(iter(scores.values())).signal
-    present = dict.fromkeys(name for score in scores.values() for name in score.bins.sumw)
-    return signal, [name for name in present if name != signal]
-
-
-def _rate_columns(scores: Scores) -> list[str]:
-    signal, backgrounds = _classes(scores)
-    return [f"{signal} efficiency", *(f"{name} rejection" for name in backgrounds)]
-
-
-def _rate_cells(scores: Scores, point: WorkingPoint) -> Iterator[Cell]:
-    signal, backgrounds = _classes(scores)
-    yield point.classes[signal].efficiency_cell() if signal in point.classes else None
-    for name in backgrounds:
-        yield point.classes[name].rejection_cell() if name in point.classes else None
+    present = (name for score in scores.values() for name in score.bins.sumw)
+    return signal, list(dict.fromkeys([signal, *present]))
 
 
 def _working_points(scores: Scores) -> Table:
+    classes = _classes(scores)
     rows = [
         # A threshold is given in full: a rounded one would pass other entries.
-        (name, key, repr(point.threshold), *_request_cells(point), *_rate_cells(scores, point))
+        (
+            name,
+            key,
+            repr(point.threshold),
+            *_request_cells(point),
+            *rate_cells(*classes, point.classes),
+        )
         for name, score in scores.items()
         for key, point in score.working_points.items()
     ]
-    columns = ["score", "point", "threshold", "requested", "achieved", *_rate_columns(scores)]
+    columns = ["score", "point", "threshold", "requested", "achieved", *rate_columns(*classes)]
     lower = [name for name, score in scores.items() if score.bins.sign < 0]
     rule = "An entry passes above the threshold" + f" ({', '.join(lower)}: below)" * bool(lower)
     return Table("Working points", columns, rows, f"{rule}. Intervals and limits are at 68.27%.")
@@ -61,7 +57,7 @@ def _areas(scores: Scores) -> Table:
                 difference = Measurement(found.auc_difference, found.auc_difference_error)
                 rows[-1][3:] = difference, pvalue_cell(found.pvalue)
                 if not found.paired:
-                    note = "Scores from different samples are compared as independent."
+                    note = "Scores that are not of the same entries are compared as independent."
     columns = ["score", "background", "AUC", *([f"minus {reference}", "p"] if reference else [])]
     return Table("AUC", columns, [row[: len(columns)] for row in rows], note)
 
@@ -80,8 +76,9 @@ def _ratios(scores: Scores) -> Table:
 
 
 def _variations(scores: Scores) -> Table:
+    classes = _classes(scores)
     rows = [
-        (name, key, varied, threshold, *_rate_cells(scores, points[key]))
+        (name, key, varied, threshold, *rate_cells(*classes, points[key].classes))
         for name, score in scores.items()
         for key, nominal in score.working_points.items()
         for varied, variation in score.variations.items()
@@ -91,7 +88,7 @@ def _variations(scores: Scores) -> Table:
         ]
         if key in points
     ]
-    columns = ["score", "point", "variation", "threshold", *_rate_columns(scores)]
+    columns = ["score", "point", "variation", "threshold", *rate_columns(*classes)]
     return Table("Variations", columns, rows)
 
 

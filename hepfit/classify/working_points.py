@@ -1,13 +1,13 @@
 """A threshold, and what it does to every class."""
 
 import math
-from collections.abc import Iterator
-from typing import Literal
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Literal, Self
 
 import numpy as np
 
 from hepfit.classify.bins import ScoreBins
-from hepfit.classify.rates import rates, rejection_interval, rejection_of
+from hepfit.classify.rates import rates, rejection_interval_of, rejection_of
 from hepfit.errors import HepfitError
 from hepfit.results import Record, Result
 from hepfit.tables import Cell, Limit, Measurement, Table
@@ -53,13 +53,35 @@ class ClassRate(Record):
     rejection_interval: tuple[float, float]
     ratio: Ratio | None = None
 
-    def efficiency_cell(self) -> Cell:
-        return Measurement(self.efficiency, interval=self.interval)
+    @classmethod
+    def of(cls, efficiency: float, low: float, high: float) -> Self:
+        return cls(
+            efficiency=efficiency,
+            interval=(low, high),
+            rejection=float(rejection_of(efficiency)),
+            rejection_interval=tuple(map(float, rejection_interval_of(low, high))),
+        )
 
-    def rejection_cell(self) -> Cell:
+    def cell(self, rejection: bool = False) -> Cell:
+        if not rejection:
+            return Measurement(self.efficiency, interval=self.interval)
         if math.isfinite(self.rejection_interval[1]):
             return Measurement(self.rejection, interval=self.rejection_interval)
         return Limit(self.rejection_interval[0]) if self.interval[1] > 0 else math.nan
+
+
+def rate_columns(signal: str, classes: Iterable[str]) -> list[str]:
+    return [f"{name} {'efficiency' if name == signal else 'rejection'}" for name in classes]
+
+
+def rate_cells(signal: str, classes: Iterable[str], found: Mapping[str, ClassRate]) -> list[Cell]:
+    """A row under ``rate_columns``, which is blank where a class is absent or has no weight."""
+    return [
+        found[of].cell(of != signal)
+        if of in found and not math.isnan(found[of].efficiency)
+        else None
+        for of in classes
+    ]
 
 
 class WorkingPoint(Result):
@@ -107,7 +129,7 @@ class WorkingPoint(Result):
 
     def tables(self) -> list[Table]:
         rows = [
-            (name, rate.efficiency_cell(), None if name == self.signal else rate.rejection_cell())
+            (name, rate.cell(), None if name == self.signal else rate.cell(rejection=True))
             for name, rate in self.classes.items()
         ]
         title = f"Threshold {self.threshold!r}" + (f" ({self.requested})" * bool(self.requested.of))
@@ -120,13 +142,7 @@ def working_point(bins: ScoreBins, signal: str, target: Target) -> WorkingPoint:
     classes = {}
     for name in bins.sumw:
         rate = rates(bins, name, np.array([cut]), target.of)
-        low, high = rejection_interval(rate)
-        classes[name] = ClassRate(
-            efficiency=rate.efficiency[0],
-            interval=(rate.low[0], rate.high[0]),
-            rejection=rejection_of(rate.efficiency)[0],
-            rejection_interval=(low[0], high[0]),
-        )
+        classes[name] = ClassRate.of(rate.efficiency[0], rate.low[0], rate.high[0])
     as_given = target.of is None and bins.cut_at(target.value)[1]
     threshold = target.value if as_given else bins.threshold(cut)
     return WorkingPoint(

@@ -23,6 +23,15 @@ def _check_colour(colour: str | None) -> None:
             raise HepfitError(f"'{colour}' is no colour: try red or '#1f77b4'", key=("colour",))
 
 
+class SelectionKeys(Section):
+    sample: str | None = None
+    """The sample of every class and score that names none of its own."""
+    cut: Expression | None = None
+    """Adds to the sample's cut."""
+    weight: Expression | None = None
+    """Multiplies the sample's weight."""
+
+
 class ClassEntry(Section):
     cut: Expression | None = None
     """Which entries belong to the class. A class may be given as just this."""
@@ -52,7 +61,7 @@ class ScoreEntry(Section):
     form: Literal["log", "ratio"] = "log"
     """ln(p_signal / Σ f p), or p_signal / (p_signal + Σ f p)."""
     missing: list[float] = Field(default_factory=list)
-    """Values (of the score, or of any probability) that mean "no score". They fail every cut."""
+    """Values that mean "no score", in the value or in any probability. They fail every cut."""
     drop_missing: bool = False
     """Leave NaN and missing values out of the denominator too."""
     lower_is_signal: bool = False
@@ -102,7 +111,7 @@ class VariationEntry(Section):
     weight: Expression | None = None
     """Takes the place of the sample's and the classifier's weight."""
     scores: dict[str, Expression] = Field(default_factory=dict)
-    """Other expressions for some of the scores."""
+    """Other expressions for some of the scores. What is missing nominally stays missing."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -9,6 +9,7 @@ from hepfit.config.base import Expression
 from hepfit.config.classifier_parts import (
     ClassOrCut,
     ScoreOrValue,
+    SelectionKeys,
     VariationEntry,
     WorkingPointEntry,
 )
@@ -16,13 +17,7 @@ from hepfit.config.judging import JudgingKeys
 from hepfit.config.tagging import TaggingKeys
 
 
-class ClassifierEntry(TaggingKeys, JudgingKeys):
-    sample: str | None = None
-    """The sample of every class and score that names none of its own."""
-    cut: Expression | None = None
-    """Adds to the sample's cut."""
-    weight: Expression | None = None
-    """Multiplies the sample's weight."""
+class _MainKeys(SelectionKeys):
     preset: Literal["atlas", "cms"] | None = None
     """Supplies classes, signal, working_points and curves for flavour tagging."""
     truth: Expression | None = None
@@ -41,3 +36,8 @@ class ClassifierEntry(TaggingKeys, JudgingKeys):
     """Systematic variations of the weight or of scores."""
     curves: CurveLook = CurveLook()
     """How the main curves are drawn."""
+
+
+# Keys are listed from the last base to the first.
+class ClassifierEntry(TaggingKeys, JudgingKeys, _MainKeys):
+    pass

@@ -10,7 +10,7 @@ from hepfit.classify.parts import MAX_PARTS
 from hepfit.classify.scan import USUAL_METRICS
 from hepfit.classify.significance import Yields
 from hepfit.config.base import Expression, Section
-from hepfit.config.classifier_parts import ClassOrCut
+from hepfit.config.classifier_parts import ClassOrCut, SelectionKeys
 from hepfit.errors import HepfitError
 
 
@@ -95,13 +95,7 @@ class JudgingKeys(_Metrics):
     """The share of signal against the score, for scores from 0 to 1. May be just true."""
 
 
-class MulticlassEntry(_Metrics):
-    sample: str | None = None
-    """The sample of every class that names none of its own."""
-    cut: Expression | None = None
-    """Adds to the sample's cut."""
-    weight: Expression | None = None
-    """Multiplies the sample's weight."""
+class _MulticlassKeys(SelectionKeys):
     classes: dict[str, ClassOrCut] = Field(min_length=2)
     """The true classes."""
     scores: dict[str, Expression]
@@ -112,3 +106,8 @@ class MulticlassEntry(_Metrics):
     """Sets of classes to take as signal against the rest. Their scores are summed."""
     missing: list[float] = Field(default_factory=list)
     """Values that mean "no score". They fail every cut, and are never the highest."""
+
+
+# Keys are listed from the last base to the first.
+class MulticlassEntry(_Metrics, _MulticlassKeys):
+    pass

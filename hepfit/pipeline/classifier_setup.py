@@ -1,21 +1,25 @@
 """A classifier's entry with its preset and defaults resolved: what its studies ask for."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
-from hepfit.classify.classifier import ClassLook, CurveLook
+from hepfit.classify.classifier import CurveLook
 from hepfit.classify.discriminant import discriminant
 from hepfit.classify.presets import PRESETS, PROBABILITY_SUFFIXES
 from hepfit.classify.result import ScoreResult
-from hepfit.classify.scores import sentinels
+from hepfit.classify.scores import ScoreSums, sentinels
 from hepfit.classify.working_points import Target
-from hepfit.config.classifier_parts import ClassEntry, ScoreEntry, WorkingPointEntry
+from hepfit.config.classifier_parts import ScoreEntry, WorkingPointEntry
 from hepfit.config.classifiers import ClassifierEntry
-from hepfit.data.request import Accumulator, Request
-from hepfit.data.sample import given
 from hepfit.errors import HepfitError, known_name, under
 from hepfit.expr import enclosed
+from hepfit.pipeline.classes import TrueClasses, resolved_classes
 from hepfit.pipeline.steps import Context
+
+# What a study returns: fields of ``Classifier``.
+Fields = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -41,10 +45,18 @@ class Score:
         return " || ".join(f"{enclosed(text)} == {v!r}" for text in self.inputs for v in values)
 
     @property
+    def marked(self) -> dict[str, str]:
+        """The column that tells ``ScoreSums`` what is missing, whatever the score has become."""
+        return {"missing": self.is_missing} if self.is_missing else {}
+
+    def unless_missing(self, text: str) -> str:
+        """An expression, or NaN where this score is missing."""
+        return f"({self.is_missing}) ? 0/0 : {enclosed(text)}" if self.is_missing else text
+
+    @property
     def oriented(self) -> str:
         """sign × score, and NaN where it is missing: it passes when above sign × threshold."""
-        text = self.value if self.sign > 0 else f"-{enclosed(self.value)}"
-        return f"({self.is_missing}) ? 0/0 : {enclosed(text)}" if self.is_missing else text
+        return self.unless_missing(self.value if self.sign > 0 else f"-{enclosed(self.value)}")
 
     @property
     def kept(self) -> tuple[str, ...]:
@@ -53,32 +65,14 @@ class Score:
         return (scored,) if self.entry.drop_missing else ()
 
 
-def resolved_classes(
-    classes: Mapping[str, ClassEntry] | None, preset: str | None, truth: str | None
-) -> dict[str, ClassEntry]:
-    """The stated classes, or else the preset's, each with its cut or sample."""
-    usual = {}
-    if preset:
-        label = enclosed(truth or PRESETS[preset].truth)
-        usual = {name: f"{label} == {code}" for name, code in PRESETS[preset].flavours.items()}
-    elif truth is not None:
-        raise HepfitError("truth goes with a preset; without one, give classes", key=("truth",))
-    resolved = dict(classes or dict.fromkeys(usual, ClassEntry()))
-    for name, own in resolved.items():
-        if own.cut is None and own.sample is None:
-            if name not in usual:
-                raise HepfitError("a class needs a cut or a sample", key=("classes", name))
-            resolved[name] = own.model_copy(update={"cut": usual[name]})
-    return resolved
-
-
-class Setup:
+class Setup(TrueClasses):
     """``results`` and ``targets`` are complete once the first pass is over."""
 
     def __init__(self, entry: ClassifierEntry, context: Context) -> None:
         self.entry, self.context = entry, context
         self.preset = PRESETS[entry.preset] if entry.preset else None
-        self.classes = resolved_classes(entry.classes, entry.preset, entry.truth)
+        classes = resolved_classes(entry.classes, entry.preset, entry.truth)
+        super().__init__(entry, classes, {name: own.sample for name, own in entry.scores.items()})
         if len(self.classes) < 2:
             raise HepfitError("a classifier needs a preset, or two classes", key=("classes",))
         signal = entry.signal or ("b" if self.preset else None)
@@ -98,42 +92,32 @@ class Setup:
                     self.targets[score][name] = target
         self.results: dict[str, ScoreResult] = {}
 
-    def request(
-        self,
-        start: Callable[[], Accumulator] | None,
-        of: str,
-        score: str | None,
-        columns: Mapping[str, str],
-        cuts: tuple[str, ...] = (),
-    ) -> tuple[str, Request]:
-        """Ask for the entries of class ``of``, from the sample that holds ``score`` for it."""
-        own = self.classes[of]
-        cuts = given(self.entry.cut, own.cut, *cuts)
-        weights = given(self.entry.weight, own.weight)
-        return self.sample_of(of, score), Request(start, columns, cuts, weights)
+    def score_sums(self, name: str) -> tuple["partial[ScoreSums]", dict[str, str]]:
+        """What accumulates a score, and the columns that it reads."""
+        score = self.scores[name]
+        fixed = sorted({t.value for t in self.targets[name].values() if t.kind == "threshold"})
+        # A sentinel in a probability is not one in the discriminant.
+        marked = score.marked if score.probabilities else {}
+        start = partial(ScoreSums, () if marked else score.entry.missing, fixed, score.sign)
+        return start, {"score": score.value} | marked
 
-    def sample_of(self, of: str, score: str | None) -> str:
-        for_class = self.classes[of].sample
-        for_score = None if score is None else self.scores[score].entry.sample
-        if for_class and for_score:
-            raise HepfitError(f"class '{of}' and score '{score}' cannot both have their own sample")
-        if not (sample := for_class or for_score or self.entry.sample):
-            raise HepfitError(f"class '{of}' has no sample: give the classifier one")
-        return sample
+    def share_entries(self, one: str, other: str) -> bool:
+        """After the first pass: whether two scores are of the same entries, and so paired.
+
+        In one sample they are not if one is per event and one per object, or if they index objects
+        that different events lack.
+        """
+        return all(
+            self.sample_of(of, one) == self.sample_of(of, other)
+            and self.results[one].counts[of].entries == self.results[other].counts[of].entries
+            for of in self.classes
+        )
 
     def with_fractions(self, score: str, fractions: Mapping[str, float]) -> Score:
         """A score from probabilities, with other fractions."""
         own = self.scores[score]
         value = discriminant(own.probabilities, self.signal, fractions, own.entry.form)
         return replace(own, value=value)
-
-    @property
-    def class_looks(self) -> dict[str, ClassLook]:
-        labels = self.preset.labels if self.preset else {}
-        return {
-            name: ClassLook(label=own.label or labels.get(name, name), colour=own.colour)
-            for name, own in self.classes.items()
-        }
 
     @property
     def curve_look(self) -> CurveLook:

@@ -13,7 +13,7 @@ from typing import Any
 from hepfit.classify.classifier import Classifier
 from hepfit.classify.paired import Lookup, PairedSums, compare
 from hepfit.classify.result import ScoreResult
-from hepfit.classify.scores import EntryCount, ScoreSums, why_left_out
+from hepfit.classify.scores import EntryCount, why_left_out
 from hepfit.classify.working_points import Target
 from hepfit.config.classifiers import ClassifierEntry
 from hepfit.data.request import Request
@@ -21,10 +21,10 @@ from hepfit.data.sample import given
 from hepfit.errors import HepfitError, known_name, under
 from hepfit.expr import enclosed
 from hepfit.pipeline import judging, tagging
-from hepfit.pipeline.classifier_setup import Setup
+from hepfit.pipeline.classes import class_looks
+from hepfit.pipeline.classifier_setup import Fields, Setup
 from hepfit.pipeline.steps import Context, Steps, announce, read, result_of, together
 
-Fields = dict[str, Any]
 STUDIES: list[Callable[[Setup], Steps[Fields]]] = [*judging.STUDIES, *tagging.STUDIES]
 
 
@@ -32,7 +32,9 @@ def steps(entry: ClassifierEntry, context: Context) -> Steps[Classifier]:
     setup = Setup(entry, context)
 
     def analysis() -> Steps[list[Fields]]:
-        return together([study(setup) for study in (_scores, _overlaps, *STUDIES)])
+        return together(
+            [study(setup) for study in (_scores, _overlaps, _negative_probabilities, *STUDIES)]
+        )
 
     if borrowed := _borrowed_points(setup):
         yield from announce(analysis())
@@ -46,7 +48,7 @@ def steps(entry: ClassifierEntry, context: Context) -> Steps[Classifier]:
     return Classifier(
         signal=setup.signal,
         reference=entry.reference,
-        classes=setup.class_looks,
+        classes=class_looks(setup.classes, entry.preset),
         curves=setup.curve_look,
         warnings=tuple(dict.fromkeys(warnings)),
         **{field: value for part in parts for field, value in part.items()},
@@ -88,6 +90,7 @@ def _scores(setup: Setup) -> Steps[Fields]:
     warnings = [f"{of}: {text}" for (_, of, _), part in filled.items() for text in part.warnings]
     warnings += _left_out(setup)
     warnings += _take_shared_warnings(setup.results)
+    warnings += _unpaired(setup)
     counted = "events" if all(part.per_event for part in filled.values()) else "entries"
     return {
         "scores": (yield from _compared(setup)),
@@ -101,18 +104,15 @@ def _score_requests(setup: Setup) -> Iterator[tuple[Any, tuple[str, Request]]]:
         for score in variation.scores:
             known_name(score, setup.scores, "score", ("variations", name, "scores", score))
     for (name, score), of in itertools.product(setup.scores.items(), setup.classes):
-        fixed = sorted({t.value for t in setup.targets[name].values() if t.kind == "threshold"})
-        # A sentinel in a probability is not one in the discriminant.
-        marked = {"missing": score.is_missing} if score.probabilities and score.is_missing else {}
-        start = partial(ScoreSums, () if marked else score.entry.missing, fixed, score.sign)
-        sample, request = setup.request(start, of, name, {"score": score.value} | marked)
+        start, columns = setup.score_sums(name)
+        sample, request = setup.request(start, of, name, columns)
         request = replace(request, narrow=True)
         yield (name, of, None), (sample, request)
         for key, variation in setup.entry.variations.items():
             if variation.weight is None and name not in variation.scores:
                 continue
-            columns = {"score": variation.scores.get(name, score.value)} | marked
-            varied = replace(request, columns=columns)
+            columns = {"score": variation.scores.get(name, score.value)} | score.marked
+            varied = replace(request, columns=columns) if name in variation.scores else request
             if variation.weight is not None:
                 weights = given(variation.weight, setup.classes[of].weight)
                 varied = replace(varied, weights=weights, use_sample_weight=False)
@@ -144,16 +144,23 @@ def _left_out(setup: Setup) -> Iterator[str]:
                 yield f"working point '{key}' is left out: the class that defines it is absent"
 
 
+def _unpaired(setup: Setup) -> Iterator[str]:
+    reference = setup.entry.reference
+    for name in setup.scores if reference else ():
+        alike = setup.sample_of(setup.signal, name) == setup.sample_of(setup.signal, reference)
+        if alike and not setup.share_entries(name, str(reference)):
+            yield (
+                f"'{name}' and '{reference}' are of different entries (one is per object, or "
+                "lacks an indexed one), and are compared as independent; a cut can make them alike"
+            )
+
+
 def _compared(setup: Setup) -> Steps[dict[str, ScoreResult]]:
     results, reference = setup.results, setup.entry.reference
     if reference is None or not results[reference].roc:
         return results
     others = [name for name, result in results.items() if name != reference and result.roc]
-    paired = [
-        name
-        for name in others
-        if all(setup.sample_of(of, name) == setup.sample_of(of, reference) for of in setup.classes)
-    ]
+    paired = [name for name in others if setup.share_entries(name, reference)]
     requests = {}
     for of in results[reference].bins.sumw if paired else ():
         names = [name for name in (reference, *paired) if of in results[name].bins.sumw]
@@ -169,19 +176,26 @@ def _compared(setup: Setup) -> Steps[dict[str, ScoreResult]]:
 
 
 def _overlaps(setup: Setup) -> Steps[Fields]:
+    return {"warnings": (yield from setup.overlaps())}
+
+
+def _negative_probabilities(setup: Setup) -> Steps[Fields]:
+    """A sentinel in every probability cancels in the discriminant, which then looks ordinary."""
     requests = {}
-    score = next(iter(setup.scores))
-    for one, other in itertools.combinations(setup.classes, 2):
-        if setup.sample_of(one, score) == setup.sample_of(other, score):
-            cuts = [setup.classes[name].cut for name in (one, other)]
-            both = " && ".join(map(enclosed, given(*cuts, setup.entry.cut))) or "1"
-            request = Request(EntryCount, {"any": "1"}, (both,), use_sample_weight=False)
-            requests[one, other] = setup.sample_of(one, score), request
-    filled = yield from read(requests)
+    for (name, score), of in itertools.product(setup.scores.items(), setup.classes):
+        if score.probabilities:
+            negative = " || ".join(f"{enclosed(text)} < 0" for text in score.inputs)
+            declared = f" && !({score.is_missing})" if score.is_missing else ""
+            columns = {"any": f"({negative}){declared}"}
+            requests[name, of] = setup.request(EntryCount, of, name, columns)
+    counts = dict.fromkeys(setup.scores, 0)
+    for (name, _), part in (yield from read(requests)).items():
+        counts[name] += part.sums.entries
     return {
         "warnings": [
-            f"{part.sums.entries} entries are in both '{one}' and '{other}', and count in both"
-            for (one, other), part in filled.items()
-            if part.sums.entries
+            f"{name}: {count} entries have a negative probability, which counts as an ordinary "
+            "one; if it means 'no score', declare it, as in missing: [-1]"
+            for name, count in counts.items()
+            if count
         ]
     }

@@ -10,14 +10,11 @@ from hepfit.classify.matrix import Confusions, confusion_at
 from hepfit.classify.parts import PartSums, by_part
 from hepfit.classify.result import ScoreResult
 from hepfit.classify.scan import best, scan
-from hepfit.classify.scores import ScoreSums
 from hepfit.classify.significance import significance
 from hepfit.classify.split import Split
 from hepfit.errors import HepfitError, under
-from hepfit.pipeline.classifier_setup import Setup
+from hepfit.pipeline.classifier_setup import Fields, Setup
 from hepfit.pipeline.steps import Steps, read
-
-Fields = dict[str, Any]
 
 
 def split_columns(split: str | Mapping[str, str]) -> tuple[dict[str, str], tuple[str, ...]]:
@@ -87,10 +84,9 @@ def _split(setup: Setup) -> Steps[Fields]:
         return {}
     columns, names = split_columns(setup.entry.split)
     requests = {}
-    for name, score in setup.scores.items():
-        fixed = sorted({t.value for t in setup.targets[name].values() if t.kind == "threshold"})
-        own = {"score": score.value} | ({"missing": score.is_missing} if score.is_missing else {})
-        start = partial(PartSums, partial(ScoreSums, (), fixed, score.sign), names)
+    for name in setup.scores:
+        sums, own = setup.score_sums(name)
+        start = partial(PartSums, sums, names)
         for of in setup.classes:
             sample, request = setup.request(start, of, name, own | columns)
             requests[name, of] = sample, replace(request, narrow=True)

@@ -1,7 +1,6 @@
 """The ``multiclass`` block: histograms and matrices in one pass, errors of averages in a second."""
 
-import itertools
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -10,14 +9,12 @@ from hepfit.classify.class_sums import ClassSums, Layout
 from hepfit.classify.judging import Judging
 from hepfit.classify.many import Multiclass
 from hepfit.classify.parts import PartSums, by_part
-from hepfit.classify.scores import EntryCount
 from hepfit.config.judging import MulticlassEntry
-from hepfit.data.request import Request
 from hepfit.data.sample import given
-from hepfit.errors import HepfitError
 from hepfit.expr import enclosed
+from hepfit.pipeline.classes import TrueClasses, class_looks, resolved_classes
 from hepfit.pipeline.judging import split_columns
-from hepfit.pipeline.steps import Context, Steps, read
+from hepfit.pipeline.steps import Context, Steps, read, together
 
 
 def steps(entry: MulticlassEntry, context: Context) -> Steps[Multiclass]:
@@ -25,22 +22,17 @@ def steps(entry: MulticlassEntry, context: Context) -> Steps[Multiclass]:
     layout.check_one_each(entry.scores, "scores")
     scores = {f"score {name}": value for name, value in entry.scores.items()}
     start = partial(ClassSums, layout)
-    requests: dict[Any, Any] = {of: _request(entry, start, of, scores) for of in layout.labels}
+    truth = TrueClasses(entry, resolved_classes(entry.classes))
+    requests: dict[Any, Any] = {of: truth.request(start, of, None, scores) for of in layout.labels}
     if entry.split is not None:
         columns, names = split_columns(entry.split)
+        in_parts = partial(PartSums, start, names)
         for of in layout.labels:
-            requests[of, None] = _request(
-                entry, partial(PartSums, start, names), of, scores | columns
-            )
-    overlaps = _overlaps(entry)
-    filled = yield from read(requests | overlaps)
+            requests[of, None] = truth.request(in_parts, of, None, scores | columns)
+    both: list[Steps[Any]] = [read(requests), truth.overlaps()]
+    filled, warnings = yield from together(both)
 
-    warnings = [f"{of}: {text}" for of in layout.labels for text in filled[of].warnings]
-    warnings += [
-        f"{count} entries are in both '{one}' and '{other}', and count in both"
-        for one, other in overlaps
-        if (count := filled[one, other].sums.entries)
-    ]
+    warnings += [f"{of}: {text}" for of in layout.labels for text in filled[of].warnings]
     parts: dict[str, dict[str, ClassSums]] = {}
     cuts: dict[str | None, str] = {}
     if entry.split is not None:
@@ -53,30 +45,13 @@ def steps(entry: MulticlassEntry, context: Context) -> Steps[Multiclass]:
     again = {}
     for (part, of), influence in judging.influences():
         summed = partial(InfluenceSums, layout, influence)
-        again[part, of] = _request(entry, summed, of, scores, cuts.get(part))
+        again[part, of] = truth.request(summed, of, None, scores, given(cuts.get(part)))
     second = yield from read(again)
     return judging.result(
         {subset: found.sums for subset, found in second.items()},
         warnings,
-        class_labels={name: own.label for name, own in entry.classes.items() if own.label},
-        class_colours={name: own.colour for name, own in entry.classes.items() if own.colour},
+        classes=class_looks(truth.classes),
     )
-
-
-def _request(
-    entry: MulticlassEntry,
-    start: Callable[[], Any],
-    of: str,
-    columns: Mapping[str, str],
-    cut: str | None = None,
-) -> tuple[str, Request]:
-    own = entry.classes[of]
-    if own.cut is None and own.sample is None:
-        raise HepfitError("a class needs a cut or a sample", key=("classes", of))
-    if not (sample := own.sample or entry.sample):
-        raise HepfitError(f"class '{of}' has no sample: give the entry one")
-    cuts, weights = given(entry.cut, own.cut, cut), given(entry.weight, own.weight)
-    return sample, Request(start, columns, cuts, weights)
 
 
 def _cut_for(split: str | Mapping[str, str], part: str, is_text: bool) -> str:
@@ -84,13 +59,3 @@ def _cut_for(split: str | Mapping[str, str], part: str, is_text: bool) -> str:
         return split[part]
     quote = "" if not is_text else "'" if '"' in part else '"'
     return f"{enclosed(split)} == {quote}{part}{quote}"
-
-
-def _overlaps(entry: MulticlassEntry) -> dict[tuple[str, str], tuple[str, Request]]:
-    requests = {}
-    for (one, first), (other, second) in itertools.combinations(entry.classes.items(), 2):
-        if (sample := first.sample or entry.sample) and sample == (second.sample or entry.sample):
-            both = " && ".join(map(enclosed, given(first.cut, second.cut, entry.cut))) or "1"
-            request = Request(EntryCount, {"any": "1"}, (both,), use_sample_weight=False)
-            requests[one, other] = sample, request
-    return requests

@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 
-from hepfit.classify.presets import PRESETS
 from hepfit.classify.tagging.stacks import Part, Stack, summed
 from hepfit.config.classifier_parts import ClassEntry
 from hepfit.config.histograms import HistogramEntry
@@ -15,7 +14,7 @@ from hepfit.errors import HepfitError, known_name
 from hepfit.expr import enclosed
 from hepfit.histogram import Histogram, HistogramSums, bin_edges
 from hepfit.pipeline.blinding import blind_windows
-from hepfit.pipeline.classifier_setup import resolved_classes
+from hepfit.pipeline.classes import class_looks, resolved_classes
 from hepfit.pipeline.steps import Context, Steps, read
 
 PER_PICOBARN = 1000.0  # events in 1/fb
@@ -67,15 +66,12 @@ def steps(entry: StackEntry, context: Context) -> Steps[Stack]:
             message = f"some entries of '{sample}' are in two classes, and would be stacked twice"
             raise HepfitError(message, key=("classes",))
     factors = {s: _factor(s, filled["other", OTHER, s], lumi, context) for s in samples}
-    parts = {}
+    parts, looks = {}, class_looks({OTHER: ClassEntry()} | classes, entry.preset)
     for name in dict.fromkeys([*classes, OTHER]):
         keys = [key for key in found if key[0] in ("part", "other") and key[1] == name]
         histogram = summed(data, [found[key] for key in keys], [factors[key[2]] for key in keys])
-        look = classes.get(name, ClassEntry())
-        usual = PRESETS[entry.preset].labels if entry.preset else {}
         if np.any(histogram.variances):
-            text = look.label or usual.get(name, name)
-            parts[name] = Part(label=text, colour=look.colour, histogram=histogram)
+            parts[name] = Part(**dict(looks[name]), histogram=histogram)
         elif name in classes:
             warnings.append(f"'{name}' has no entries inside the bins, and is left out")
     if lumi is not None and context.engine.max_entries is not None:

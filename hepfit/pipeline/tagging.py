@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hepfit.classify.tagging.efficiencies import is_populated
+from hepfit.classify.scores import is_populated
 from hepfit.classify.tagging.maps import ClassMap, EfficiencyMaps, flag_warnings
 from hepfit.classify.tagging.pairs import Plane, PlaneSums, ScorePair, grid_thresholds
 from hepfit.classify.tagging.probabilities import Probabilities, ProbabilitySums
@@ -16,8 +16,7 @@ from hepfit.classify.tagging.slices import GridLevels
 from hepfit.config.regressions import Variable
 from hepfit.config.tagging import Choice, MapEntry, ScorePairEntry, SculptingEntry
 from hepfit.errors import HepfitError, known_name, under
-from hepfit.expr import enclosed
-from hepfit.pipeline.classifier_setup import Setup
+from hepfit.pipeline.classifier_setup import Fields, Setup
 from hepfit.pipeline.steps import Steps, read, together
 from hepfit.pipeline.tagging_curves import against, fraction_scan
 from hepfit.pipeline.tagging_setup import (
@@ -30,7 +29,6 @@ from hepfit.pipeline.tagging_setup import (
 )
 from hepfit.results import Floats, Result
 
-Fields = dict[str, Any]
 # By score, working point and class: Σw and Σw² per bin of what passes, and of all.
 Passing = dict[tuple[str, str, str], tuple[Floats, Floats]]
 
@@ -147,7 +145,8 @@ def _score_pair(setup: Setup, name: str, entry: ScorePairEntry) -> Steps[ScorePa
         }
     )
     plane = Plane(grid, (x.sign, y.sign), {of: part.sums.sums for of, part in filled.items()})
-    points, warnings = {}, []
+    points = {}
+    warnings = [f"{of}: {text}" for of, part in filled.items() for text in part.warnings]
     for key, point in entry.working_points.items():
         if point.threshold:
             points[key] = plane.at(point.threshold)
@@ -203,7 +202,7 @@ def _probabilities(setup: Setup) -> Steps[Fields]:
     requests = {}
     for name, score in setup.scores.items():
         for output, text in score.probabilities.items():
-            value = f"({score.is_missing}) ? 0/0 : {enclosed(text)}" if score.is_missing else text
+            value = score.unless_missing(text)
             for of in setup.classes:
                 requests[name, output, of] = setup.request(
                     ProbabilitySums, of, name, {"value": value}

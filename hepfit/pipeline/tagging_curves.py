@@ -53,9 +53,8 @@ def against(setup: Setup, name: str, entry: AgainstEntry) -> Steps[Against | Non
         targets = {("fixed", k): Target(kind="threshold", value=t) for k, t in thresholds.items()}
         targets |= {("flat", key): flat[score][key] for key in thresholds if key in flat[score]}
         anchors = {of: first[score, of].sums for of in setup.classes if (score, of) in first}
-        drop_missing = setup.scores[score].entry.drop_missing
         keys[score] = list(targets)
-        plans[score] = Plan.of(list(targets.values()), anchors, len(slices), drop_missing)
+        plans[score] = Plan.of(list(targets.values()), anchors, len(slices), setup.results[score])
     if not plans:
         return None
     counting = {
@@ -95,7 +94,7 @@ def _joint_requests(
         )
         for score in plans
         for of in setup.results[score].bins.sumw
-        if score != reference and setup.sample_of(of, score) == setup.sample_of(of, reference)
+        if score != reference and setup.share_entries(score, reference)
     }
 
 
@@ -175,7 +174,7 @@ def fraction_scan(setup: Setup, of: str, entry: FractionScanEntry) -> Steps[Frac
             [target],
             {anchor: first[score].sums},
             len(scan.slices),
-            setup.scores[score].entry.drop_missing,
+            setup.results[score],
         )
         for score, scan in scans.items()
         if point in setup.results[score].working_points

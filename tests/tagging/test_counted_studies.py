@@ -124,7 +124,7 @@ def test_two_score_working_points(classify, jets):
     rows = {of: jets["Jet_hadronFlavour"] == code for of, code in FLAVOURS.items()}
     assert result.working_points["given"].thresholds == {"CvL": 0.6789, "CvB": 0.4321}
     for point in result.working_points.values():
-        passing = (x > point.thresholds["CvL"]) & (y > point.thresholds["CvB"])
+        passing = (x > point.threshold["CvL"]) & (y > point.threshold["CvB"])
         for of, rate in point.classes.items():
             assert rate.efficiency == pytest.approx(passing[rows[of]].mean(), rel=1e-12)
     found = result.working_points["found"].classes

@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from hepfit.classify.tagging.efficiencies import Axis, Efficiencies, rate_columns
+from hepfit.classify.tagging.efficiencies import Axis, Efficiencies
 from hepfit.classify.tagging.sliced import Point
-from hepfit.classify.working_points import Target
+from hepfit.classify.working_points import Target, rate_cells, rate_columns
 from hepfit.histogram import Histogram
 from hepfit.results import Array, BulkArray, Floats, Record, Result
 from hepfit.tables import Cell, Curve, Export, Quantity, Table
@@ -80,12 +80,8 @@ class Against(Result):
         rows: dict[str, list[list[Cell]]] = {"fixed": [], "flat": []}
         for cut, score, name, point in self.points():
             for index, threshold in enumerate(point.thresholds.tolist()):
-                cells = [
-                    point.classes[of].cell(index, of != self.signal)
-                    if of in point.classes
-                    else None
-                    for of in classes
-                ]
+                found = {of: own.at(index) for of, own in point.classes.items()}
+                cells = rate_cells(self.signal, classes, found)
                 if any(cell is not None for cell in cells):
                     own = [repr(threshold)] * (cut == "flat")
                     rows[cut].append([score, name, self.variable.span(index), *own, *cells])

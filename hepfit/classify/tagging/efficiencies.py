@@ -1,16 +1,16 @@
 """Arrays of efficiencies, and the variables that they are binned in."""
 
-from collections.abc import Sequence
 from types import EllipsisType
 from typing import Any, Self
 
 import numpy as np
 
-from hepfit.classify.rates import rejection_of
+from hepfit.classify.rates import rejection_interval_of, rejection_of
+from hepfit.classify.scores import is_populated
 from hepfit.classify.working_points import ClassRate
 from hepfit.results import Array, Floats, Record
 from hepfit.stats.intervals import efficiency_interval, efficiency_variance
-from hepfit.tables import Cell, Quantity
+from hepfit.tables import Quantity
 
 
 class Axis(Record):
@@ -66,30 +66,11 @@ class Efficiencies(Record):
 
     @property
     def rejection_interval(self) -> Floats:
-        return rejection_of(np.array([self.interval[1], np.maximum(self.interval[0], 0)]))
+        return np.array(rejection_interval_of(*self.interval))
 
     def at(self, index: int | EllipsisType = ...) -> ClassRate:
         """The one at an index, or the only one."""
-        return ClassRate(
-            efficiency=float(self.efficiency[index]),
-            interval=self.interval[:, index].tolist(),
-            rejection=float(self.rejection[index]),
-            rejection_interval=self.rejection_interval[:, index].tolist(),
-        )
-
-    def cell(self, index: int, rejection: bool = False) -> Cell:
-        if np.isnan(self.efficiency[index]):
-            return None
-        return self.at(index).rejection_cell() if rejection else self.at(index).efficiency_cell()
+        return ClassRate.of(float(self.efficiency[index]), *self.interval[:, index].tolist())
 
     def quantity(self, label: str) -> Quantity:
         return Quantity(label, self.efficiency, interval=(self.interval[0], self.interval[1]))
-
-
-def is_populated(sums: Floats) -> Any:
-    """Whether Σw is positive beyond rounding, given Σw and Σw²."""
-    return sums[0] > 1e-9 * np.sqrt(sums[1])
-
-
-def rate_columns(signal: str, classes: Sequence[str]) -> list[str]:
-    return [f"{name} {'efficiency' if name == signal else 'rejection'}" for name in classes]

@@ -1,7 +1,7 @@
 """How a discriminant's rejections trade against each other as one of its fractions varies."""
 
-from hepfit.classify.tagging.efficiencies import Efficiencies, rate_columns
-from hepfit.classify.working_points import Target
+from hepfit.classify.tagging.efficiencies import Efficiencies
+from hepfit.classify.working_points import Target, rate_cells, rate_columns
 from hepfit.results import Array, Record, Result
 from hepfit.tables import Cell, Curve, Export, Quantity, Table
 
@@ -34,12 +34,8 @@ class FractionScan(Result):
         rows: list[list[Cell]] = []
         for name, score in self.scores.items():
             for index, value in enumerate(score.values.tolist()):
-                cells = [
-                    score.classes[of].cell(index, of != self.signal)
-                    if of in score.classes
-                    else None
-                    for of in classes
-                ]
+                found = {of: own.at(index) for of, own in score.classes.items()}
+                cells = rate_cells(self.signal, classes, found)
                 rows.append([name, value, "in use" if value == score.in_use else None, *cells])
         columns = ["score", f"{self.of} fraction", "note", *rate_columns(self.signal, classes)]
         return [Table("Fraction scan", columns, rows, f"At a {self.requested}.")]

@@ -10,9 +10,10 @@ import numpy as np
 from pydantic import Field
 
 from hepfit.classify.result import ScoreResult
-from hepfit.classify.tagging.efficiencies import Efficiencies, is_populated, rate_columns
+from hepfit.classify.scores import is_populated
+from hepfit.classify.tagging.efficiencies import Efficiencies
 from hepfit.classify.tagging.slices import Columns, from_the_top, levels, weighted_counts
-from hepfit.classify.working_points import ClassRate
+from hepfit.classify.working_points import ClassRate, rate_cells, rate_columns
 from hepfit.histogram import bin_edges
 from hepfit.results import BulkArray, Floats, Record, Result
 from hepfit.tables import Cell, Curve, Export, Quantity, Table
@@ -65,9 +66,13 @@ class PlaneSums:
 class PairPoint(Record):
     """An entry passes both thresholds. ``mistag`` holds the limits that set them, if any."""
 
-    thresholds: dict[str, float]
+    threshold: dict[str, float]
     mistag: dict[str, float] = Field(default_factory=dict)
     classes: dict[str, ClassRate]
+
+    @property
+    def thresholds(self) -> dict[str, float]:  # GOING
+        return self.threshold
 
 
 class ScorePair(Result):
@@ -83,13 +88,10 @@ class ScorePair(Result):
         rows: list[list[Cell]] = [
             [
                 name,
-                *map(repr, point.thresholds.values()),
+                *map(repr, point.threshold.values()),
                 ", ".join(f"{of} mistag {100 * rate:g}%" for of, rate in point.mistag.items())
                 or "thresholds",
-                *(
-                    rate.efficiency_cell() if of == self.signal else rate.rejection_cell()
-                    for of, rate in point.classes.items()
-                ),
+                *rate_cells(self.signal, classes, point.classes),
             ]
             for name, point in self.working_points.items()
         ]
@@ -139,7 +141,7 @@ class Plane:
     def _point(self, index: Sequence[int], mistag: Mapping[str, float]) -> PairPoint:
         i, j = index
         return PairPoint(
-            thresholds={
+            threshold={
                 name: own[at]
                 for (name, own), at in zip(self.thresholds.items(), index, strict=True)
             },

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from hepfit.classify.tagging.efficiencies import is_populated
+from hepfit.classify.scores import is_populated
 from hepfit.classify.tagging.slices import Columns, weighted_counts
 from hepfit.histogram import Histogram, bin_edges, bin_index
 from hepfit.results import BulkArray, Floats, Record, Result

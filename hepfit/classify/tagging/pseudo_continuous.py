@@ -51,7 +51,10 @@ class PseudoContinuous(Result):
             [
                 name,
                 span,
-                *(steps.classes[of].cell(index) if of in steps.classes else None for of in classes),
+                *(
+                    steps.classes[of].at(index).cell() if of in steps.classes else None
+                    for of in classes
+                ),
             ]
             for name, steps in self.scores.items()
             for index, span in enumerate(steps.bin_names)

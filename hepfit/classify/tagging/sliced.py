@@ -13,8 +13,9 @@ import numpy as np
 
 from hepfit.classify.bins import ScoreBins
 from hepfit.classify.rates import rates
-from hepfit.classify.scores import score_bins
-from hepfit.classify.tagging.efficiencies import Efficiencies, is_populated
+from hepfit.classify.result import ScoreResult
+from hepfit.classify.scores import is_populated, score_bins
+from hepfit.classify.tagging.efficiencies import Efficiencies
 from hepfit.classify.tagging.slices import SliceHistograms, from_the_top
 from hepfit.classify.working_points import Target
 from hepfit.results import Floats
@@ -43,9 +44,10 @@ class Plan:
         targets: Sequence[Target],
         anchors: Mapping[str, SliceHistograms],
         slices: int,
-        drop_missing: bool,
+        score: ScoreResult,
     ) -> Self:
         """A target's threshold must be that of the oriented score."""
+        drop_missing, narrow = score.drop_missing, _is_float32(score)
         bins = {
             name: [score_bins({name: sums}, drop_missing) for sums in anchors[name].sums]
             for name in {target.of for target in targets if target.of}
@@ -53,20 +55,27 @@ class Plan:
         columns = [
             np.full((slices, 1), target.value)
             if target.of is None
-            else np.array([_candidates(own, target) for own in bins[target.of]])
+            else np.array([_candidates(own, target, narrow) for own in bins[target.of]])
             for target in targets
         ]
         guesses = np.column_stack([column[:, 0] for column in columns])
         return cls(targets, drop_missing, np.sort(np.hstack(columns), axis=1), guesses)
 
 
-def _candidates(bins: ScoreBins, target: Target) -> Floats:
+def _is_float32(score: ScoreResult) -> bool:
+    """Whether the scores of every class are float32 numbers. A stated threshold need not be one."""
+    stated = [point.threshold for point in score.working_points.values()]
+    edges = score.bins.upper[~np.isin(score.bins.thresholds, stated)]
+    return np.array_equal(float32_below(edges), edges)
+
+
+def _candidates(bins: ScoreBins, target: Target, narrow: bool) -> Floats:
     """A guess at the threshold, and then all others to count at."""
     from scipy.special import ndtr, ndtri
 
     assert target.of is not None
     if target.of not in bins.sumw or len(bins.upper) < 2:
-        return np.full(1 + len(_INSIDE) + len(_PROBITS), np.inf)
+        return np.full(2 + len(_INSIDE) + len(_PROBITS), np.inf)
     crossing = np.clip(target.cut(bins) + (target.kind == "efficiency"), 1, len(bins.upper) - 1)
     lower, upper = bins.lower[crossing], bins.upper[crossing]
     loose, tight = bins.efficiency(target.of)[[crossing - 1, crossing]]
@@ -78,11 +87,11 @@ def _candidates(bins: ScoreBins, target: Target) -> Floats:
         below = np.nextafter(lower, -np.inf)
         inside = np.where(steps == 0, below, np.fmin(lower + steps * (upper - lower), upper))
     inside[steps == 1] = upper
-    if (float32_below(np.array([lower, upper])) == [lower, upper]).all():
+    if narrow:
         # These pass the same entries of a float32 branch in either precision.
         inside = float32_below(inside)
     around = bins.cut_keeping(target.of, ndtr(ndtri(target.value) + _PROBITS))
-    return np.concatenate([inside, bins.upper[around]])
+    return np.concatenate([inside, bins.upper[around], [-np.inf]])
 
 
 @dataclass(frozen=True)
@@ -135,7 +144,8 @@ def _point(slices: Sequence[ScoreBins], classes: Sequence[str], target: Target) 
         if target.of is None:
             cut = 1 + int(np.searchsorted(bins.upper[1:], target.value))
         elif target.of in bins.sumw and not 0 < target.value * _entries(bins, target.of) < 1:
-            cut = target.cut(bins)
+            # Cut 0 would pass −inf, which no threshold does. Cut 1 is at −inf.
+            cut = max(target.cut(bins), 1)
         else:
             continue
         thresholds[number] = bins.upper[cut]

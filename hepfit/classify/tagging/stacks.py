@@ -7,17 +7,17 @@ from typing import Literal, Self
 
 import numpy as np
 
+from hepfit.classify.result import ClassLook
+from hepfit.classify.tables import pvalue_cell
 from hepfit.histogram import Histogram
-from hepfit.results import Array, Floats, Record, Result
+from hepfit.results import Array, Floats, Result
 from hepfit.stats.intervals import count_interval
 from hepfit.tables import Cell, Export, Measurement, Table
 
 LEAST_EXPECTED = 5.0
 
 
-class Part(Record):
-    label: str
-    colour: str | None = None
+class Part(ClassLook):
     histogram: Histogram
 
 
@@ -94,7 +94,7 @@ class Stack(Result):
             for name, own in self._histograms()
         ]
         how = f"data (× {self.scale:.4g})" if self.lumi is None else f"{self.lumi:g}/fb"
-        test: list[Cell] = [how, self.chi2, self.ndof, float(f"{self.pvalue:.3g}")]
+        test: list[Cell] = [how, self.chi2, self.ndof, pvalue_cell(self.pvalue)]
         return [
             Table(
                 "Data against simulation",

@@ -1,0 +1,67 @@
+"""Inputs that would give a wrong number without a word."""
+
+import awkward as ak
+import numpy as np
+import pytest
+
+import hepfit as hf
+
+pytestmark = pytest.mark.filterwarnings("ignore::hepfit.HepfitWarning")
+TWO = {"classes": {"s": "label == 1", "b": "label == 0"}, "signal": "s"}
+RNG = np.random.default_rng(3)
+
+
+@pytest.mark.parametrize(
+    ("scores", "sentinel"),
+    [
+        (np.full(50, -1.0), -1),
+        (np.r_[RNG.uniform(-1, 1, 400), -2, -2], -2),
+        (np.array([0.2, 0.9, -999, 0.8, 0.1, -999]), -999),
+        (np.r_[RNG.integers(0, 50, 400), -999], -999),
+        (np.tanh(RNG.normal(0, 7, 9000)).astype(np.float32), None),
+        (RNG.choice([-1, 1], 100), None),
+        (RNG.integers(-3, 12, 900), None),
+        (RNG.normal(0, 2, 9000).round(1), None),
+    ],
+)
+@pytest.mark.parametrize("lower", [False, True])
+def test_sentinels_are_told_from_scores(scores, sentinel, lower):
+    warnings = hf.roc(scores[::2], scores[1::2], lower_is_signal=lower).warnings
+    found = [text.split(",")[0] for text in warnings if "sentinel" in text]
+    assert found == [f"scores pile up at {sentinel}"] * (sentinel is not None)
+
+
+@pytest.mark.parametrize("missing", [[], [-1]])
+def test_a_sentinel_that_cancels_in_the_discriminant_is_noticed(missing):
+    p = np.random.default_rng(1).random(200)
+    columns = {"label": np.arange(200) % 2, "T_ps": p, "T_pb": 1 - p}
+    columns["T_ps"][:7] = columns["T_pb"][:7] = -1
+    result = hf.classifier(columns, **TWO, scores={"T": {"probabilities": "T", "missing": missing}})
+    said = any("T: 7 entries have a negative probability" in text for text in result.warnings)
+    assert said == (not missing)
+
+
+def test_scores_of_different_entries_are_not_paired():
+    rng = np.random.default_rng(1)
+    label, counts = np.arange(2000) % 2, rng.choice([1, 1, 1, 2], 2000)
+    jets = ak.unflatten(rng.normal(np.repeat(label, counts)), counts)
+    scores = {"first": "jet[0]", "second": "jet[1]", "again": "2 * jet[0]"}
+    result = hf.classifier({"label": label, "jet": jets}, **TWO, scores=scores, reference="first")
+    first, second, again = (score.roc["b"] for score in result.scores.values())
+    expected = np.hypot(first.auc_error, second.auc_error)
+    assert second.comparison.auc_difference_error == pytest.approx(expected)
+    assert (second.comparison.paired, again.comparison.paired) == (False, True)
+    assert any("are of different entries" in text for text in result.warnings)
+
+
+def test_a_flat_cut_resolves_float64_scores_next_to_a_saturated_signal():
+    score = np.r_[np.ones(100), 1 - np.geomspace(1e-15, 1e-9, 100)]
+    result = hf.classifier(
+        {"label": np.repeat([1, 0], 100), "score": score, "x": np.zeros(200)},
+        **TWO,
+        scores={"A": "score"},
+        working_points={"eff": {"efficiency": 0.7}},
+        against={"x": {"value": "x", "bins": [-1, 1]}},
+    )
+    classes = result.against["x"].flat["A"]["eff"].classes
+    assert (classes["s"].efficiency[0], classes["b"].efficiency[0]) == (1, 0)
