@@ -1,7 +1,8 @@
-"""Finding every mistake in a sample and its requests from the files' headers alone."""
+"""Finding every mistake in a sample and its requests from the files' headers."""
 
+import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from hepfit.data.cache import Cache, key_of
 from hepfit.data.normalisation import stored_weights
@@ -12,12 +13,13 @@ from hepfit.data.sample import Sample, given
 from hepfit.data.sources import Source
 from hepfit.data.tasks import branches_for, missing_branches, naming, with_skip_hint
 from hepfit.errors import HepfitError, KeyPath, suggest
-from hepfit.expr import Scope
+from hepfit.expr import Column, Scope
 from hepfit.expr.definitions import Resolver
 
 # Past the first and the last file, others are opened only while that stays cheap.
 MAX_FILES = 16
 MAX_SECONDS = 1.0
+TRIAL_ENTRIES = 100
 
 _Found = tuple[int | None, HepfitError]  # after the request's number, or None for the sample
 
@@ -92,7 +94,7 @@ def _at(key: KeyPath, error: HepfitError) -> HepfitError:
 
 
 class _FileCheck:
-    """Tries everything out on no entries of one file."""
+    """Tries everything out on one file: on no entries, or on a few where collections meet."""
 
     def __init__(self, sample: Sample, source: Source, reader: Reader) -> None:
         self._sample, self._source, self._reader = sample, source, reader
@@ -173,7 +175,12 @@ class _FileCheck:
         define, reader = self._sample.define, self._reader
         try:
             columns = reader.read(branches_for(request.expressions, define, reader), 0, 0)
-            scope = Scope(columns, range(0), define)
+            entries = range(0)
+            # No header says whether two collections are equally long: a counter may be repeated.
+            if len(_collections_among(columns)) > 1 and request.start:
+                entries = range(min(TRIAL_ENTRIES, reader.entries))
+                columns = reader.read(list(columns), 0, len(entries))
+            scope = Scope(columns, entries, define)
             selection = scope.select(request.columns, request.cuts, request.weights, request.narrow)
             if request.start:
                 Filled(request.start()).fill(selection)
@@ -181,6 +188,12 @@ class _FileCheck:
             raise
         except HepfitError as error:
             yield error
+
+
+def _collections_among(columns: Mapping[str, Column]) -> set[str]:
+    """By their usual names: Jet for Jet_pt and for Jet.pt."""
+    stems = (re.match(r"(.+?)[_./:]", name) for name, one in columns.items() if one.offsets)
+    return {stem[1] for stem in stems if stem}
 
 
 def _roles(request: Request) -> list[tuple[str, str]]:

@@ -14,7 +14,9 @@ from hepfit.errors import HepfitError, suggest
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+]+://")
 _VARIABLE = re.compile(r"\$(?:\{(\w+)\}|([A-Za-z_]\w*))")
-_DATA_FILE = re.compile(r".*\.(root(\.\d+)?|h5|hdf5|parquet|pq|csv|tsv|dat|txt)$", re.IGNORECASE)
+_DATA_FILE = re.compile(
+    r".*\.(root(\.\d+)?|h5|hdf5|parquet|pq|(csv|tsv|dat|txt)(\.gz)?)$", re.IGNORECASE
+)
 _LIST_SUFFIXES = (".txt", ".list", ".lst")
 _MAX_LIST_DEPTH = 8
 

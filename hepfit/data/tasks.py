@@ -177,7 +177,11 @@ def missing_branches(
     for text, names in resolve.mentions.items():
         for name in names:
             if not reader.has(name):
-                hint = suggest(name, [*reader.branches(), *defined])
+                known = [*reader.branches(), *defined]
+                # events.Jet_pt and events.Jet.pt, as pasted from Python code
+                inner = name.partition(".")[2]
+                bare = [one for one in (inner, inner.replace(".", "_")) if one in known]
+                hint = f"; did you mean '{bare[0]}'?" if bare else suggest(name, known)
                 yield HepfitError(f"no branch '{name}'{hint}", subject=text)
 
 

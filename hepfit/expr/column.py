@@ -30,8 +30,9 @@ class Column:
         """The events [start, stop), without copying values."""
         offsets = []
         for level in self.offsets:
-            offsets.append(level[start : stop + 1] - level[start])
-            start, stop = int(level[start]), int(level[stop])
+            part = level[start : stop + 1]
+            start, stop = int(part[0]), int(part[-1])
+            offsets.append(part - start if start else part)
         present = None if self.present is None else self.present[start:stop]
         return Column(self.values[start:stop], tuple(offsets), present)
 
@@ -44,6 +45,12 @@ class Column:
                 values = np.repeat(values, counts)
                 present = None if present is None else np.repeat(present, counts)
         return Column(values, offsets, present)
+
+
+def offsets_from(counts: NDArray[Any]) -> NDArray[np.int64]:
+    offsets = np.zeros(len(counts) + 1, dtype=np.int64)
+    np.cumsum(counts, out=offsets[1:])
+    return offsets
 
 
 def same_offsets(a: NDArray[np.int64], b: NDArray[np.int64]) -> bool:

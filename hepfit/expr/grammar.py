@@ -11,7 +11,7 @@ import numpy as np
 from hepfit.errors import HepfitError
 from hepfit.expr.functions import COMPARISONS
 from hepfit.expr.nodes import Node, call, combine, constant, name
-from hepfit.expr.vocabulary import function_call, is_in, power
+from hepfit.expr.vocabulary import LIBRARY, function_call, is_in, power
 
 # Few rules, with alternatives folded into terminals: the parser is built in every process.
 GRAMMAR = r"""
@@ -32,6 +32,7 @@ GRAMMAR = r"""
     | NAME "(" arguments ")" -> function
     | "(" arguments ")" -> group
     | "[" arguments "]" -> values
+    | atom METHOD "(" arguments ")" -> method
     | atom INDEX subscript "]" -> item
 arguments: (argument ("," argument)*)?
 ?argument: choice | NAME "=" choice -> keyword
@@ -47,6 +48,7 @@ SIGN: "+" | "-"
 TIMES: /\*(?!\*)|\/\/?|%/
 POWER: "**" | "^"
 INVERT: "!" | "~"
+METHOD.2: /(\.|->)(size|at|isin)(?=\s*\()/
 INDEX: /\[(\s*:\s*,)?/
 NUMBER: /0[xX][0-9a-fA-F]+[uUlL]*|0[bB][01]+|([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?[fuUlL]*/
 ENCLOSED: /⟦[^⟦⟧]*⟧/
@@ -54,6 +56,7 @@ TEXT: /"[^"]*"|'[^']*'/
 NAME: /(@?[^\W\d]\w*\$?|`[^`]+`)((\.|::)(\w+|`[^`]+`))*/
 %ignore /\s+/
 """
+_METHODS = ("size", "at", "isin")
 _OPERATIONS = {"and": "&&", "or": "||", "not": "!"}
 _CONDITIONS = (*COMPARISONS, "&&", "||", "!", "~", "bool", "any", "all", "isnan", "isfinite")
 # Neighbouring operators that TTree::Draw groups unlike Python.
@@ -158,10 +161,17 @@ class _Builder(lark.Transformer[Any, _Part]):
         return _Part(value.node, "axis")
 
     def function(self, written: str, parts: tuple[_Part, ...]) -> _Part:
+        owner, _, last = written.rpartition(".")
+        if last in _METHODS and owner and not LIBRARY.fullmatch(f"{owner}."):
+            return self.method(self.name(owner.lstrip("@")), last, parts)
         arguments = [part.node for part in parts if part.form != "axis"]
         if len(arguments) < len(parts):
             arguments = [call("one_level", node) for node in arguments]
         return _Part(function_call(str(written), arguments))
+
+    def method(self, owner: _Part, token: str, parts: tuple[_Part, ...]) -> _Part:
+        arguments = [owner.node, *(part.node for part in parts)]
+        return _Part(function_call(token.lstrip(".->"), arguments))
 
     def limit(self, part: _Part | None = None) -> Any:
         return part and part.node
@@ -174,6 +184,8 @@ class _Builder(lark.Transformer[Any, _Part]):
             return _Part(call("slice", values.node, *map(_slice_limit, limits, (0, 2**62))))
         if (index := limits[0]) is None:  # ROOT's Jet_pt[]
             return _Part(values.node)
+        if index.operation == "constant" and isinstance(index.value, str):
+            raise HepfitError(f'write the name alone, without a table and ["..."]: {index.value}')
         from_end = _is_number(index) and float(index.value) < 0
         return _Part(call("item_from_end" if from_end else "item", values.node, index))
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hepfit.errors import HepfitError
-from hepfit.expr.column import Column, Mask, Offsets, all_present, common_offsets
+from hepfit.expr.column import Column, Mask, Offsets, all_present, common_offsets, offsets_from
 from hepfit.expr.functions import CHOOSY, Values, apply, is_text, truth, whole, widen
 
 Indices = NDArray[np.int64]
@@ -51,12 +51,6 @@ def _presence(operation: str, columns: list[Column]) -> Mask | None:
         others.insert(operation == "&&", np.asarray(True))
     reached = first & np.where(truth(columns[0].values), *others)
     return np.broadcast_to(reached, present.shape)
-
-
-def _offsets_of(counts: NDArray[Any]) -> Indices:
-    offsets = np.zeros(len(counts) + 1, np.int64)
-    np.cumsum(counts, out=offsets[1:])
-    return offsets
 
 
 def _positions(offsets: Indices) -> Indices:
@@ -128,7 +122,7 @@ def _take(column: Column, level: int, index: Indices, outer: Offsets) -> Column:
     inner = []
     for offsets in column.offsets[level:]:
         counts = offsets[index + 1] - offsets[index]
-        inner.append(_offsets_of(counts))
+        inner.append(offsets_from(counts))
         index = np.repeat(offsets[index], counts) + _positions(inner[-1])
     present = None if column.present is None else column.present[index]
     return Column(column.values[index], (*outer, *inner), present)
@@ -144,7 +138,7 @@ def _filter(column: Column, mask: Column) -> Column:
         keep = keep | ~mask.present
         present = all_present([column.present, mask.spread(offsets).present])
         column = Column(column.values, offsets, present)
-    outer = (*offsets[: level - 1], _offsets_of(keep)[offsets[level - 1]])
+    outer = (*offsets[: level - 1], offsets_from(keep)[offsets[level - 1]])
     return _take(column, level, np.flatnonzero(keep), outer)
 
 

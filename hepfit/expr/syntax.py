@@ -21,8 +21,18 @@ _HINTS = {
     "`": "a backtick is not closed",
     **dict.fromkeys("\"'", "a quotation mark is not closed"),
     **dict.fromkeys("−–“”‘’≤≥×", "type the plain ASCII sign"),
+    ";": "remove it",
+    "\\": "a line break needs no backslash",
     ":": "put a name with a colon in `backticks`, and give one expression at a time",
     ",": "give one expression at a time, with a point as the decimal mark",
+}
+# What other languages write, wherever in the text the parser then stops.
+_HABITS = {
+    r"\((float|double|int|bool|[A-Z]\w+_t)\)\s*[\w(]": "write a cast as float(x); / needs none",
+    r"\(\*\w+\)\[": "write x[0] for (*x)[0]",
+    r"/\*|//\s*\w+ +\w": "remove the comment",
+    r"\b(AND|OR|NOT)\b": "write and, or and not in lower case",
+    r"=>|=<": "write >= and <=",
 }
 
 
@@ -53,6 +63,8 @@ def _unreadable(text: str, error: lark.UnexpectedInput) -> str:
     hint = _HINTS.get(found)
     if token is not None and token.type in ("NAME", "NUMBER"):
         hint = "an operator is missing, or a name with spaces needs `backticks`"
+    for pattern, advice in _HABITS.items():
+        hint = advice if re.search(pattern, text) else hint
     return f"unexpected '{found}' at column {position + 1}{f'; {hint}' if hint else ''}"
 
 

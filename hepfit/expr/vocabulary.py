@@ -7,9 +7,9 @@ from functools import partial
 
 from hepfit.errors import HepfitError, suggest
 from hepfit.expr.functions import REAL
-from hepfit.expr.nodes import Node, Value, call, combine, constant, name
+from hepfit.expr.nodes import Node, Value, call, combine, constant
 
-_PREFIX = re.compile(r"^(?:(?:ROOT|TMath|std|VecOps|Math|TVector2)::|(?:np|numpy|math|ak)\.)+")
+LIBRARY = re.compile(r"^(?:(?:ROOT|TMath|std|VecOps|Math|TVector2)::|(?:np|numpy|math|ak)\.)+")
 
 # A branch, a definition or a parameter's value of the same name comes first.
 CONSTANTS: dict[str, Value] = {
@@ -93,6 +93,8 @@ _FUNCTIONS: dict[str, tuple[Container[int], Callable[..., Node]]] = {
     "sign": ((1, 2), lambda *parts: call("sign" if len(parts) == 1 else "copysign", *parts)),
     "clip": ((3,), lambda x, low, high: call("minimum", call("maximum", x, low), high)),
     "gaus": ((1, 2, 3), _gaus),
+    "at": ((2,), partial(call, "item")),
+    "firsts": ((1,), lambda x: call("item", x, 0)),
     "isin": ((2,), is_in),
     "logical_and": ((2,), partial(call, "&&")),
     "logical_or": ((2,), partial(call, "||")),
@@ -136,7 +138,7 @@ _SYNONYMS = {
     "rad2deg": "degrees",
     "phi_mpi_pi": "wrap_phi",
     "sum$": "sum",
-    "alt$": "alt",
+    **dict.fromkeys(("alt$", "fill_none"), "alt"),
     "deltaphi": "delta_phi",
     "deltar": "delta_r",
 }
@@ -150,14 +152,14 @@ _REFUSED = {
 
 def function_call(written: str, arguments: list[Node]) -> Node:
     """The node for a function as the user spelt it."""
-    bare = _PREFIX.sub("", written)
+    bare = LIBRARY.sub("", written)
     if bare in _REFUSED:
         raise HepfitError(f"{bare} is ambiguous, since {_REFUSED[bare]}")
-    if written.endswith(".size") and not arguments:
-        return call("len", name(written.removesuffix(".size").lstrip("@")))
     function = _SPELT.get(written) or _SYNONYMS.get(bare.lower(), bare.lower())
     if function not in _FUNCTIONS:
-        raise HepfitError(f"unknown function '{written}'{suggest(bare, _FUNCTIONS)}")
+        raise HepfitError(
+            f"unknown function '{written}'{suggest(bare.rpartition('.')[2], _FUNCTIONS)}"
+        )
     counts, build = _FUNCTIONS[function]
     if len(arguments) not in counts:
         allowed = [str(count) for count in range(13) if count in counts]

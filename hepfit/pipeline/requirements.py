@@ -55,15 +55,15 @@ def entries_named(condition: str, entries: Sequence[tuple[str, str]]) -> set[tup
     }
 
 
-def mistakes_in(condition: str, config: Mapping[str, Any], run: type[Record]) -> Iterator[str]:
-    """What can be told without results. ``config`` is the config's plain content."""
+def mistakes_in(condition: str, outline: Mapping[str, Any], run: type[Record]) -> Iterator[str]:
+    """What can be told without results, from the ``outline`` of their names."""
     try:
         formula = Formula(condition)
         outcome = np.asarray(formula(dict.fromkeys(formula.names, 1.0)))
     except HepfitError as error:
         yield str(error)
         return
-    problems = {name: _path_problem(_parts(name), config, run) for name in formula.names}
+    problems = {name: _path_problem(_parts(name), outline, run) for name in formula.names}
     yield from (f"{name}: {problem}" for name, problem in problems.items() if problem)
     is_flag = formula.names == [condition.strip().strip("`")] and _may_be_flag(condition, run)
     if not formula.names or not (outcome.dtype == bool or is_flag or any(problems.values())):
@@ -79,22 +79,21 @@ def _may_be_flag(condition: str, run: type[Record]) -> bool:
     return expected.allows(bool) or not expected.options
 
 
-def _path_problem(parts: list[str], config: Mapping[str, Any], run: type[Record]) -> str | None:
+def _path_problem(parts: list[str], outline: Mapping[str, Any], run: type[Record]) -> str | None:
     block, rest = parts[0], parts[1:]
     blocks = [name for name in run.model_fields if Expected.of(run).at((name, "")).fields()]
     if block not in blocks:
         return f"no results called '{block}'{suggest(block, blocks)}"
-    return _problem_below(Expected.of(run).below(block), rest, config.get(block, {}), block)
+    return _problem_below(Expected.of(run).below(block), rest, outline.get(block, {}), block)
 
 
 def _problem_below(expected: Expected, parts: list[str], stated: Any, key: str) -> str | None:
-    """``stated`` is what the config has at the same path, if it lists all the names there."""
+    """``stated`` is what the outline has at the same path."""
     fields = expected.fields()
     if not parts:
         return f"is not a number{suggest('', fields)}" if fields else None
     if parts[0] in fields:
-        is_listed = isinstance(stated, Mapping) and parts[0] in ("scores", "working_points")
-        names = stated.get(parts[0]) if is_listed else None
+        names = stated.get(parts[0]) if stated else None
         return _problem_below(expected.below(parts[0]), parts[1:], names, parts[0])
     if fields:
         return f"'{key}' has no '{parts[0]}'{suggest(parts[0], fields)}"
@@ -104,7 +103,8 @@ def _problem_below(expected: Expected, parts: list[str], stated: Any, key: str) 
     splits = [(".".join(parts[:end]), parts[end:]) for end in range(1, len(parts) + 1)]
     if isinstance(stated, Mapping):
         if not (splits := [(name, rest) for name, rest in splits if name in stated]):
-            return f"{key} has no '{parts[0]}'{suggest(parts[0], stated)}"
+            meant = ".".join(parts[: max((name.count(".") for name in stated), default=0) + 1])
+            return f"{key} has no '{meant}'{suggest(meant, stated)}"
     else:
         stated = {}
     problems = [_problem_below(item, rest, stated.get(name), name) for name, rest in splits]

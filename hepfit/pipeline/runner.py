@@ -15,6 +15,7 @@ from hepfit.pipeline.blinding import withheld
 from hepfit.pipeline.blocks import BLOCKS, Run
 from hepfit.pipeline.folder import OutputFolder
 from hepfit.pipeline.keeping import earlier_run, with_earlier
+from hepfit.pipeline.outline import outline_of
 from hepfit.pipeline.provenance import provenance_of
 from hepfit.pipeline.schedule import Schedule
 from hepfit.pipeline.steps import Context, EntryName
@@ -105,7 +106,8 @@ def _planned(
 ) -> Schedule:
     """Raise all mistakes at once, or give a schedule that is ready to be completed."""
     document = checked.document
-    mistakes = [*checked.mistakes, *_mistakes_beyond_entries(checked, written)]
+    context = Context(checked.config, document.folder, engine)
+    mistakes = [*checked.mistakes, *_mistakes_beyond_entries(checked, written, context)]
     wanted = _entries_in(document)
     if only:
         stated = [*wanted, *_entries_in(written)]
@@ -124,18 +126,20 @@ def _planned(
         if path[-1:] == ("sample",) and isinstance(node.value, str)
         if not only or path[:2] in wanted
     ]
-    context = Context(checked.config, document.folder, engine)
     schedule = Schedule(context, document, checked.dropped)
     refuse(mistakes + schedule.check(wanted, named_samples))
     return schedule
 
 
-def _mistakes_beyond_entries(checked: Validated, written: Document) -> list[Mistake]:
-    content = checked.document.root.plain() | written.root.plain()
+def _mistakes_beyond_entries(
+    checked: Validated, written: Document, context: Context
+) -> list[Mistake]:
+    entries = [*_entries_in(written, ["samples"]), *_entries_in(written)]
+    outline = outline_of(entries, context) if checked.config.require else {}
     mistakes = [
         checked.document.mistake(("require", index), message)
         for index, condition in enumerate(checked.config.require)
-        for message in requirements.mistakes_in(condition, content, Run)
+        for message in requirements.mistakes_in(condition, outline, Run)
     ]
     mistakes += _samples_set_in_vain(written)
     try:
@@ -161,11 +165,9 @@ def _samples_set_in_vain(document: Document) -> Iterator[Mistake]:
             yield node.mistake(("samples", name), f"is a new sample that nothing uses{advice}")
 
 
-def _entries_in(document: Document) -> list[EntryName]:
+def _entries_in(document: Document, among: Sequence[str] = BLOCKS) -> list[EntryName]:
     blocks = document.root.children()
-    stated = [
-        block for block in BLOCKS if block in blocks and isinstance(blocks[block].value, dict)
-    ]
+    stated = [block for block in among if block in blocks and isinstance(blocks[block].value, dict)]
     return [(block, name) for block in stated for name in blocks[block].value]
 
 

@@ -112,7 +112,7 @@ def test_a_dict_may_hold_arrays_samples_and_paths(events):
         ("abs(fits.z.parameters.sig.mean.value - 91) < 4*fits.z.parameters.sig.mean.error", True),
         ("90 < fits.z.parameters.sig.mean.value < 90.1", False),
         ("histograms.h.edges[1] == 82", True),
-        ("fits.z.parameters.sig.maen.value > 0", False),
+        ("histograms.h.edges[99] > 0", False),
     ],
 )
 def test_a_requirement_is_judged_on_the_results(config, condition, passed):
@@ -151,3 +151,38 @@ def test_a_wrong_requirement_is_named_before_the_run(mistakes, condition, messag
     (line,) = mistakes(f"{PLAIN}\nrequire:\n  - {condition}")
     assert line.startswith("a.yaml:4: require[0]: ")
     assert message in line
+
+
+JUDGED = """
+fits: {z: {histogram: h, model: {sig: gauss}, derived: {fwhm: 2.355 * sig.sigma}}}
+classifiers:
+  c:
+    sample: s
+    classes: {b: passed, light: not passed}
+    signal: b
+    scores: {v1.2: pt}
+    working_points: {half: {efficiency: 0.5}}
+require:
+"""
+
+
+@pytest.mark.parametrize(
+    ("path", "typo", "meant"),
+    [
+        ("fits.z.parameters.sig.mean.value", "sig.maen", "sig.mean"),
+        ("fits.z.derived.fwhm.value", "fwmh", "fwhm"),
+        ("classifiers.c.scores.v1.2.roc.light.auc", "v1.3", "v1.2"),
+        ("classifiers.c.scores.v1.2.roc.light.auc", "ligth", "light"),
+        ("classifiers.c.scores.v1.2.working_points.half.threshold", "hlaf", "half"),
+        ("classifiers.c.scores.v1.2.working_points.half.classes.light.rejection", "lihgt", "light"),
+    ],
+)
+def test_a_misspelt_name_in_a_requirement_is_named_before_the_run(
+    config, mistakes, path, typo, meant
+):
+    text = (
+        PLAIN.replace("HISTOGRAM", "{sample: s, value: mass, bins: 12, range: [85, 97]}") + JUDGED
+    )
+    assert hf.run(config(f"{text}  - {path} > 0")).requirements[0].passed
+    (line,) = mistakes(f"{text}  - {path.replace(meant, typo)} > 0")
+    assert f"has no '{typo}'; did you mean '{meant}'?" in line

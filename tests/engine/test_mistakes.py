@@ -110,3 +110,22 @@ def test_a_file_counted_once_is_not_dropped_later(damaged, kit):
 def test_skipping_every_file_is_an_error(damaged, kit, tmp_path, name):
     with pytest.raises(HepfitError, match="no file can be read"):
         Engine().fill(replace(damaged[0], files=tmp_path / name), [kit.kept("score")])
+
+
+def test_mixed_collections_are_found_by_the_check(kit):
+    jets = ak.Array([[1.0], [2.0, 3.0]])
+    sample = Sample({"Jet_pt": jets, "GN2_pb": jets, "Muon_pt": ak.Array([[1.0], [2.0]])})
+    asked = [("Jet_pt + Muon_pt", ()), ("Jet_pt", ("Muon_pt > 1",)), ("Jet_pt", ("GN2_pb > 1",))]
+    found = Engine().check(sample, [kit.histogram(value, cuts=cuts) for value, cuts in asked])
+    assert [["different lengths" in str(e) for e in errors] for errors in found] == [
+        [True],
+        [True],
+        [],
+    ]
+
+
+@pytest.mark.parametrize("pasted", ["events.Jet_pt", "events.Jet.pt"])
+def test_a_name_pasted_with_its_table_gets_the_bare_one(kit, pasted):
+    sample = Sample({"Jet_pt": np.ones(3), "GenJet_pt": np.ones(3)})
+    with pytest.raises(HepfitError, match="did you mean 'Jet_pt'"):
+        Engine().fill(sample, [kit.histogram(pasted)])

@@ -30,6 +30,23 @@ def values(text, define=None, **branches):
     return scope(define, **branches).select({"v": text}, [], []).columns["v"].tolist()
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("j->size()", [3, 0]),
+        ("@j.size()", [3, 0]),
+        ("j[j > 4].size()", [2, 0]),
+        ("np.size(j)", [3, 0]),
+        ("j->at(1) + j.at(2)", [11]),
+        ("x->size() > 0 && j->at(0) == 4", [True, False]),
+        ("ak.fill_none(ak.firsts(j), -1)", [4, -1]),
+        ("len(j).isin([0, 1])", [False, True]),
+    ],
+)
+def test_methods_pasted_from_cpp_and_python(text, expected):
+    assert values(text, j=[[4, 5, 6], []], x=[[1], []]) == expected
+
+
 @pytest.mark.parametrize("sign", ["<", "<=", ">", ">=", "==", "!="])
 @pytest.mark.parametrize("bound", [0.1, -0.1, 0.5, 0.7, 1e-50, 1e50, -1e50, 16777217, 0])
 def test_float32_compares_as_float64_would(sign, bound):
@@ -78,6 +95,12 @@ def test_arithmetic_is_that_of_float64_and_int64(text, dtype, x, expected):
         ("(x > 1", "bracket is not closed"),
         ("x >", "ends too early"),
         ("", "empty"),
+        ("(float)x / 2", r"float\(x\)"),
+        ("(*j)[0]", r"write x\[0\]"),
+        ("x > 1 // loose cut", "remove the comment"),
+        ("x > 1 AND x < 2", "lower case"),
+        ("x => 1", "write >="),
+        ('df["x"] > 1', "name alone"),
         ("x y", "operator is missing"),
         ("x > 0,5", "decimal mark"),
         ("x ≥ 1", "ASCII"),

@@ -1,3 +1,4 @@
+import gzip
 import itertools
 import math
 import os
@@ -115,3 +116,17 @@ def test_a_huge_file_is_refused_unread(table, read):
     os.truncate(path := table("x\n1\n"), 10**10)
     with pytest.raises(hf.HepfitError, match="a text file may have 200,000,000"):
         read(path, "x")
+
+
+def test_a_table_may_be_gzipped(tmp_path, read, monkeypatch):
+    packed = gzip.compress(SAVED["latin-1"])
+    (path := tmp_path / "table.csv.gz").write_bytes(packed)
+    assert read(path, "x") == X
+    monkeypatch.setattr("hepfit.data.readers.text.MAX_BYTES", 1000)
+    for content, message in {
+        packed[:-9]: "is damaged",
+        gzip.compress(b"1\n" * 501): "too large",
+    }.items():
+        path.write_bytes(content)
+        with pytest.raises(hf.HepfitError, match=message):
+            read(path, "x")

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
-from hepfit.data.readers.columns import sharing_offsets, sliced
+from hepfit.data.readers.columns import sharing_offsets
 from hepfit.expr import Column
 
 
@@ -33,7 +33,7 @@ class BlockReader(ABC):
             columns = self._decode(branches, range(first, last))
         self._held = (low, high, columns) if stop < high else (0, 0, {})
         return sharing_offsets(
-            {name: sliced(columns[name], start - low, stop - low) for name in branches}
+            {name: columns[name].events(start - low, stop - low) for name in branches}
         )
 
     def close(self) -> None:

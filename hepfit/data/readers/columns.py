@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hepfit.errors import HepfitError
-from hepfit.expr import Column
+from hepfit.expr.column import Column, offsets_from
 
 Fields = tuple[str, ...]
 
@@ -58,12 +58,6 @@ def _has_union(layout: Any) -> bool:
     return bool(layout.is_union or (hasattr(layout, "content") and _has_union(layout.content)))
 
 
-def offsets_from(counts: NDArray[Any]) -> NDArray[np.int64]:
-    offsets = np.zeros(len(counts) + 1, dtype=np.int64)
-    np.cumsum(counts, out=offsets[1:])
-    return offsets
-
-
 def leaves_of(form: Any, above: Fields = ()) -> Iterator[Fields]:
     """The field names that lead to each leaf of an Awkward form."""
     if form.is_record:
@@ -73,17 +67,6 @@ def leaves_of(form: Any, above: Fields = ()) -> Iterator[Fields]:
         yield from leaves_of(form.content, above)
     else:
         yield above
-
-
-def sliced(column: Column, start: int, stop: int) -> Column:
-    """The entries [start, stop), without a copy of the values."""
-    offsets = []
-    for level in column.offsets:
-        part = level[start : stop + 1]
-        start, stop = int(part[0]), int(part[-1])
-        offsets.append(part - start if start else part)
-    present = None if column.present is None else column.present[start:stop]
-    return Column(column.values[start:stop], tuple(offsets), present)
 
 
 def sharing_offsets(columns: Mapping[str, Column]) -> dict[str, Column]:

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hepfit.data.readers.blocks import BlockReader
-from hepfit.data.readers.columns import Fields, from_numpy, offsets_from, unreadable
+from hepfit.data.readers.columns import Fields, from_numpy, unreadable
 from hepfit.errors import import_extra
-from hepfit.expr import Column
+from hepfit.expr.column import Column, offsets_from
 
 
 class ParquetReader(BlockReader):

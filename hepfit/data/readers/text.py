@@ -1,6 +1,7 @@
 """Tables of text, as people and spreadsheets save them."""
 
 import csv
+import gzip
 import math
 import re
 from collections import Counter
@@ -11,7 +12,6 @@ from typing import IO
 
 from hepfit.data.readers import even_boundaries, size_of
 from hepfit.data.readers.cells import Notation, column_from, is_missing, is_number, notation_of
-from hepfit.data.readers.columns import sliced
 from hepfit.errors import HepfitError
 from hepfit.expr import Column
 
@@ -28,13 +28,15 @@ MAX_BYTES = 200_000_000  # a table takes some ten times its size in memory
 def decoded(stream: IO[bytes], path: str) -> str:
     from charset_normalizer import from_bytes
 
-    if (size := size_of(stream)) > MAX_BYTES:
+    too_large = size_of(stream) > MAX_BYTES
+    unpacked = gzip.open(stream) if path.lower().endswith(".gz") else stream
+    content = b"" if too_large else unpacked.read(MAX_BYTES + 1)
+    if too_large or len(content) > MAX_BYTES:
         raise HepfitError(
-            f"{path} is no ROOT, Parquet or HDF5 file, and has {size:,} bytes: "
-            f"a text file may have {MAX_BYTES:,}",
+            f"{path} is no ROOT, Parquet or HDF5 file, and is too large: "
+            f"a text file may have {MAX_BYTES:,} bytes",
             key=("files",),
         )
-    content = stream.read()
     # No threshold: a table of numbers looks like noise to a detector of languages.
     match = from_bytes(content, threshold=math.inf, cp_isolation=_ENCODINGS).best()
     if match is None or "\0" in (text := str(match)):
@@ -85,7 +87,7 @@ class TextReader:
         return even_boundaries(self.entries)
 
     def read(self, branches: Sequence[str], start: int, stop: int) -> dict[str, Column]:
-        return {name: sliced(self._column(name), start, stop) for name in branches}
+        return {name: self._column(name).events(start, stop) for name in branches}
 
     def close(self) -> None:
         pass
