@@ -5,6 +5,7 @@ the same quantity with the same selection.
 """
 
 import math
+import os
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
@@ -47,15 +48,21 @@ def blinded(histogram: Histogram, entry: HistogramEntry, config: Config) -> Hist
     exposed = [
         name
         for name, other in config.histograms.items()
-        if entry.sample is not None
-        and _origin(other, config) == _origin(entry, config)
-        and not blind_windows(other, config)
+        if _may_share_events(other, entry, config) and not blind_windows(other, config)
     ]
     if exposed:
         fields["warnings"] += (
             f"blinded, but {', '.join(exposed)} of the same sample may hold the hidden events",
         )
     return Histogram(**fields)
+
+
+def _may_share_events(one: HistogramEntry, other: HistogramEntry, config: Config) -> bool:
+    if one.sample not in config.samples or other.sample not in config.samples:
+        return False
+    if one.value == other.value:
+        return _files(one.sample, config) == _files(other.sample, config)
+    return _origin(one, config) == _origin(other, config)
 
 
 def withheld(summaries: Mapping[str, SampleSummary], config: Config) -> dict[str, SampleSummary]:
@@ -115,11 +122,20 @@ def _origin(source: HistogramEntry | Points, config: Config) -> Hashable:
     """Samples under two names are the same if they select the same events."""
     if source.sample not in config.samples:
         return None
-    return _files(source.sample, config), config.samples[source.sample].cut
+    return _files(source.sample, config), "".join(str(config.samples[source.sample].cut).split())
 
 
 def _files(sample: str, config: Config) -> Hashable:
-    files = config.samples[sample].files
+    """With the tree, since data and simulation may share a file. One left out is the only one."""
+    own = config.samples[sample]
+    trees = [
+        other.tree for other in config.samples.values() if _paths(other.files) == _paths(own.files)
+    ]
+    return _paths(own.files), None if None in trees else str(own.tree).split(";")[0].strip("/")
+
+
+def _paths(files: Any) -> Hashable:
+    files = [files] if isinstance(files, str) else files
     if isinstance(files, list | tuple):
-        return frozenset(map(str, files))
-    return frozenset([str(files)]) if isinstance(files, str) else id(files)
+        return frozenset(os.path.normpath(str(path)) for path in files)
+    return id(files)

@@ -113,27 +113,41 @@ def _binning_mistakes(entry: FitEntry, edges: Mapping[str, Any]) -> Iterator[Hep
         yield HepfitError("passed and total must have the same bins", key=("efficiency",))
 
 
-def _model_mistakes(entry: FitEntry, templates: Mapping[str, Histogram]) -> list[HepfitError]:
+def _kind_of(entry: FitEntry) -> tuple[Kind, tuple[str, ...]]:
+    """What is fitted, and the names of its variables."""
     kind: Kind = "efficiency" if entry.efficiency or entry.curve else "counts"
     if entry.points or (entry.curve and entry.curve.flat):
         kind = "points"
     x = entry.points and entry.points.x
-    variables = tuple(x) if isinstance(x, dict) else ("x",)
+    return kind, tuple(x) if isinstance(x, dict) else ("x",)
+
+
+def _models_of(entry: FitEntry, templates: Mapping[str, Histogram]) -> dict[str, Any]:
     owners: Mapping[str, FitEntry | Channel] = entry.channels or {"": entry}
-    models = {name: with_templates(part.model, templates) for name, part in owners.items()}
+    return {name: with_templates(part.model, templates) for name, part in owners.items()}
+
+
+def parameters_of(entry: FitEntry, templates: Mapping[str, Histogram]) -> list[str]:
+    """The names of the parameters of an entry that has no mistakes."""
+    kind, variables = _kind_of(entry)
+    own = {
+        name: parameter_names(model, None if kind == "counts" else variables)
+        for name, model in _models_of(entry, templates).items()
+    }
+    names = flattened(joint_names(own, entry.shared) if entry.channels else own)
+    return all_names(names, entry.parameters)
+
+
+def _model_mistakes(entry: FitEntry, templates: Mapping[str, Histogram]) -> list[HepfitError]:
+    models = _models_of(entry, templates)
     if entry.channels:
         mistakes = check_simultaneous(models, entry.shared, entry)
     else:
-        mistakes = check_fit(models[""], entry, kind, variables)
+        mistakes = check_fit(models[""], entry, *_kind_of(entry))
     if mistakes:
         return mistakes
 
-    own = {
-        name: parameter_names(model, None if kind == "counts" else variables)
-        for name, model in models.items()
-    }
-    names = flattened(joint_names(own, entry.shared) if entry.channels else own)
-    values = [*all_names(names, entry.parameters), *entry.derived]
+    values = [*parameters_of(entry, templates), *entry.derived]
     parts = [term.name for model in models.values() for term in terms_of(model) if term.name]
     box = () if isinstance(entry.plot.box, bool) else entry.plot.box
     asked = {"box": (box, values), "legend": (entry.plot.legend, [*values, *parts, "data", "fit"])}

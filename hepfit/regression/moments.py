@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from hepfit.errors import HepfitError
 from hepfit.results import Floats
 
 _POWERS = np.arange(5)
@@ -57,7 +58,9 @@ class Moments:
         """(Σw)²/Σw²; a whole number where the weights are all equal."""
         if not self.sum_of_weights > 0:
             return 0.0
-        effective = self.sum_of_weights**2 / float(self._sums[1, 0, 0])
+        if not 0 < (squares := float(self._sums[1, 0, 0])) < math.inf:
+            raise HepfitError("the weights are too small or too large to square: rescale them")
+        effective = self.sum_of_weights / squares * self.sum_of_weights
         return self.entries if math.isclose(effective, self.entries, rel_tol=1e-11) else effective
 
     @property

@@ -93,3 +93,31 @@ def test_what_blinding_cannot_cover_is_said(run):
     template = "t: {histogram: loose, model: {shape: template, histogram: mass}}"
     with pytest.raises(hf.HepfitError, match="'mass' is blinded, so it cannot be a template"):
         run(f"{other}\nfits: {{{blind}, {template}}}")
+
+
+TWO_TREES = """
+samples:
+  data: {files: both.root, tree: data}
+  again: {files: ./both.root, tree: data}
+  tight: {files: both.root, tree: data, cut: m > 1}
+  mc: {files: both.root, tree: mc}
+histograms:
+  mass: &mass {sample: data, value: m, bins: 40, range: [0, 10]}
+  again: {<<: *mass, sample: again}
+  tight: {<<: *mass, sample: tight}
+  signal: {<<: *mass, sample: mc}
+fits:
+  sidebands: {histogram: mass, model: exponential, blind: [4, 6]}
+  peak: {histogram: signal, model: gauss}
+"""
+
+
+def test_a_window_follows_the_events_and_spares_another_tree_of_the_file(config, events, tmp_path):
+    signal = np.random.default_rng(3).normal(5, 0.4, 3000)
+    with uproot.recreate(tmp_path / "both.root") as file:
+        file.mktree("data", {"m": "f8"}).extend({"m": events["m"]})
+        file.mktree("mc", {"m": "f8"}).extend({"m": signal})
+    run = hf.run(config(TWO_TREES))
+    assert run.fits["peak"].parameters["yield"].value == pytest.approx(3000)
+    assert np.isnan(run.histograms["again"].values[16:24]).all()
+    assert "but tight of the same sample may hold" in run.histograms["mass"].warnings[0]

@@ -121,6 +121,10 @@ class FormulaShape(Custom):
         self.formula = Formula(text)
         names = self.formula.names
         self.parameters = tuple(name for name in names if name not in variables)
+        if "e" in self.parameters and re.search(r"(?<![\w.])e\s*(\^|\*\*)\s*(?![\s\d.])", text):
+            raise HepfitError(
+                "e would be fitted as a parameter: write exp(...) for e^(...)", subject=text
+            )
         if dotted := [name for name in self.parameters if "." in name]:
             raise HepfitError(
                 f"a formula cannot use '{dotted[0]}' of another part: give it a parameter of its "
@@ -128,7 +132,7 @@ class FormulaShape(Custom):
                 subject=text,
             )
         # One short name is a constant to fit; anything else without x is a slip.
-        if len(self.parameters) == len(names) and len(self.label) > 2:
+        if names and len(self.parameters) == len(names) and len(self.label) > 2:
             message = f"the formula '{self.label}' does not depend on {' or '.join(variables)}"
             if self.label.isidentifier():
                 message = f"unknown shape '{self.label}'{suggest(self.label, shape_names())}"

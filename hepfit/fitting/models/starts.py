@@ -181,4 +181,10 @@ class _Search(RoughFit):
             by_place = sorted(parts, key=lambda part: theta[_place(part)])
             for part, source in zip(parts, by_place, strict=True):
                 ordered[part.at] = theta[source.at]
+        for part in self.model.parts:
+            usual, own = ordered.copy(), slice(_place(part), part.at.stop)
+            usual[own] = part.shape.conventional(*usual[own])
+            kept = self.free & (usual >= self.low) & (usual <= self.high)
+            if kept[usual != ordered].all():
+                ordered = usual
         return ordered

@@ -96,6 +96,10 @@ class Shape:
         """``integrals`` and their derivative by each parameter; None to take differences."""
         return None
 
+    def conventional(self, *parameters: float) -> Sequence[float]:
+        """Of several sets of parameters that give this same shape, the one to start from."""
+        return parameters
+
     def check_bins(self, edges: Floats) -> None:
         """Raise a `HepfitError` if the shape cannot be fitted to a histogram with these edges."""
 

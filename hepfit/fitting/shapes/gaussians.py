@@ -103,6 +103,10 @@ class DoubleGauss(Peak):
     def limits(self) -> Limits:
         return {**super().limits(), "fraction": (0.0, 1.0)}
 
+    def conventional(self, *parameters: float) -> Sequence[float]:
+        mean, sigma1, sigma2, fraction = parameters
+        return parameters if sigma1 <= sigma2 else (mean, sigma2, sigma1, 1 - fraction)
+
     def scales(self, *parameters: Floats) -> Sequence[Floats | float]:
         return [*super().scales(*parameters)[:3], 0.5]
 

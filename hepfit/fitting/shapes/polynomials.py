@@ -68,14 +68,15 @@ class Series(Shape):
         return [np.abs(c) + 0.5 for c in parameters]
 
     def as_curve(self, efficiency: bool) -> Function:
-        return Combination(self)
+        return Combination(self, efficiency)
 
 
 class Combination(Function):
     """c0, c1, ... times the functions of a basis: a polynomial through x-y points."""
 
-    def __init__(self, series: Series) -> None:
+    def __init__(self, series: Series, efficiency: bool) -> None:
         super().__init__(series.low, series.high)
+        self._is_share = efficiency and series.degree == 0
         self.series, self.note = series, series.note
         self.parameters = self.linear = tuple(f"c{i}" for i in range(series.degree + 1))
 
@@ -88,6 +89,9 @@ class Combination(Function):
 
     def starts(self, hint: Hint) -> Starts:
         return [[0.0] * len(self.parameters)]
+
+    def limits(self) -> Limits:
+        return {"c0": (0.0, 1.0)} if self._is_share else {}
 
 
 class Polynomial(Series):
@@ -111,12 +115,13 @@ class Polynomial(Series):
 
     def as_curve(self, efficiency: bool) -> Function:
         if self.origin is not None:
-            return Combination(self)
+            return Combination(self, efficiency)
         middle = self.low + self.span / 2
         far = abs(middle) / self.span > _MAX_CANCELLATION ** (1 / max(self.degree, 1))
         # A round number near the middle, so that the warning can state it in full.
         origin = round(middle, 1 - int(np.floor(np.log10(self.span)))) if far else 0.0
-        curve = Combination(Polynomial(self.low, self.high, degree=self.degree, origin=origin))
+        series = Polynomial(self.low, self.high, degree=self.degree, origin=origin)
+        curve = Combination(series, efficiency)
         if far and self.degree:
             curve.warnings = (
                 f"the points lie too far from x = 0 for plain powers of x, so the polynomial is "
