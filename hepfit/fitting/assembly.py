@@ -102,13 +102,19 @@ def _result(
         advice = "" if problem.points else " after merging sparse bins; toys can still give one"
         warnings.append(f"there is no p-value, since ndof is {goodness['ndof']}{advice}")
     intervals, scanned = _scans(found, options, warnings)
+    derived = derived_values(found, options.derived, parts)
+    warnings += [
+        f"the derived value {name} is undefined at the fitted parameters"
+        for name, estimate in derived.items()
+        if not math.isfinite(estimate.value)
+    ]
     notes = dict.fromkeys(note for term in problem.terms.values() for note in term.model.notes)
     return Fit(
         valid=found.valid,
         verdict=verdict.verdict(found, goodness["pvalue"], goodness["runs_pvalue"]),
         method=method,
         parameters=_parameters(found, intervals, _units(problem, datasets)),
-        derived=derived_values(found, options.derived, parts),
+        derived=derived,
         shapes=shape_summaries(found, simultaneous),
         free=tuple(problem.parameters.free_names),
         covariance=covariance,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -44,6 +45,19 @@ class Minimum:
         """All parameters, fixed and tied ones too."""
         return self.problem.parameters.expand(self.x)
 
+    @cached_property
+    def _linear_root(self) -> Floats:
+        """The root with those parameters held that end at a limit with an error beyond their size.
+
+        A Voigt's σ at 0 has no effect to first order, so its error says nothing about the curve.
+        """
+        errors = covariance.errors_of(self.root)
+        held = self.at_limit & (errors > self.problem.natural_scales(self.x))
+        if not held.any():
+            return self.root
+        directions = np.linalg.qr((self.root[held] / errors[held, None]).T).Q
+        return np.where(held[:, None], 0.0, self.root - self.root @ directions @ directions.T)
+
     def propagate(
         self, function: Callable[[Floats], Floats], through: Rows | None = None
     ) -> tuple[Floats, Floats]:
@@ -51,7 +65,7 @@ class Minimum:
 
         One that depends only on the parameters ``through`` needs fewer evaluations.
         """
-        step, root = 1e-2, self.root
+        step, root = 1e-2, self._linear_root
         low, high = self.problem.limits
         if through is not None and not self.problem.parameters.ties:
             relevant = root[np.isin(self.problem.parameters.free, through)]

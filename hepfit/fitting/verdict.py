@@ -58,7 +58,7 @@ def minimum_warnings(found: Minimum, correlation: Floats) -> Iterator[str]:
     for name, value in zip(names[pressed], found.x[pressed], strict=True):
         yield (
             f"{name} is at its limit ({value:.4g}), so its error is unreliable: "
-            "widen the limit, fix the parameter, or ask for minos"
+            "fix it, ask for minos, or widen the limit if that is not a physical one"
         )
     strength = np.triu(np.nan_to_num(np.abs(correlation)), 1)
     if found.valid and (pairs := np.count_nonzero(strength > NEAR_TOTAL_CORRELATION)):

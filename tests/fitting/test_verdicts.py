@@ -221,3 +221,31 @@ def test_all_mistakes_are_found_without_data():
     options = FitOptions(parameters={"sig.maen": 1}, derived={"r": "sig.yield/n"}, minos=["x"])
     mistakes = check_fit({"sig": "gauss", "bkg": "exponential"}, options)
     assert [m.key for m in mistakes] == [("parameters", "sig.maen"), ("derived", "r"), ("minos",)]
+
+
+@pytest.mark.filterwarnings("ignore::hepfit.HepfitWarning")
+def test_a_width_at_zero_does_not_swamp_the_band_and_the_fwhm():
+    edges = np.linspace(70, 110, 41)
+    counts = np.round(300 * np.diff(np.arctan((edges - 91) / 2.5)) / np.pi)
+    counts[20:22] += 4  # sharper than a Breit-Wigner, so that a Voigt's σ ends at 0
+    voigt, plain = (hf.fit((counts, edges), shape) for shape in ("voigt", "breit_wigner"))
+    assert voigt.parameters["sigma"].at_limit
+    fwhm = plain.parameters["width"]
+    assert voigt.shapes["model"].fwhm.error == pytest.approx(fwhm.error, rel=0.1)
+    bands = [next(iter(fit.datasets.values())).expected_error for fit in (voigt, plain)]
+    np.testing.assert_allclose(*bands, rtol=0.1)
+
+
+@pytest.mark.filterwarnings("ignore::hepfit.HepfitWarning")
+def test_pulls_stay_sensible_where_an_efficiency_passes_one():
+    rng = np.random.default_rng(1)
+    x = rng.uniform(0, 10, 6000)
+    passed, total = (np.histogram(v, 20, (0, 10)) for v in (x[rng.normal(x, 1) > 3], x))
+    fit = hf.fit_efficiency(passed, total, "p*0.5*(1 + erf((x - m)/s))")
+    assert fit.parameters["p"].value > 1
+    assert np.abs(fit.pulls).max() < 4
+
+
+def test_an_undefined_derived_value_is_named():
+    with pytest.warns(hf.HepfitWarning, match="derived value root is undefined"):
+        hf.fit_points([1, 2, 3], [3, 2, 1], "a + b*x", yerr=1, derived={"root": "sqrt(b)"})

@@ -61,8 +61,9 @@ class Efficiency(Binned):
         return (1 - efficiency) * self.passed_scale + efficiency * self.failed_scale
 
     def variance(self, theta: Floats, expected: Floats) -> Floats:
-        efficiency = self._efficiency(expected)
-        return self.total * efficiency * (1 - efficiency) * self._scale(efficiency)
+        # A curve may end a hair beyond 0 or 1, where a variance of 0 would give endless pulls.
+        binomial = np.abs(expected * (1 - expected / self.total))
+        return np.asarray(binomial * self._scale(self._efficiency(expected)))
 
     def effective_entries(self, expected: Floats) -> Floats:
         efficiency = self._efficiency(expected)

@@ -82,7 +82,7 @@ class Bins:
         if not off:
             return []
         fitted = " and ".join(f"{low:g} to {high:g}" for low, high in self._windows(self.used))
-        ends = ", ".join(f"{end:g}" for end in off)
+        ends = ", ".join(f"{end:g}" for end in dict.fromkeys(off))
         return [f"no bin edge lies at {ends}: the fit and its yields cover {fitted}"]
 
     def shown(self, y: Floats, y_low: Floats, y_high: Floats) -> dict[str, Any]:
