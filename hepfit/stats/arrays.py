@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from hepfit.errors import HepfitError
 from hepfit.results import Floats
 
+WEIGHT_LIMIT = 1e60
+
 
 def flat_arrays(**arrays: Any) -> dict[str, NDArray[Any]]:
     """Flatten the named arrays together, leaving out those that are None.
@@ -35,13 +37,29 @@ def as_floats(array: Any, name: str) -> Floats:
 
 
 def finite_weights(weight: Any, name: str = "weight") -> Floats | None:
-    """Weights in float64; NaN or infinite ones are refused."""
+    """Weights in float64; NaN or infinite ones are refused, as is an absurd scale."""
     if weight is None:
         return None
     weights = as_floats(weight, name)
-    if bad := weights.size - np.count_nonzero(np.isfinite(weights)):
+    if not np.isfinite(largest := largest_size(weights)):
+        bad = weights.size - np.count_nonzero(np.isfinite(weights))
         raise HepfitError(f"{name} holds {bad} NaN or infinite values among {weights.size}")
+    check_weight_scale(largest)
     return weights
+
+
+def largest_size(values: Floats) -> float:
+    """max |value|: 0 if there are none, NaN if one is."""
+    return float(np.maximum(values.max(initial=0), -values.min(initial=0)))
+
+
+def check_weight_scale(largest: float) -> None:
+    """Errors take sums of weights to the fourth power, which must fit a float64."""
+    if largest and not 1 / WEIGHT_LIMIT <= largest <= WEIGHT_LIMIT:
+        raise HepfitError(
+            f"the largest weight is {largest:.3g}, and must lie between {1 / WEIGHT_LIMIT:g} and "
+            f"{WEIGHT_LIMIT:g} for errors to be computed: scale the weights, or cut such entries"
+        )
 
 
 def _is_single(array: Any) -> bool:
