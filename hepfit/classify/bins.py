@@ -161,7 +161,8 @@ class ScoreBins(Record):
         centres = self.centres
         index = bin_index(edges, centres) - (centres == edges[-1])
         sumw, sumw2 = (
-            np.bincount(index, sums[name][1:], len(edges) + 1) for sums in (self.sumw, self.sumw2)
+            np.bincount(index, sums[name][1:], len(edges) + 1).astype(np.float64)
+            for sums in (self.sumw, self.sumw2)
         )
         return Histogram.from_flow(edges, sumw, sumw2, label=label, counted="Entries")
 

@@ -50,16 +50,22 @@ def encode(
     return names, codes
 
 
-def refuse_one_hot(**arrays: Any) -> None:
-    """Flattening such rows, as other nested arrays are, would give a matrix of 0 and 1."""
+def refuse_class_columns(**arrays: Any) -> None:
+    """Flattened like jets, one-hot labels or the output of ``predict_proba`` give nonsense."""
     for name, array in arrays.items():
-        if len(getattr(array, "shape", ())) == 2 and array.shape[1] > 1:
-            rows = np.asarray(array)
-            if np.isin(rows, (0, 1)).all() and (rows.sum(axis=1) == 1).all():
-                raise HepfitError(
-                    f"{name} looks one-hot: pass its argmax(axis=1), or its ravel() if every "
-                    "number is an entry of its own"
-                )
+        if type(array).__module__.startswith("awkward") or getattr(array, "ndim", 1) != 2:
+            continue
+        rows = np.asarray(array)
+        if (
+            rows.size > len(rows)
+            and rows.dtype.kind in "biuf"
+            and (abs(rows.sum(1) - 1) < 0.01).all()
+        ):
+            kind = "one-hot" if np.isin(rows, (0, 1)).all() else "like a probability per class"
+            raise HepfitError(
+                f"{name} looks {kind}: pass the signal's column for a score, argmax(axis=1) for "
+                "a label, or ravel() if every number is an entry of its own"
+            )
 
 
 def signal_among(names: Sequence[str], signal: Any) -> str | None:

@@ -8,7 +8,7 @@ import numpy as np
 from hepfit.classify.averages import InfluenceSums
 from hepfit.classify.class_sums import ClassSums, Layout
 from hepfit.classify.judging import Judging
-from hepfit.classify.labels import encode, label_name, refuse_one_hot
+from hepfit.classify.labels import encode, label_name, refuse_class_columns
 from hepfit.classify.many import Multiclass
 from hepfit.classify.parts import part_masks
 from hepfit.errors import HepfitError
@@ -23,7 +23,7 @@ def multiclass(
     labels: Iterable[Any] | None = None,
     threshold: float | Mapping[Any, float] | Sequence[float] | None = None,
     groups: Mapping[str, Iterable[Any]] | None = None,
-    parts: Any = None,
+    split: Any = None,
     beta: float = 1,
     missing: Sequence[float] = (),
 ) -> Multiclass:
@@ -33,17 +33,17 @@ def multiclass(
     (by default the sorted labels, as from scikit-learn's ``predict_proba``). A DataFrame whose
     columns are named after the classes is read by name. With a ``threshold``, one for all or one
     each, every class also claims the entries whose score for it is above that. ``groups`` names
-    sets of classes to take as signal against the rest. ``parts`` labels each entry's part of a
-    split.
+    sets of classes to take as signal against the rest. ``split`` labels each entry's part, such as
+    "train" or "test".
     """
     if actual is None or scores is None:
         raise HepfitError("multiclass needs both actual and scores")
-    refuse_one_hot(actual=actual)
+    refuse_class_columns(actual=actual)
     labels = None if labels is None else list(labels)
     named, columns = _columns(scores)
     keys = [f"scores[{name!r}]" for name in named or range(len(columns))]
     flat = flat_arrays(
-        actual=actual, weight=weight, parts=parts, **dict(zip(keys, columns, strict=True))
+        actual=actual, weight=weight, split=split, **dict(zip(keys, columns, strict=True))
     )
     weights = finite_weights(flat.get("weight"))
     names, _ = encode({"actual": flat["actual"]}, labels)
@@ -67,7 +67,7 @@ def multiclass(
     }
     layout.check_one_each(by_class, "scores")
 
-    members_of = {} if parts is None else part_masks(flat["parts"])
+    members_of = {} if split is None else part_masks(flat["split"])
 
     def filled(sums: Any, of: str, part: str | None = None) -> Any:
         rows = np.flatnonzero((codes == names.index(of)) & (part is None or members_of[part]))

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from hepfit.classify.bins import ScoreBins
+from hepfit.classify.labels import refuse_class_columns
 from hepfit.classify.scores import ScoreSums, score_bins, why_left_out
 from hepfit.classify.tables import pvalue_cell
 from hepfit.classify.two_samples import MIN_ENTRIES, TwoSampleTest, two_sample_test
@@ -121,6 +122,7 @@ def overtraining(
         for name in classes:
             if scores.get(name) is None:
                 raise HepfitError(f"{sample} has no scores")
+            refuse_class_columns(**{sample: scores[name]})
             flat = flat_arrays(**dict(zip(keys, (scores[name], weights.get(name)), strict=True)))
             sums[f"{sample} {name}"] = filled = ScoreSums(missing)
             weight = finite_weights(flat.get(keys[1]), keys[1])

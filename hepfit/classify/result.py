@@ -107,7 +107,7 @@ class ScoreResult(Result):
         """A class's scores, in equal bins over ``range`` or between the given edges."""
         if name not in self.bins.sumw:
             raise HepfitError(f"there is no class '{name}'{suggest(name, self.bins.sumw)}")
-        edges = bin_edges(bins, self.range if isinstance(bins, int) else None)
+        edges = bin_edges(bins, self.range if isinstance(bins, int | np.integer) else None)
         return self.bins.histogram(name, edges, self.label)
 
     def histogram(self, name: str, bins: int | Sequence[float] = 50) -> "bh.Histogram[Any]":

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from hepfit.classify.bins import ScoreBins
 from hepfit.classify.curve import RocCurve, reversal_hint
+from hepfit.classify.labels import refuse_class_columns
 from hepfit.classify.scores import (
     ScoreSums,
     score_bins,
@@ -40,8 +41,8 @@ def roc(
     NaN and the ``missing`` values fail every cut and stay in the denominator, unless dropped.
     """
     sign = -1 if lower_is_signal else 1
-    if hasattr(signal_scores, "variances") or hasattr(background_scores, "variances"):
-        if signal_weight is not None or background_weight is not None or len(missing):
+    if _is_histogram(signal_scores) or _is_histogram(background_scores):
+        if signal_weight is not None or background_weight is not None or sentinels(missing):
             raise HepfitError("weights and missing values apply to arrays, not to histograms")
         bins = _histogram_bins({"signal": signal_scores, "background": background_scores}, sign)
         return _curve(bins, [])._announced()
@@ -66,6 +67,14 @@ def roc(
     return curve._announced()
 
 
+def _is_histogram(source: Any) -> bool:
+    """A UHI histogram, or (counts, edges[, variances]) as from ``numpy.histogram``."""
+    if isinstance(source, tuple) and len(source) in (2, 3):
+        counts, edges = source[:2]
+        return np.ndim(counts) == np.ndim(edges) == 1 and len(edges) == len(counts) + 1
+    return hasattr(source, "variances")
+
+
 def _curve(bins: ScoreBins, notes: Sequence[str]) -> RocCurve:
     curve = RocCurve.of(bins, "signal", "background")
     return curve.model_copy(update={"warnings": (*curve.warnings, *notes, *reversal_hint([curve]))})
@@ -74,6 +83,7 @@ def _curve(bins: ScoreBins, notes: Sequence[str]) -> RocCurve:
 def _entries(name: str, scores: Any, weight: Any) -> Entries:
     if scores is None:
         raise HepfitError(f"{name}_scores is None")
+    refuse_class_columns(**{f"{name}_scores": scores})
     flat = flat_arrays(**{f"{name}_scores": scores, f"{name}_weight": weight})
     scores = flat[f"{name}_scores"]
     scores = scores if scores.dtype == np.float32 else as_floats(scores, f"{name}_scores")

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from hepfit.classify.bins import ScoreBins
 from hepfit.results import Floats, Record
+from hepfit.stats.arrays import as_floats
 from hepfit.stats.ordered import OrderedHistogram, common_bins, float32_below
 
 USUAL_SENTINELS = (-1.0, -2.0, -3.0, -10.0, -99.0, -100.0, -999.0, -1000.0, -9999.0, -99999.0)
@@ -88,8 +89,9 @@ class EntryCount:
 
 def sentinels(missing: Sequence[float]) -> tuple[float, ...]:
     """The declared values, also as a float32 branch holds them."""
+    values = as_floats(missing, "missing").ravel()
     with np.errstate(over="ignore"):
-        return tuple(sorted({*map(float, missing), *np.array(missing, np.float32).tolist()}))
+        return tuple(sorted({*values.tolist(), *values.astype(np.float32).tolist()}))
 
 
 def weight_sums(chosen: NDArray[np.bool_], weight: Floats | None) -> Floats:
@@ -169,7 +171,7 @@ def _spikes(bins: ScoreBins) -> Iterator[float]:
     content = np.sum([sums[1:] / sums.sum() for sums in bins.sumw2.values()], axis=0)[order]
     centres = bins.centres[order]
     found = {
-        value: index
+        value: int(index)
         for value in USUAL_SENTINELS
         for index in np.flatnonzero(np.abs(centres - value) <= 1e-3 * abs(value))
         if bins.lower[1:][order][index] <= bins.sign * value <= bins.upper[1:][order][index]

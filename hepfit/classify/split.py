@@ -10,13 +10,18 @@ from pydantic import Field
 
 from hepfit.classify.bins import ScoreBins
 from hepfit.classify.curve import RocCurve
-from hepfit.classify.labels import encode, required_signal
+from hepfit.classify.labels import encode, refuse_class_columns, required_signal
 from hepfit.classify.matrix import Confusion, confusion_at
 from hepfit.classify.metrics import Outcomes, metric_titles
 from hepfit.classify.overtraining import Overtraining, overtraining_table
 from hepfit.classify.parts import Estimate, Spread, part_masks, part_title, spread_table, spreads
 from hepfit.classify.scan import average_precision
-from hepfit.classify.scores import ScoreSums, score_bins, score_warnings, why_left_out
+from hepfit.classify.scores import (
+    ScoreSums,
+    score_bins,
+    score_warnings,
+    why_left_out,
+)
 from hepfit.classify.working_points import Target, working_point
 from hepfit.errors import HepfitError
 from hepfit.results import Result
@@ -154,6 +159,7 @@ def split(
         raise HepfitError("a split needs actual, scores and parts")
     if threshold is not None and math.isnan(threshold):
         raise HepfitError("the threshold is NaN")
+    refuse_class_columns(actual=actual, scores=scores)
     flat = flat_arrays(actual=actual, scores=scores, parts=parts, weight=weight)
     values, weights = as_floats(flat["scores"], "scores"), finite_weights(flat.get("weight"))
     classes, (of_class,) = encode({"actual": flat["actual"]})

@@ -12,6 +12,7 @@ from hepfit.classify.significance import SignificanceScan, Yields, significance
 from hepfit.classify.working_points import Target
 from hepfit.errors import HepfitError
 from hepfit.results import Result
+from hepfit.stats.arrays import as_floats
 
 
 class TwoClasses(Result):
@@ -96,14 +97,12 @@ class TwoClasses(Result):
         self, efficiency: float | None, mistag: float | None, threshold: float | None
     ) -> tuple[ScoreBins, Target]:
         """What is asked for, and bins on which it is exact."""
-        if sum(value is not None for value in (efficiency, mistag, threshold)) != 1:
-            raise HepfitError("give one of efficiency, mistag and threshold")
-        if efficiency is not None:
-            target = Target(kind="efficiency", value=efficiency, of=self.signal)
-        elif mistag is not None:
-            target = Target(kind="mistag", value=mistag, of=self.background)
-        elif threshold is not None:
-            target = Target(kind="threshold", value=threshold)
+        asked = {"efficiency": efficiency, "mistag": mistag, "threshold": threshold}
+        kinds = [kind for kind, value in asked.items() if value is not None]
+        if len(kinds) != 1 or (value := as_floats(asked[kinds[0]], kinds[0])).ndim:
+            raise HepfitError("give one of efficiency, mistag and threshold, as one number")
+        of = {"efficiency": self.signal, "mistag": self.background}.get(kinds[0])
+        target = Target.model_validate({"kind": kinds[0], "value": float(value), "of": of})
         target.check()
         if self._refine and target.of is None:
             return self._refine(target.value), target

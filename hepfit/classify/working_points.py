@@ -55,11 +55,12 @@ class ClassRate(Record):
 
     @classmethod
     def of(cls, efficiency: float, low: float, high: float) -> Self:
+        least, most = rejection_interval_of(low, high)
         return cls(
             efficiency=efficiency,
             interval=(low, high),
             rejection=float(rejection_of(efficiency)),
-            rejection_interval=tuple(map(float, rejection_interval_of(low, high))),
+            rejection_interval=(float(least), float(most)),
         )
 
     def cell(self, rejection: bool = False) -> Cell:

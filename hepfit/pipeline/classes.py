@@ -80,10 +80,11 @@ class TrueClasses:
     def overlaps(self) -> Steps[list[str]]:
         """Warnings on the entries that are in two classes, in any of the samples."""
         requests = {}
+        scores: list[str | None] = [*self._score_samples]
         for one, other in itertools.combinations(self.classes, 2):
             cuts = given(self.classes[one].cut, self.classes[other].cut, self._selection.cut)
             both = (" && ".join(map(enclosed, cuts)) or "1",)
-            for score in [*self._score_samples] or [None]:
+            for score in scores or [None]:
                 if (sample := self.sample_of(one, score)) == self.sample_of(other, score):
                     request = Request(EntryCount, {"any": "1"}, both, use_sample_weight=False)
                     requests[one, other, sample] = sample, request

@@ -1,6 +1,6 @@
 """A classifier's entry with its preset and defaults resolved: what its studies ask for."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -13,6 +13,7 @@ from hepfit.classify.scores import ScoreSums, sentinels
 from hepfit.classify.working_points import Target
 from hepfit.config.classifier_parts import ScoreEntry, WorkingPointEntry
 from hepfit.config.classifiers import ClassifierEntry
+from hepfit.data.request import Filled
 from hepfit.errors import HepfitError, known_name, under
 from hepfit.expr import enclosed
 from hepfit.pipeline.classes import TrueClasses, resolved_classes
@@ -66,7 +67,7 @@ class Score:
 
 
 class Setup(TrueClasses):
-    """``results`` and ``targets`` are complete once the first pass is over."""
+    """``results``, ``per_event`` and ``targets`` are complete once the first pass is over."""
 
     def __init__(self, entry: ClassifierEntry, context: Context) -> None:
         self.entry, self.context = entry, context
@@ -91,6 +92,15 @@ class Setup(TrueClasses):
                     target.check()
                     self.targets[score][name] = target
         self.results: dict[str, ScoreResult] = {}
+        self.per_event: dict[tuple[str, str], bool] = {}
+
+    def repeats(self, what: str, score: str, of: str, part: Filled) -> Iterator[str]:
+        """A warning if a study's own expression has turned a class's events into objects."""
+        if self.per_event[score, of] and not part.per_event:
+            yield (
+                f"{what} is per object, but '{score}' is per event: each event counts once for "
+                "each object, and the errors take those as independent"
+            )
 
     def score_sums(self, name: str) -> tuple["partial[ScoreSums]", dict[str, str]]:
         """What accumulates a score, and the columns that it reads."""
@@ -147,8 +157,6 @@ class Setup(TrueClasses):
         return {key: point for key, point in usual.items() if point.of in (None, *self.backgrounds)}
 
     def _targets(self, point: WorkingPointEntry) -> dict[str, Target]:
-        if point.derived_on is not None:
-            return {}
         if isinstance(point.threshold, dict):
             return {
                 known_name(score, self.scores, "score", ("threshold", score)): Target(
@@ -160,6 +168,8 @@ class Setup(TrueClasses):
             target = Target(kind="threshold", value=point.threshold)
         elif point.efficiency is not None:
             target = Target(kind="efficiency", value=point.efficiency, of=self.signal)
+        elif point.mistag is None:
+            return {}  # It is derived on another classifier.
         elif point.of is None and len(self.backgrounds) > 1:
             raise HepfitError(f"say whose mistag rate it is: of: {' or '.join(self.backgrounds)}")
         else:

@@ -87,11 +87,17 @@ def _scores(setup: Setup) -> Steps[Fields]:
             if (name, setup.signal, variation) in filled
         }
         setup.results[name] = result.with_variations(varied) if varied else result
-    warnings = [f"{of}: {text}" for (_, of, _), part in filled.items() for text in part.warnings]
+    setup.per_event = {key[:2]: part.per_event for key, part in filled.items() if key[2] is None}
+    warnings: list[str] = []
+    for (name, of, key), part in filled.items():
+        own = [text for text in part.warnings if text not in filled[name, of, None].warnings]
+        warnings += [f"{of}: {text}" for text in part.warnings if key is None]
+        warnings += [f"{of}, variation '{key}': {text}" for text in own]
+        warnings += setup.repeats(f"variation '{key}'", name, of, part)
     warnings += _left_out(setup)
     warnings += _take_shared_warnings(setup.results)
     warnings += _unpaired(setup)
-    counted = "events" if all(part.per_event for part in filled.values()) else "entries"
+    counted = "events" if all(setup.per_event.values()) else "entries"
     return {
         "scores": (yield from _compared(setup)),
         "counted": "jets" if setup.preset else counted,
@@ -101,8 +107,8 @@ def _scores(setup: Setup) -> Steps[Fields]:
 
 def _score_requests(setup: Setup) -> Iterator[tuple[Any, tuple[str, Request]]]:
     for name, variation in setup.entry.variations.items():
-        for score in variation.scores:
-            known_name(score, setup.scores, "score", ("variations", name, "scores", score))
+        for key in variation.scores:
+            known_name(key, setup.scores, "score", ("variations", name, "scores", key))
     for (name, score), of in itertools.product(setup.scores.items(), setup.classes):
         start, columns = setup.score_sums(name)
         sample, request = setup.request(start, of, name, columns)

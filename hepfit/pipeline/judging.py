@@ -95,7 +95,9 @@ def _split(setup: Setup) -> Steps[Fields]:
     for name, result in setup.results.items():
         parts, doubts = by_part({of: filled[name, of].sums for of in setup.classes})
         warnings += doubts
-        warnings += [f"{of}: {text}" for of in setup.classes for text in filled[name, of].warnings]
+        for of in setup.classes:
+            warnings += [f"{of}: {text}" for text in filled[name, of].warnings]
+            warnings += setup.repeats("the split", name, of, filled[name, of])
         thresholds = {key: point.threshold for key, point in result.working_points.items()}
         if result.roc and parts:
             looks = result.drop_missing, result.label, result.range

@@ -77,7 +77,7 @@ def _passing(
         }
     )
     found: Passing = {}
-    warnings = list(unbinned(filled))
+    warnings = list(unbinned(setup, filled))
     for (score, of), part in filled.items():
         passed, total = part.sums.passing(setup.scores[score].entry.drop_missing)
         if is_populated(total.reshape(2, -1).sum(axis=1)):

@@ -69,7 +69,7 @@ def against(setup: Setup, name: str, entry: AgainstEntry) -> Steps[Against | Non
     result = Against(
         signal=setup.signal, variable=axis, fixed=counted.of("fixed"), flat=counted.of("flat")
     )
-    warnings = [*unbinned({key: second[key] for key in counting}), *gaps(result)]
+    warnings = [*unbinned(setup, {key: second[key] for key in counting}), *gaps(result)]
     return result.model_copy(update={"warnings": tuple(dict.fromkeys(warnings))})
 
 

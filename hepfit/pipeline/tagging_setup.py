@@ -65,8 +65,9 @@ def announced(setup: Setup, scores: Iterable[str], columns: Mapping[str, str]) -
     }
 
 
-def unbinned(filled: Mapping[tuple[str, str], Filled]) -> Iterator[str]:
+def unbinned(setup: Setup, filled: Mapping[tuple[str, str], Filled]) -> Iterator[str]:
     """Warnings on entries without a value of the variable, given the sums by score and class."""
-    for (_, of), part in filled.items():
+    for (score, of), part in filled.items():
+        yield from setup.repeats("the variable", score, of, part)
         if lost := part.sums.nan + part.absent:
             yield f"{lost} entries of class '{of}' have no value to bin, and are left out"

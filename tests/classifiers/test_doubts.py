@@ -65,3 +65,46 @@ def test_a_flat_cut_resolves_float64_scores_next_to_a_saturated_signal():
     )
     classes = result.against["x"].flat["A"]["eff"].classes
     assert (classes["s"].efficiency[0], classes["b"].efficiency[0]) == (1, 0)
+
+
+def test_numpy_histograms_are_not_taken_for_jagged_scores():
+    edges = np.arange(4.0)
+    curve = hf.roc((np.array([1, 2, 3]), edges), (np.array([3, 2, 1]), edges))
+    assert curve.auc == pytest.approx((1 * 1.5 + 2 * 4 + 3 * 5.5) / 36)
+
+
+def test_the_output_of_predict_proba_is_refused():
+    p = np.linspace(0, 1, 40)
+    both, label = np.c_[1 - p, p], np.arange(40) // 20
+    for call in (
+        lambda: hf.roc(both[20:], both[:20]),
+        lambda: hf.confusion(label, both, threshold=0.5),
+        lambda: hf.split(label, both, np.arange(40) % 2),
+        lambda: hf.overtraining(both[::2], both[1::2]),
+    ):
+        with pytest.raises(hf.HepfitError, match="like a probability per class"):
+            call()
+    assert hf.roc(np.c_[p, p][20:], np.c_[p, p][:20]).auc == pytest.approx(1)
+
+
+def test_one_missing_value_and_one_target():
+    curve = hf.roc([-1, 2, 3, 4], [0, 1], missing=-1)
+    assert curve.at(threshold=-5).efficiency == 0.75
+    with pytest.raises(hf.HepfitError, match="as one number"):
+        curve.at(efficiency=[0.6, 0.7])
+
+
+@pytest.mark.parametrize(
+    ("study", "what"),
+    [
+        ({"against": {"x": {"value": "jet", "bins": [0, 9]}}}, "x: the variable"),
+        ({"sculpting": {"x": {"value": "jet", "bins": [0, 9]}}}, "x: the variable"),
+        ({"split": "jet"}, "the split"),
+        ({"variations": {"up": {"weight": "jet"}}}, "variation 'up'"),
+    ],
+)
+def test_a_study_that_repeats_events_says_so(study, what):
+    columns = {"label": np.arange(40) % 2, "A": np.arange(40.0), "jet": ak.Array([[1, 2]] * 40)}
+    points = {"half": {"efficiency": 0.5}}
+    result = hf.classifier(columns, **TWO, scores={"A": "A"}, working_points=points, **study)
+    assert any(text.startswith(f"{what} is per object") for text in result.all_warnings())

@@ -97,7 +97,7 @@ def test_a_classifier_from_files_gives_what_arrays_give(made):
 def test_many_classes_from_files_give_what_arrays_give(made):
     _, run, (kind, p, weight, fold) = made
     found, options = run.multiclass["flavour"], {"missing": [-1], "threshold": 0.4}
-    expected = hf.multiclass(kind, p, weight, groups={"heavy": [0, 1]}, parts=fold, **options)
+    expected = hf.multiclass(kind, p, weight, groups={"heavy": [0, 1]}, split=fold, **options)
     assert found.confusion.counts == pytest.approx(expected.confusion.counts)
     assert found.at_threshold.variances == pytest.approx(expected.at_threshold.variances)
     assert found.groups["heavy"].auc == pytest.approx(expected.groups["heavy"].auc)
