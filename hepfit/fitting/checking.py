@@ -67,6 +67,11 @@ def joint_names(own: Mapping[str, Sequence[str]], shared: Sequence[str]) -> dict
         if name not in known:
             message = f"no model has a parameter '{name}' to share{suggest(name, known)}"
             raise HepfitError(message, key=("shared",))
+        if len(owners := [key for key in own if name in own[key]]) == 1 < len(own):
+            message = f"only '{owners[0]}' has a parameter '{name}', so nothing would be shared"
+            raise HepfitError(
+                f"{message}: give the parts the same name, or tie them", key=("shared",)
+            )
     names = {key: [n if n in shared else f"{key}.{n}" for n in own[key]] for key in own}
     separate = [f"{key}.{name}" for key in own for name in own[key] if name not in shared]
     if clash := [name for name in separate if name in shared or separate.count(name) > 1]:

@@ -98,6 +98,8 @@ class Parameters:
         """From the models' parameters with their default limits, and the user's settings."""
         names = all_names(list(defaults), settings)
         complete = {name: settings.get(name, ParameterOptions()) for name in names}
+        for name, default in defaults.items():
+            _refuse_negative(name, default, complete[name])
         limits = [_limits(defaults.get(name, (-np.inf, np.inf)), complete[name]) for name in names]
         free = [i for i, s in enumerate(complete.values()) if not s.fixed and s.tied is None]
         ties = _ties(settings)
@@ -128,10 +130,30 @@ class Parameters:
         if not self.ties:
             return selection
         steps = 1e-6 * np.where(free == 0, 1e-6, np.abs(free))
-        shifts = steps[..., None] * np.eye(len(self.free))
-        above, below = (self.expand(free[..., None, :] + shift) for shift in (shifts, -shifts))
         tied = [name in self.ties for name in self.names]
-        return np.where(tied, (above - below) / (2 * steps[..., None]), selection)
+        slopes, settled = np.zeros(()), ~np.array(tied)
+        # In mean + shift, a step that suits a small shift is lost in the rounding of the sum.
+        for step in (steps, 1e3 * steps, 1e6 * steps, 1e9 * steps):
+            shifts = step[..., None] * np.eye(len(self.free))
+            above, below = (self.expand(free[..., None, :] + shift) for shift in (shifts, -shifts))
+            change = above - below
+            usable = ~settled & (np.isfinite(change) | (step is steps))
+            slopes = np.where(usable, change / (2 * step[..., None]), slopes)
+            settled = settled | ~(np.abs(change) <= 1e-10 * np.abs(above))
+        return np.where(tied, slopes, selection)
+
+
+def _refuse_negative(name: str, default: tuple[float, float], setting: ParameterOptions) -> None:
+    """No shape is defined there. Other programs mirror a Crystal Ball by the sign of alpha."""
+    start = _start(setting)
+    if setting.limits is not None:
+        negative = setting.bounds[1] <= 0
+    else:
+        negative = start is not None and (start < 0 or (start == 0 < default[0] and setting.fixed))
+    if negative and default[0] >= 0:
+        hint = "; for a tail on the high side, use {shape: crystal_ball, tail: high}"
+        message = f"{name} must be positive{hint if name.endswith('alpha') else ''}"
+        raise HepfitError(message, key=("parameters", name))
 
 
 def _limits(default: tuple[float, float], setting: ParameterOptions) -> tuple[float, float]:

@@ -40,3 +40,37 @@ def test_a_constant_efficiency_stops_at_one():
     found = hf.fit_efficiency(TOTAL, TOTAL, "uniform", minos=True).parameters["c0"]
     assert found.value == 1
     assert 1 - found.interval[0] == pytest.approx(1 - np.exp(-0.5 / 3000), rel=0.02)
+
+
+PEAK = np.histogram(np.random.default_rng(1).normal(5, 0.4, 3000), 40, (3, 7))
+
+
+@pytest.mark.parametrize("setting", [-1.5, {"value": -1.5, "fixed": True}, {"limits": (-5, -0.1)}])
+def test_a_negative_alpha_points_to_the_high_tail(setting):
+    with pytest.raises(hf.HepfitError, match=r"alpha must be positive.*tail: high"):
+        hf.fit(PEAK, "crystal_ball", parameters={"alpha": setting})
+
+
+def test_a_parameter_of_one_channel_alone_cannot_be_shared():
+    channels = {
+        "a": {"histogram": PEAK, "model": {"sig": "gauss"}},
+        "b": {"histogram": PEAK, "model": "gauss"},
+    }
+    with pytest.raises(hf.HepfitError, match="nothing would be shared"):
+        hf.fit_simultaneous(channels, shared="sig.mean")
+
+
+@pytest.mark.parametrize("offset", [0, 5e3, 1e6])
+def test_a_small_shift_tied_to_a_large_position(offset):
+    channel = {"histogram": (PEAK[0], PEAK[1] + offset), "model": "gauss"}
+    tie = {"b.mean": {"tied": "a.mean + shift"}, "shift": 0}
+    fit = hf.fit_simultaneous({"a": channel, "b": channel}, parameters=tie)
+    alone = hf.fit(PEAK, "gauss").parameters["mean"].error
+    assert fit.valid
+    assert fit.parameters["shift"].error == pytest.approx(np.sqrt(2) * alone, rel=1e-3)
+
+
+def test_x_errors_at_the_edge_of_a_function():
+    fit = hf.fit_points(X - 1, 2 * (X - 1) ** 1.5 + 1, "a*x^b + c", yerr=0.1, xerr=0.05)
+    assert fit.valid
+    assert [fit.parameters[name].value for name in "abc"] == pytest.approx([2, 1.5, 1])

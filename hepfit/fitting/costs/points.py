@@ -12,6 +12,12 @@ from hepfit.fitting.models import Curve, Start
 from hepfit.results import Floats
 
 
+def _across(above: Floats, centre: Floats, below: Floats) -> Floats:
+    """above − below; from one side alone at the edge of a function's domain, as for √x at 0."""
+    one_sided = np.where(np.isnan(below), above - centre, centre - below)
+    return np.where(np.isnan(above + below), 2 * one_sided, above - below)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Points(Binned):
     """Σ (y − f(x))²/σ², where σ² is the y error on the side of the curve plus (∂f/∂x · σx)².
@@ -50,7 +56,7 @@ class Points(Binned):
         variance = np.where(expected > self.y, self.up, self.down) ** 2
         for name in self.x_errors:
             above, below = (self.model.values(theta, x) for x in self._shifted(name))
-            variance = variance + (10 * (above - below)) ** 2
+            variance = variance + (10 * _across(above, expected, below)) ** 2
         return variance
 
     def residuals(self, theta: Floats) -> Floats:
@@ -66,11 +72,11 @@ class Points(Binned):
         if self._decorrelation is not None:
             return (self.y - expected) @ self._decorrelation, jacobian @ self._decorrelation
         sigma = np.sqrt(self.variance(theta, expected))
-        residuals = (self.y - expected) / sigma
+        residuals, of_curve = (self.y - expected) / sigma, jacobian
         for name in self.x_errors:
             above, below = (self.model.gradient(theta, x, self.steps) for x in self._shifted(name))
-            factor = 100 * (above[0] - below[0]) * residuals / sigma
-            jacobian = jacobian + factor[..., None, :] * (above[1] - below[1])
+            factor = 100 * _across(above[0], expected, below[0]) * residuals / sigma
+            jacobian = jacobian + factor[..., None, :] * _across(above[1], of_curve, below[1])
         return residuals, jacobian / sigma[..., None, :]
 
     def cost(self, theta: Floats) -> Floats:
