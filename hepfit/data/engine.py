@@ -18,6 +18,7 @@ from hepfit.data.summary import SampleSummary
 from hepfit.data.tasks import TALLY, Plan
 from hepfit.errors import HepfitError
 from hepfit.progress import Progress, no_progress
+from hepfit.stats.arrays import check_weight_scale
 
 MAX_WORKERS = 1024
 
@@ -108,6 +109,7 @@ class Engine:
             summary = listing.summary(outcome.sums[TALLY])
         filled = [outcome.sums[number] for number in range(len(requests))]
         for one in filled:
+            check_weight_scale(one.largest_weight)
             one.sum_of_weights = summary.sum_of_weights
         return filled, summary
 

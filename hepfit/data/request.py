@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hepfit.results import Floats
+from hepfit.stats.arrays import check_weight_scale
 
 if TYPE_CHECKING:
     from hepfit.expr import Selection
@@ -70,8 +71,12 @@ class Filled:
     bad_weights: int = 0
     absent: int = 0
     sum_of_weights: float | None = None
+    largest_weight: float = 0.0
 
     def fill(self, selection: "Selection") -> None:
+        self.largest_weight = max(self.largest_weight, selection.largest_weight)
+        if self.largest_weight > 1:  # whether all are too small shows only at the end
+            check_weight_scale(self.largest_weight)
         self.sums.fill(selection.columns, selection.weight)
         self.per_event &= selection.per_event
         self.bad_weights += selection.bad_weights
@@ -82,6 +87,7 @@ class Filled:
         self.per_event &= other.per_event
         self.bad_weights += other.bad_weights
         self.absent += other.absent
+        self.largest_weight = max(self.largest_weight, other.largest_weight)
 
     @property
     def warnings(self) -> tuple[str, ...]:

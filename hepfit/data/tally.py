@@ -17,6 +17,7 @@ class Tally:
     steps: list[CutFlowStep] = field(default_factory=list)
     stored_weights: float = 0.0
 
+    @np.errstate(over="ignore", invalid="ignore")  # from weights that a cut goes on to remove
     def fill(self, scope: Scope, cut: str | None, weight: str | None) -> None:
         terms = () if cut is None else scope.terms(cut)
         column = scope.weight([weight or "1"])

@@ -1,10 +1,9 @@
 """The expression language of cuts, values, weights and formulas. Nothing here calls ``eval``."""
 
 from hepfit.expr.column import Column
-from hepfit.expr.definitions import names_in
 from hepfit.expr.formula import Formula
 from hepfit.expr.scope import Scope
 from hepfit.expr.selection import Selection
 from hepfit.expr.syntax import enclosed, quoted
 
-__all__ = ["Column", "Formula", "Scope", "Selection", "enclosed", "names_in", "quoted"]
+__all__ = ["Column", "Formula", "Scope", "Selection", "enclosed", "quoted"]

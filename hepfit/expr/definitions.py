@@ -74,8 +74,3 @@ class Resolver:
         if word in CONSTANTS and not self._has_branch(word):
             return constant(CONSTANTS[word])
         return node
-
-
-def names_in(text: str, define: Mapping[str, str], has_branch: Callable[[str], bool]) -> list[str]:
-    """The branches that an expression needs, through its definitions, whether they exist or not."""
-    return names_of(Resolver(define, has_branch)(text))

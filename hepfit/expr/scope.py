@@ -17,6 +17,7 @@ from hepfit.expr.operations import event_offsets, operate
 from hepfit.expr.selection import Parents, Rows, Selection
 from hepfit.expr.syntax import blaming, shortened
 from hepfit.results import Floats
+from hepfit.stats.arrays import largest_size
 
 
 @dataclass
@@ -27,7 +28,8 @@ class _Chosen:
     rows: Rows
     weight: Floats | None
     absent: int
-    bad_weights: int
+    bad_weights: int = 0
+    largest_weight: float = 0.0
     gathered: dict[tuple[Node, bool], NDArray[Any]] = field(default_factory=dict)
 
 
@@ -142,7 +144,14 @@ class Scope:
             label: self._gather(chosen, text, values[text], narrow)
             for label, text in columns.items()
         }
-        return Selection(gathered, chosen.weight, not offsets, chosen.bad_weights, chosen.absent)
+        return Selection(
+            gathered,
+            chosen.weight,
+            not offsets,
+            chosen.bad_weights,
+            chosen.absent,
+            chosen.largest_weight,
+        )
 
     def _compute(self, node: Node) -> Column:
         if node.operation == "constant":
@@ -194,14 +203,15 @@ class Scope:
             if column is not None and column.present is not None
         )
         if product is None:
-            return _Chosen(key, rows, None, absent, 0)
+            return _Chosen(key, rows, None, absent)
         weight = rows.gather(product.values.astype(np.float64, copy=False), len(product.offsets))
-        bad_weights = 0
-        if not np.isfinite(product.values).all():
+        bad_weights, largest = 0, largest_size(weight)
+        if not np.isfinite(largest):
             finite = np.isfinite(weight)
             bad_weights, weight = rows.keep(finite), weight[finite]
+            largest = largest_size(weight)
         weight.flags.writeable = False
-        return _Chosen(key, rows, weight, absent, bad_weights)
+        return _Chosen(key, rows, weight, absent, bad_weights, largest)
 
     def _gather(self, chosen: _Chosen, text: str, column: Column, narrow: bool) -> NDArray[Any]:
         node = self._resolve(text)

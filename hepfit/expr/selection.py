@@ -23,6 +23,7 @@ class Selection:
     per_event: bool
     bad_weights: int = 0
     absent: int = 0
+    largest_weight: float = 0.0  # in size
 
 
 class Parents:

@@ -11,6 +11,7 @@ from hepfit.results import Result
 from hepfit.tables import Table
 from hepfit.tables.markup import TABLE_STYLE
 
+_INPUTS = ("histograms", "samples")  # shown after what is made from them
 _MEDIA_TYPES = {"png": "image/png", "svg": "image/svg+xml", "pdf": "application/pdf"}
 
 
@@ -50,7 +51,7 @@ def write_page(
             "plots": [_plot(path.parent / "plots", name) for name in plots.get(content.title, [])],
             "charts": charts_of(content.exports) if content.title in plots else [],
         }
-        for content in contents
+        for content in sorted(contents, key=lambda content: content.block in _INPUTS)
     ]
     page = environment.get_template("page.html").render(
         overview=overview,

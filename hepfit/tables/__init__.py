@@ -1,6 +1,6 @@
 """Tables and exportable content as data, and the renderings of tables."""
 
-from hepfit.tables.cells import Cell, Limit, Measurement, format_cell
+from hepfit.tables.cells import Cell, Exact, Limit, Measurement, format_cell
 from hepfit.tables.exports import Attachment, Binned, Curve, Export, Quantity
 from hepfit.tables.table import Table
 
@@ -9,6 +9,7 @@ __all__ = [
     "Binned",
     "Cell",
     "Curve",
+    "Exact",
     "Export",
     "Limit",
     "Measurement",

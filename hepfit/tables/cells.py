@@ -35,6 +35,10 @@ class Limit:
     lower: bool = True
 
 
+class Exact(float):
+    """A number that is shown with all its digits, such as a threshold."""
+
+
 # None is a blank cell; NaN reads "undefined".
 Cell = str | int | float | Measurement | Limit | None
 
@@ -55,6 +59,8 @@ def format_cell(cell: Cell) -> str:
         return str(cell)
     if math.isnan(cell):
         return "undefined"
+    if isinstance(cell, Exact):
+        return repr(cell)
     return f"{cell:.0f}" if 1e5 <= abs(cell) < 1e12 else f"{cell:z.6g}"
 
 

@@ -129,3 +129,17 @@ def test_a_name_pasted_with_its_table_gets_the_bare_one(kit, pasted):
     sample = Sample({"Jet_pt": np.ones(3), "GenJet_pt": np.ones(3)})
     with pytest.raises(HepfitError, match="did you mean 'Jet_pt'"):
         Engine().fill(sample, [kit.histogram(pasted)])
+
+
+@pytest.mark.parametrize("scale", [1e300, -1e61, 1e-200])
+def test_weights_whose_squares_do_not_fit_are_refused(scale):
+    sample = Sample({"x": np.ones(3), "w": np.full(3, scale)}, weight="w")
+    with pytest.raises(HepfitError, match="the largest weight is"):
+        sample.histogram("x", bins=1, range=(0, 2))
+
+
+def test_extreme_weights_that_are_negligible_or_cut_do_no_harm():
+    weights = np.array([1e-300, 2, 1.7e308, 1.7e308])
+    sample = Sample({"x": np.ones(4), "w": weights}, weight="w", cut="w < 10")
+    total = sample.histogram("x", bins=1, range=(0, 2)).sum()
+    assert (total.value, total.variance) == (2, 4)

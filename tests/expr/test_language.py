@@ -8,7 +8,7 @@ import pytest
 import scipy.special
 
 from hepfit.errors import HepfitError
-from hepfit.expr import Column, Formula, Scope, enclosed, names_in, quoted
+from hepfit.expr import Column, Formula, Scope, enclosed, quoted
 
 
 def column(data, dtype=None):
@@ -155,7 +155,6 @@ def test_names():
 def test_definitions():
     define = {"pt": "pt / 1000", "hard": "pt[pt > 1]", "ht": "sum(hard)"}
     assert values("ht", define, pt=[[500, 2000, 3000], []]) == [5, 0]
-    assert names_in("ht > pi * cut", define, {"pt"}.__contains__) == ["pt", "cut"]
     with pytest.raises(HepfitError, match="a -> b -> a"):
         values("x + a", {"a": "b + 1", "b": "2 * a"}, x=[1])
     with pytest.raises(HepfitError, match="a -> a"):

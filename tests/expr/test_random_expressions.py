@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from hepfit.errors import HepfitError
-from hepfit.expr import Column, Formula, Scope, names_in
+from hepfit.expr import Column, Formula, Scope
 
 N_EVENTS = 25
 BRANCHES = {
@@ -244,7 +244,6 @@ def test_a_mutated_expression_gives_a_result_or_a_named_error(seed):
                 text = text[:start] + rng.choice(["", *PIECES]) + text[start + rng.randint(0, 3) :]
         scope = Scope(columns, range(N_EVENTS), {})
         for attempt in (
-            lambda: names_in(text, {}, columns.__contains__),  # noqa: B023
             lambda: scope.select({"v": text}, [], []),  # noqa: B023
             lambda: scope.select({}, [text], [text]),  # noqa: B023
             lambda: Formula(text)(dict.fromkeys(columns, np.arange(3.0)) | {"label": "b"}),  # noqa: B023

@@ -16,6 +16,7 @@ SAVED = {
     "utf-16": "x\ty\n1.5\t4\n-20.25\t5\n1300\t6\n".encode("utf-16"),
     "latin-1": "Länge in µm\nx;y\n1,5;4\n-20,25;5\n1300;6\n".encode("latin-1"),
     "grouped": "sep=;\nx;y\n1,5;4\n-20,25;5\n1.300,0;6\n",
+    "french": "x;y\n1,5;4\n-20,25;5\n1 300,0;6\n",
     "quoted": '"x","y"\n"1.5","4"\n"-20.25","5"\n"1,300.0","6"\n',
     "quoted commas": 'x,y\n"1,5",4\n"-20,25",5\n1300,6\n',
     "empty rows": "\n\nx,y\n,\n1.5,4\n\n-20.25,5\n1300,6\n,\n\n",
@@ -56,6 +57,17 @@ def test_every_delimiter_with_every_decimal_mark(table, read):
             rows = [delimiter.join(cell.replace(".", decimal) for cell in row) for row in cells]
             text = "\n".join(["Run 12, fill 3", delimiter.join("wxyz"[-width:]), *rows])
             assert read(table(text), "z") == [float(row[-1]) for row in cells], text
+
+
+def test_a_table_as_a_french_spreadsheet_saves_it(table, read):
+    path = table("n;coût – €\r\n1;1\xa0234,5\r\n2;2\xa0000,5\r\n".encode("cp1252"))
+    assert read(path, "coût – €") == [1234.5, 2000.5]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["µ", "t (µs)", "°C", "±", "é", "m²", "Größe", "€"])
+def test_a_name_is_the_same_in_every_encoding(table, read, name, encoding):
+    assert read(table(f"x,{name}\n1,2\n3,4\n".encode(encoding)), name) == [2, 4]
 
 
 def test_columns_keep_their_kind(table, read):

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import hepfit as hf
-from hepfit.tables import Limit, Measurement, Table, format_cell
+from hepfit.tables import Exact, Limit, Measurement, Table, format_cell
 
 TEXTS = [
     "<script>alert(1)</script> &amp;",
@@ -59,6 +59,13 @@ def cells_of(html):
 def test_text_stays_text_in_html_and_markdown():
     assert cells_of(TABLE.to_html()) == TEXTS
     assert cells_of(markdown_it.MarkdownIt().enable("table").render(TABLE.to_markdown())) == TEXTS
+
+
+def test_an_exact_number_is_shown_in_full_and_stays_a_number():
+    table = Table("", ["class", "threshold"], [["-11", Exact(-0.123456789012)]])
+    assert "-0.123456789012" in table.to_text()
+    assert table.to_csv() == "class,threshold\n-11,-0.123456789012\n"
+    assert table.to_dataframe()["threshold"].dtype == float
 
 
 def test_csv_has_unrounded_numbers_and_no_formulas():

@@ -20,7 +20,7 @@ Row = tuple[int, list[str]]  # the line's number, and its cells
 # A spreadsheet's #N/A or #DIV/0! in the first cell does not start a comment.
 _COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])+|//|%(?=\s))\s*")
 _DECIMAL_COMMA = re.compile(r"(?<!\S)[-+−]?\d+,\d+([eE][-+]?\d+)?(?!\S)")
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "latin_1"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _SAMPLE_LINES = 50
 MAX_BYTES = 200_000_000  # a table takes some ten times its size in memory
 
@@ -29,7 +29,7 @@ def decoded(stream: IO[bytes], path: str) -> str:
     from charset_normalizer import from_bytes
 
     too_large = size_of(stream) > MAX_BYTES
-    unpacked = gzip.open(stream) if path.lower().endswith(".gz") else stream
+    unpacked = gzip.GzipFile(fileobj=stream) if path.lower().endswith(".gz") else stream
     content = b"" if too_large else unpacked.read(MAX_BYTES + 1)
     if too_large or len(content) > MAX_BYTES:
         raise HepfitError(
@@ -38,7 +38,9 @@ def decoded(stream: IO[bytes], path: str) -> str:
             key=("files",),
         )
     # No threshold: a table of numbers looks like noise to a detector of languages.
-    match = from_bytes(content, threshold=math.inf, cp_isolation=_ENCODINGS).best()
+    matches = from_bytes(content, threshold=math.inf, cp_isolation=_ENCODINGS)
+    # Not the likeliest: a few signs of UTF-8 can look just as much like Windows-1252.
+    match = min(matches, key=lambda found: found.encoding == "cp1252", default=None)
     if match is None or "\0" in (text := str(match)):
         raise HepfitError(f"{path} is not a ROOT, Parquet, HDF5 or text file", key=("files",))
     return text
@@ -158,11 +160,19 @@ def _detect_delimiter(lines: list[str]) -> str:
 
     filled = [line for line in lines if line.strip(" \t,;|")]
     last = filled[-min(_SAMPLE_LINES, (len(filled) + 1) // 2) :]
+    if last and all(map(_is_parted_by_semicolons, last)):
+        return ";"
     # Spaces that only align the columns would count as empty cells.
     sample = "\n".join(re.sub(r" *([,;|\t ]) *", r"\1", line.strip(" "))[:2000] for line in last)
     dialect = Detector().detect(sample, delimiters=[",", ";", "\t", "|", " "]) if sample else None
     delimiter = str(dialect.delimiter if dialect and dialect.delimiter else "\t")
     return " " if delimiter == "," and _commas_are_decimal(filled) else delimiter
+
+
+def _is_parted_by_semicolons(line: str) -> bool:
+    """In "2;1 234,5" the space and the comma belong to a number, which the detector cannot know."""
+    cells = [cell.strip() for cell in line.rstrip("; ").split(";")]
+    return len(cells) > 1 and all(is_number(cell) or cell.isalnum() for cell in cells)
 
 
 def _commas_are_decimal(lines: list[str]) -> bool:
