@@ -1,4 +1,7 @@
-"""Plots of results. Each takes ``ax`` and ``style``, and returns its figure and axes."""
+"""Plots of results. Each takes ``ax`` and ``style``, and returns its figure and axes.
+
+The axes are a list where there are several panels.
+"""
 
 import lazy_loader
 

@@ -10,11 +10,11 @@ from matplotlib.figure import Figure
 from hepfit.classify.classifier import Classifier
 from hepfit.classify.tagging.against import BinnedRates
 from hepfit.errors import known_name
-from hepfit.plot.canvas import AxesLike, axis_label, finish, panels, safe, styled
+from hepfit.plot.canvas import AxesLike, as_returned, axis_label, finish, panels, safe, styled
+from hepfit.plot.marks import frame_ratios
 from hepfit.plot.style import StyleLike
 from hepfit.plot.tagging_marks import (
     binned_points,
-    fit_ratio_panel,
     limit_arrows,
     one_name,
     one_of,
@@ -29,6 +29,7 @@ from hepfit.results import Floats
 
 def against(
     classifier: Classifier,
+    /,
     variable: str | None = None,
     *,
     working_point: str | None = None,
@@ -76,7 +77,7 @@ def against(
         if flat:
             text = ["Flat in each bin", f"{safe(name)}: {target_text(classifier, point.requested)}"]
         finish(main, style, legend=handles, box=text, most=None if inverted else 1)
-    return figure, axes if len(axes) > 1 else main
+    return figure, as_returned(axes)
 
 
 def _shown(rates: BinnedRates, inverted: bool) -> tuple[Floats, Floats]:
@@ -148,4 +149,4 @@ def _ratios(
         interval = ratio * np.exp([-relative, relative])
         binned_points(ax, edges, places[score], ratio, interval, looks[score])
         seen += [ratio, *np.where(relative < 0.3, interval, np.nan)]
-    fit_ratio_panel(ax, seen, "Ratio")
+    frame_ratios(ax, seen, "Ratio")

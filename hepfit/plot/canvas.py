@@ -8,16 +8,34 @@ from functools import cache
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import Formatter, FuncFormatter, LogFormatterSciNotation, LogLocator
+from matplotlib.ticker import (
+    Formatter,
+    FuncFormatter,
+    LogFormatterSciNotation,
+    LogLocator,
+    ScalarFormatter,
+)
 
+from hepfit.errors import HepfitError
 from hepfit.plot.labels import safe
+from hepfit.plot.numbers import typeset
 from hepfit.plot.placement import annotate
 from hepfit.plot.style import Style, StyleLike, as_style
 
-__all__ = ["AxesLike", "axis_label", "finish", "new_figure", "panels", "safe", "styled"]
+__all__ = [
+    "AxesLike",
+    "as_returned",
+    "axis_label",
+    "finish",
+    "new_figure",
+    "panels",
+    "safe",
+    "styled",
+]
 
 # From Petroff's colour-blind-safe sequence (arXiv:2107.02270).
 COLOURS = ("#3f90da", "#bd1f01", "#ffa90e", "#832db6", "#717581", "#a96b59", "#e76300", "#92dadd")
@@ -32,6 +50,7 @@ _SIZES: dict[str, Any] = {
     "figure.figsize": (8.0, 6.4),
     "figure.dpi": 100,
     "figure.autolayout": False,
+    "figure.constrained_layout.use": False,
     "savefig.dpi": 130,
     "savefig.bbox": "standard",
     "savefig.transparent": False,
@@ -43,6 +62,7 @@ _SIZES: dict[str, Any] = {
     "axes.grid": False,
     "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
     "axes.formatter.limits": (-4, 6),
+    "axes.formatter.min_exponent": 0,
     "axes.formatter.use_mathtext": True,
     "axes.formatter.useoffset": False,
     "legend.fontsize": 14,
@@ -148,7 +168,9 @@ def panels(ax: AxesLike, lower: int = 0) -> tuple[Figure, list[Axes]]:
     """
     if ax is not None:
         mpl.rcParams.update(_users_settings.get())
-        axes = [ax] if isinstance(ax, Axes) else list(ax)
+        axes = list(np.ravel(np.array(ax, dtype=object)))
+        if not axes or not all(isinstance(item, Axes) for item in axes):
+            raise HepfitError("ax must be matplotlib axes, or a list of them")
         root: Any = axes[0].get_figure(root=True)
         return root, axes
     width, height = mpl.rcParams["figure.figsize"]
@@ -158,6 +180,11 @@ def panels(ax: AxesLike, lower: int = 0) -> tuple[Figure, list[Axes]]:
     layout.set(hspace=0.01, h_pad=0.05, w_pad=0.08)
     figure.align_ylabels(grid[:, 0])
     return figure, list(grid[:, 0])
+
+
+def as_returned(axes: list[Axes]) -> Any:
+    """As ``pyplot.subplots`` has it: the axes of a single panel, or a list of several."""
+    return axes if len(axes) > 1 else axes[0]
 
 
 def axis_label(label: str, unit: str = "") -> str:
@@ -181,10 +208,13 @@ def finish(
     experiment label goes above the panel. ``most`` is the highest y that has a meaning, such as 1
     for an efficiency: ticks above it get no label.
     """
+    is_own = isinstance(ax.figure, StyledFigure)
     for panel in ax.get_shared_x_axes().get_siblings(ax):
         for axis in (panel.xaxis, panel.yaxis):
             if axis.get_scale() == "log" and axis.isDefault_majfmt:
                 _label_log_ticks(axis)
+            elif is_own and type(axis.get_major_formatter()) is ScalarFormatter:
+                axis.set_major_formatter(_PlainTicks(useMathText=False))
         # The axis's power of ten sits where a right-aligned title ends.
         if (
             panel.get_xlabel()
@@ -193,9 +223,16 @@ def finish(
         ):
             panel.xaxis.label.set_x(min(panel.xaxis.label.get_position()[0], 0.86))
     handles = ax.get_legend_handles_labels()[0] if legend is None else legend
-    annotate(ax, style, handles, box, grow, may_resize=isinstance(ax.figure, StyledFigure))
+    annotate(ax, style, handles, box, grow, may_resize=is_own)
     if most is not None and ax.get_ylim()[1] > most:
         _unlabel_above(ax.yaxis, most)
+
+
+class _PlainTicks(ScalarFormatter):
+    """Typesets only the power of ten: parsing every tick as a formula is slow."""
+
+    def get_offset(self) -> str:
+        return typeset(super().get_offset().replace("−", "-")).removeprefix("1")
 
 
 def _unlabel_above(axis: Axis, most: float) -> None:

@@ -9,7 +9,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
 
 from hepfit.classify.classifier import Classifier, CurveLook
 from hepfit.classify.curve import GRID, RocCurve
@@ -17,7 +16,8 @@ from hepfit.classify.rates import rejection_of
 from hepfit.classify.working_points import WorkingPoint
 from hepfit.errors import HepfitError, known_name
 from hepfit.plot import looks
-from hepfit.plot.canvas import AxesLike, finish, panels, safe, styled
+from hepfit.plot.canvas import AxesLike, as_returned, finish, panels, safe, styled
+from hepfit.plot.marks import frame_ratios
 from hepfit.plot.numbers import typeset
 from hepfit.plot.style import StyleLike
 from hepfit.results import Floats
@@ -36,6 +36,7 @@ class _Trace:
 
 def roc(
     curves: RocCurve | Mapping[str, RocCurve] | Classifier,
+    /,
     *,
     kind: Kind | None = None,
     background: str | None = None,
@@ -75,11 +76,11 @@ def roc(
             main.set_ylabel(f"{of} {'rejection' if kind == 'rejection' else 'mistag rate'}")
             handles = _against_efficiency(main, traces, dashes, names, kind)
             for panel, name in zip(axes[1:], compared, strict=False):
-                _ratio_panel(panel, traces, name, dashes[name], kind)
-                panel.set_ylabel(f"{looks.capitalised(names[name])}\nratio", loc="center", size=15)
+                label = f"{looks.capitalised(names[name])}\nratio"
+                _ratio_panel(panel, traces, name, dashes[name], kind, label)
             axes[: 1 + len(compared)][-1].set_xlabel(f"{signal} efficiency")
         finish(main, style, legend=handles, most=None if kind == "rejection" else 1)
-    return figure, axes if len(axes) > 1 else main
+    return figure, as_returned(axes)
 
 
 def _traces(
@@ -229,7 +230,9 @@ def _legend(
     ]
 
 
-def _ratio_panel(ax: Axes, traces: Sequence[_Trace], background: str, dash: str, kind: str) -> None:
+def _ratio_panel(
+    ax: Axes, traces: Sequence[_Trace], background: str, dash: str, kind: str, label: str
+) -> None:
     left, right = ax.get_xlim()
     seen = [np.ones(1)]
     for trace in traces:
@@ -245,13 +248,7 @@ def _ratio_panel(ax: Axes, traces: Sequence[_Trace], background: str, dash: str,
         band = ratio * np.exp(-relative), ratio * np.exp(relative)
         ax.fill_between(GRID, *band, color=trace.colour, alpha=0.2, linewidth=0)
         seen.append(ratio[(left <= GRID) & (right >= GRID) & np.isfinite(ratio)])
-    low, high = np.concatenate(seen).min(), np.concatenate(seen).max()
-    if high > 15 * low:
-        ax.set(yscale="log", ylim=(low / 1.5, high * 1.5))
-        return
-    margin = max(0.15 * (high - low), 0.02)
-    ax.set_ylim(max(low - margin, 0), high + margin)
-    ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10], prune="upper"))
+    frame_ratios(ax, seen, label)
 
 
 def _textbook(

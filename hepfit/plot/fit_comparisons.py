@@ -6,12 +6,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from hepfit.errors import HepfitError
 from hepfit.fitting.result import ComparedFit, FitComparison
-from hepfit.plot.canvas import LINE_STYLES, AxesLike, finish, panels, safe, styled
+from hepfit.plot.canvas import LINE_STYLES, AxesLike, as_returned, finish, panels, safe, styled
 from hepfit.plot.drawing import Drawing
 from hepfit.plot.fit_marks import CURVE_COLOURS, draw_data, frame, frame_pulls, shade_windows
 from hepfit.plot.numbers import chi2_text, pvalue_text
@@ -20,12 +19,13 @@ from hepfit.plot.style import StyleLike
 
 def fit_comparison(
     comparison: FitComparison,
+    /,
     *,
     log_x: bool = False,
     log_y: bool = False,
     ax: AxesLike = None,
     style: StyleLike = None,
-) -> tuple[Figure, list[Axes]]:
+) -> tuple[Figure, Any]:
     """Each model's curve and pulls, with its χ²/ndof, p-value and ΔAIC in the legend."""
     if not comparison.datasets:
         raise HepfitError("there is nothing to draw: every fit failed")
@@ -58,7 +58,7 @@ def fit_comparison(
             frame_pulls(lower, np.concatenate(all_pulls), "data-model")
         frame(axes, data, log_x, log_y)
         finish(axes[0], style, legend=handles)
-    return figure, axes
+    return figure, as_returned(axes)
 
 
 def _summary(name: str, row: ComparedFit) -> str:

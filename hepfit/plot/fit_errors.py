@@ -22,7 +22,7 @@ _MOST_WITH_NUMBERS = 24
 
 
 def correlation(
-    fit: Fit, *, legend: Legend = None, ax: AxesLike = None, style: StyleLike = None
+    fit: Fit, /, *, legend: Legend = None, ax: AxesLike = None, style: StyleLike = None
 ) -> tuple[Figure, Axes]:
     """The correlation matrix of the free parameters. ``legend`` renames them."""
     if not fit.correlation.size:
@@ -53,6 +53,7 @@ def correlation(
 
 def profile(
     fit: Fit,
+    /,
     parameter: str | None = None,
     *,
     legend: Legend = None,
@@ -95,6 +96,7 @@ def profile(
 
 def contour(
     fit: Fit,
+    /,
     parameters: Sequence[str] | None = None,
     *,
     legend: Legend = None,

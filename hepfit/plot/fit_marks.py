@@ -4,11 +4,10 @@ from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from hepfit.fitting.records import Dataset, Sign
 from hepfit.plot.canvas import COLOURS, axis_label, safe
-from hepfit.plot.marks import shade
+from hepfit.plot.marks import label_panel, shade
 from hepfit.plot.numbers import per_bin
 from hepfit.results import Floats
 
@@ -143,7 +142,7 @@ def draw_panel(ax: Axes, data: Dataset, panel: Panel, sign: Sign, colour: str, b
     reach = 1.15 * max(sizes[0].max(initial=0), np.quantile(np.r_[sizes[1], 0], 0.9)) or 1
     never_negative = panel == "ratio" and not (y < 0).any()
     ax.set_ylim(max(level - reach, -0.1 * reach if never_negative else -np.inf), level + reach)
-    _label_panel(ax, label)
+    label_panel(ax, label)
 
 
 def frame_pulls(ax: Axes, pulls: Floats, sign: Sign) -> None:
@@ -152,7 +151,7 @@ def frame_pulls(ax: Axes, pulls: Floats, sign: Sign) -> None:
     ax.axhline(0, c="black", lw=1)
     for level in (-2, 2) if reach < 15 else ():
         ax.axhline(level, c="0.5", lw=0.8, ls=":")
-    _label_panel(ax, rf"$\dfrac{{\mathregular{{{_difference(sign)}}}}}{{\sigma}}$")
+    label_panel(ax, rf"$\dfrac{{\mathregular{{{_difference(sign)}}}}}{{\sigma}}$")
 
 
 def pull_label(sign: Sign) -> str:
@@ -161,8 +160,3 @@ def pull_label(sign: Sign) -> str:
 
 def _difference(sign: Sign) -> str:
     return "Data − fit" if sign == "data-model" else "Fit − data"
-
-
-def _label_panel(ax: Axes, label: str) -> None:
-    ax.set_ylabel(label, loc="center", fontsize="medium")
-    ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], min_n_ticks=3))

@@ -21,6 +21,7 @@ _PULL = "(fitted − true) / error"
 
 def toy_pulls(
     study: ToyStudy,
+    /,
     parameter: str | None = None,
     *,
     legend: Mapping[str, str] | None = None,
@@ -74,7 +75,7 @@ def _side_by_side(ax: Axes, study: ToyStudy, texts: Mapping[str, str]) -> list[A
 
 
 def toy_pvalues(
-    study: ToyStudy, *, ax: AxesLike = None, style: StyleLike = None
+    study: ToyStudy, /, *, ax: AxesLike = None, style: StyleLike = None
 ) -> tuple[Figure, Axes]:
     """The toys' p-values against the uniform distribution that a calibrated test gives."""
     pvalues = study.pvalues[np.isfinite(study.pvalues)]

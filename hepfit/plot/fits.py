@@ -12,7 +12,7 @@ from hepfit.errors import HepfitError
 from hepfit.fitting.records import Dataset, Estimate, Parameter
 from hepfit.fitting.result import Fit
 from hepfit.plot import fit_errors, fit_toys
-from hepfit.plot.canvas import COLOURS, AxesLike, finish, panels, safe, styled
+from hepfit.plot.canvas import COLOURS, AxesLike, as_returned, finish, panels, safe, styled
 from hepfit.plot.drawing import Drawing
 from hepfit.plot.fit_marks import (
     CURVE_COLOURS,
@@ -24,7 +24,7 @@ from hepfit.plot.fit_marks import (
     shade_windows,
 )
 from hepfit.plot.marks import draw_pulls
-from hepfit.plot.numbers import chi2_text, pvalue_text, typeset
+from hepfit.plot.numbers import chi2_text, pvalue_text, rounded, typeset
 from hepfit.plot.style import StyleLike
 from hepfit.plot.symbols import pick, symbols
 
@@ -34,6 +34,7 @@ _MOST_IN_BOX = 16
 
 def fit(
     fit: Fit,
+    /,
     *,
     panel: Panel = "pull",
     log_x: bool = False,
@@ -44,7 +45,7 @@ def fit(
     dataset: str | None = None,
     ax: AxesLike = None,
     style: StyleLike = None,
-) -> tuple[Figure, list[Axes]]:
+) -> tuple[Figure, Any]:
     """The data, the model with its parts and 1σ band, a statistics box and a lower panel.
 
     ``box`` may list the parameters and derived quantities to show. ``legend`` maps their names,
@@ -70,7 +71,7 @@ def fit(
             draw_panel(lower, data, panel, fit.sign, COLOURS[0], band and fit.valid)
         frame(axes, data, log_x, log_y)
         finish(axes[0], style, legend=handles, box=lines)
-    return figure, axes
+    return figure, as_returned(axes)
 
 
 def _draw_model(ax: Axes, data: Dataset, texts: Mapping[str, str], band: bool) -> list[Any]:
@@ -96,7 +97,7 @@ def _statistics(
     if lines and len(fit.datasets) > 1:
         lines[0] += " (combined)"
     if fit.regression and fit.test.startswith("none"):
-        lines = [f"$R^2$ = {typeset(float(f'{fit.regression.r2:.5g}'))}"]
+        lines = [f"$R^2$ = {rounded(fit.regression.r2, 5)}"]
     values: dict[str, Parameter | Estimate] = {**fit.parameters, **fit.derived}
     if isinstance(box, bool):
         others = tuple(f"{name}." for name in fit.datasets if name != dataset)
@@ -121,11 +122,11 @@ def _value(value: Parameter | Estimate) -> str:
     remark = "(fixed)" if value.fixed else "(at limit)" if value.at_limit else ""
     # At a limit the symmetric error means nothing; a profile interval still does.
     is_bare = value.at_limit and value.interval is None
-    number = typeset(float(f"{value.value:.4g}") if is_bare else value.cell())
+    number = rounded(value.value, 4) if is_bare else typeset(value.cell())
     return " ".join(filter(None, [number, safe(value.unit), remark]))
 
 
-def pulls(fit: Fit, *, ax: AxesLike = None, style: StyleLike = None) -> tuple[Figure, Axes]:
+def pulls(fit: Fit, /, *, ax: AxesLike = None, style: StyleLike = None) -> tuple[Figure, Axes]:
     """The distribution of a fit's pulls against a unit Gaussian."""
     if not np.isfinite(fit.pulls).any():
         raise HepfitError(f"the fit has no pulls. {fit.verdict}")

@@ -19,7 +19,7 @@ from hepfit.stats.intervals import count_interval
 
 
 def histogram(
-    histogram: Any, *, log_y: bool = False, ax: AxesLike = None, style: StyleLike = None
+    histogram: Any, /, *, log_y: bool = False, ax: AxesLike = None, style: StyleLike = None
 ) -> tuple[Figure, Axes]:
     """Counts with Poisson bars (√Σw² if weighted). Unequal bins are divided by their width."""
     data = as_histogram(histogram)
@@ -31,14 +31,15 @@ def histogram(
         low, high = count_interval(values, data.variances[shown])
         bars = np.array([values - low, high - values]) * scale
         centres = (data.edges[1:] + data.edges[:-1])[shown] / 2
-        main.errorbar(centres, values * scale, bars, fmt="o", color="black", markersize=4)
-        shade(main, data.blind, data.edges[[0, -1]], "Blinded")
+        across = None if (scale == 1).all() else np.diff(data.edges)[shown] / 2
+        main.errorbar(centres, values * scale, bars, across, fmt="ko", ms=4, lw=1.2)
+        blinded = shade(main, data.blind, data.edges[[0, -1]], "Blinded")
         main.set(xlim=data.edges[[0, -1]], xlabel=axis_label(data.label, data.unit), ylabel=y_label)
         if log_y:
             main.set_yscale("log")
         elif (low >= 0).all():
             main.set_ylim(bottom=0)
-        finish(main, style)
+        finish(main, style, legend=blinded)
     return figure, main
 
 
@@ -51,4 +52,5 @@ def count_axis(edges: Floats, unit: str, counted: str = "Events") -> tuple[Float
 
 
 def drawings(result: Histogram) -> Iterator[Drawing]:
-    yield Drawing("", partial(histogram, result))
+    if (result.variances > 0).any():
+        yield Drawing("", partial(histogram, result))

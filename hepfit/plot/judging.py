@@ -17,7 +17,7 @@ def drawings(result: Classifier) -> Iterator[Drawing]:
     for field, scores in {"confusion": result.confusion, "best": result.best}.items():
         for score, found in scores.items():
             for point, matrix in found.points.items():
-                draw = partial(confusion, matrix, normalise="actual", names=names)
+                draw = partial(confusion, matrix, normalise="actual", legend=names)
                 yield Drawing(joined(field, score, point), draw)
     for score, scanned in result.scan.items():
         yield Drawing(joined("scan", score), partial(scan, scanned))
@@ -32,5 +32,5 @@ def drawings(result: Classifier) -> Iterator[Drawing]:
         if parts.metrics:
             yield Drawing(joined("split", score), partial(split, parts))
         for part, check in parts.overtraining.items():
-            draw = partial(overtraining, check, names=names, colours=colours)
+            draw = partial(overtraining, check, legend=names, colours=colours)
             yield Drawing(joined("overtraining", score, part), draw)

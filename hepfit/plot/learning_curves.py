@@ -15,7 +15,7 @@ from hepfit.regression.learning import LearningCurve
 
 
 def learning_curve(
-    curve: LearningCurve, *, log_y: bool = False, ax: AxesLike = None, style: StyleLike = None
+    curve: LearningCurve, /, *, log_y: bool = False, ax: AxesLike = None, style: StyleLike = None
 ) -> tuple[Figure, Axes]:
     """Training and validation, with the best epoch marked and the gap shaded once it opens."""
     with styled(style) as style:

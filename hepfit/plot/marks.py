@@ -7,6 +7,8 @@ from typing import Any, Literal
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.container import ErrorbarContainer
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
 
 from hepfit.plot.canvas import COLOURS
 from hepfit.results import Floats
@@ -33,9 +35,27 @@ def shade(
         for low, high in np.clip(np.reshape(windows, (-1, 2)), *span)
         if low < high
     ]
-    for first in drawn[:1]:
-        first.set_label(kind)
-    return drawn[:1]
+    # Outlined, since the legend may lie on the shade itself.
+    return [Patch(fc=colour, ec="0.5", lw=0.8, label=kind)] if drawn else []
+
+
+def label_panel(ax: Axes, label: str) -> None:
+    """The title and ticks of a lower panel."""
+    ax.set_ylabel(label, loc="center", fontsize="medium")
+    if ax.get_yscale() == "linear":
+        ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], min_n_ticks=3))
+
+
+def frame_ratios(ax: Axes, ratios: Sequence[Floats], label: str) -> None:
+    """Scale a lower panel to these ratios and to 1."""
+    seen = np.concatenate([np.ones(1), *ratios])
+    low, high = seen[np.isfinite(seen)].min(), seen[np.isfinite(seen)].max()
+    if high > 15 * low > 0:
+        ax.set(yscale="log", ylim=(low / 1.5, high * 1.5))
+    else:
+        margin = max(0.18 * (high - low), 0.02)
+        ax.set_ylim(low - margin if low < 0 else max(low - margin, 0), high + margin)
+    label_panel(ax, label)
 
 
 def gaussian_density(z: Floats) -> Floats:

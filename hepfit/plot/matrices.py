@@ -1,5 +1,6 @@
 """A confusion matrix as a shaded table."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -16,13 +17,14 @@ from hepfit.tables import Measurement
 
 def confusion(
     matrix: Confusion,
+    /,
     *,
     normalise: Normalise | None = None,
-    names: dict[str, str] | None = None,
+    legend: Mapping[str, str] | None = None,
     ax: AxesLike = None,
     style: StyleLike = None,
 ) -> tuple[Figure, Axes]:
-    """Rows are predicted classes and columns actual ones; ``names`` gives them other names.
+    """Rows are predicted classes and columns actual ones; ``legend`` gives them other names.
 
     ``normalise`` shows fractions of the "total", of each "actual" class or of each "predicted" one.
     """
@@ -42,7 +44,7 @@ def confusion(
             colour = "white" if values[row, column] > 0.6 * top else "black"
             font = min(18, 45 / size if size <= 4 else 110 / size)
             main.text(column, row, text, ha="center", va="center", color=colour, size=font)
-        labels = [safe((names or {}).get(label, label)) for label in matrix.labels]
+        labels = [safe((legend or {}).get(label, label)) for label in matrix.labels]
         crowded = size * max(map(len, labels)) > 36
         tilt: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
         main.set_xticks(range(size), labels, **(tilt if crowded else {}))

@@ -32,13 +32,18 @@ from hepfit.tables import Measurement
 
 
 def class_curves(
-    result: Multiclass, signal: str | None = None, *, ax: AxesLike = None, style: StyleLike = None
+    result: Multiclass,
+    /,
+    signal: str | None = None,
+    *,
+    ax: AxesLike = None,
+    style: StyleLike = None,
 ) -> tuple[Figure, Axes]:
     """Each class and group against the rest, or one ``signal`` against each other class."""
     if not isinstance(result, Multiclass):
         raise HepfitError("expected the result of hepfit.multiclass")
     curves, colours = result.one_vs_rest | result.groups, _colours(result)
-    names = {name: safe(result.class_labels.get(name, name)) for name in curves}
+    names = {name: safe(_labels(result).get(name, name)) for name in curves}
     average = result.averages["one_vs_rest_macro"]
     box = [f"Macro average: {typeset(Measurement(average.auc, average.auc_error))}"]
     titles = {"xlabel": "Efficiency for the rest", "ylabel": "Efficiency for the class"}
@@ -62,22 +67,26 @@ def class_curves(
     return figure, main
 
 
+def _labels(result: Multiclass) -> dict[str, str]:
+    return {name: look.label for name, look in result.classes.items()}
+
+
 def _colours(result: Multiclass) -> dict[str, str]:
     usual = FLAVOUR_COLOURS if result.one_vs_rest.keys() <= FLAVOUR_COLOURS.keys() else {}
-    stated = usual | result.class_colours
+    stated = usual | {name: look.colour for name, look in result.classes.items() if look.colour}
     groups = dict(zip(result.groups, cycle(("black", "dimgrey", "saddlebrown"))))
     return looks.colours({name: stated.get(name) for name in result.one_vs_rest}) | groups
 
 
 def drawings(result: Multiclass) -> Iterator[Drawing]:
-    names = result.class_labels
+    names = _labels(result)
     for name, matrix in {
         "confusion": result.confusion,
         "at_threshold": result.at_threshold,
     }.items():
         if matrix is not None:
-            yield Drawing(name, partial(confusion, matrix, names=names))
-            draw = partial(confusion, matrix, normalise="actual", names=names)
+            yield Drawing(name, partial(confusion, matrix, legend=names))
+            draw = partial(confusion, matrix, normalise="actual", legend=names)
             yield Drawing(f"{name}_fractions", draw)
     yield Drawing("roc", partial(class_curves, result))
     for name in result.one_vs_one if len(result.one_vs_one) > 2 else ():
@@ -86,5 +95,5 @@ def drawings(result: Multiclass) -> Iterator[Drawing]:
         yield Drawing("split", partial(split, result.split))
         for name, checks in result.split.overtraining.items():
             for part, check in checks.items():
-                draw = partial(overtraining, check, names=names, colours=_colours(result))
+                draw = partial(overtraining, check, legend=names, colours=_colours(result))
                 yield Drawing(joined("overtraining", name, part), draw)

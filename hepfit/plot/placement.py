@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PathCollection, PolyCollection
 from matplotlib.contour import ContourSet
 from matplotlib.offsetbox import AnchoredOffsetbox, HPacker, TextArea, VPacker
+from matplotlib.patches import StepPatch
 from matplotlib.transforms import Bbox, ScaledTranslation, Transform
 
 from hepfit.plot.labels import safe
@@ -114,6 +115,13 @@ def _data_points(ax: Axes) -> Floats:
         add(line.get_transform(), line.get_path().vertices, line.get_linestyle() != "None")
     for patch in ax.patches:
         add(patch.get_transform(), patch.get_path().vertices)
+        if isinstance(patch, StepPatch) and patch.get_fill():
+            values, edges, baseline = patch.get_data()
+            centres = (edges[1:] + edges[:-1]) / 2
+            foot = np.maximum(0 if baseline is None else baseline, ax.get_ylim()[0])
+            # Up and down through every bin, so that the inside of a stack is taken too.
+            heights = np.column_stack(np.broadcast_arrays(foot, values, foot)).ravel()
+            add(patch.get_transform(), np.column_stack([centres.repeat(3), heights]))
     for collection in ax.collections:
         if isinstance(collection, PathCollection):
             add(collection.get_offset_transform(), collection.get_offsets(), joined=False)

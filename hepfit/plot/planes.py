@@ -15,7 +15,7 @@ from hepfit.classify.classifier import Classifier
 from hepfit.classify.tagging.efficiencies import Axis
 from hepfit.classify.tagging.maps import ClassMap
 from hepfit.plot import looks
-from hepfit.plot.canvas import AxesLike, axis_label, finish, panels, safe, styled
+from hepfit.plot.canvas import AxesLike, as_returned, axis_label, finish, panels, safe, styled
 from hepfit.plot.style import StyleLike
 from hepfit.plot.tagging_marks import grid_of_panels, one_name, one_of
 
@@ -25,6 +25,7 @@ BACKGROUND_CONTOURS = (0.001, 0.01, 0.1, 0.3)
 
 def efficiency_map(
     classifier: Classifier,
+    /,
     name: str | None = None,
     *,
     score: str | None = None,
@@ -50,7 +51,7 @@ def efficiency_map(
             _map(panel, maps[of], list(found.variables.values()), f"{label} ({whose})")
         for panel in axes:
             finish(panel, style, legend=[], grow=False)
-    return figure, axes if len(axes) > 1 else axes[0]
+    return figure, as_returned(axes)
 
 
 def _map(ax: Axes, found: ClassMap, variables: Sequence[Axis], label: str) -> None:
@@ -83,7 +84,12 @@ def _map(ax: Axes, found: ClassMap, variables: Sequence[Axis], label: str) -> No
 
 
 def score_pair(
-    classifier: Classifier, name: str | None = None, *, ax: AxesLike = None, style: StyleLike = None
+    classifier: Classifier,
+    /,
+    name: str | None = None,
+    *,
+    ax: AxesLike = None,
+    style: StyleLike = None,
 ) -> tuple[Figure, Axes]:
     """Each class's efficiency contours in the plane of two thresholds, and the working points."""
     pair = one_of(name, classifier.score_pairs, "score pair")
@@ -97,7 +103,7 @@ def score_pair(
         main.set_xlabel(f"{safe(scores[0].label)} threshold")
         main.set_ylabel(f"{safe(scores[1].label)} threshold")
         handles: list[Any] = []
-        taken = [list(point.thresholds.values()) for point in pair.working_points.values()]
+        taken = [list(point.threshold.values()) for point in pair.working_points.values()]
         i, j = np.isfinite(x), np.isfinite(y)
         for of, efficiency in pair.efficiency.items():
             is_signal = of == pair.signal
@@ -112,7 +118,7 @@ def score_pair(
                 label = f"{looks.capitalised(looks.class_label(classifier, of))} efficiency"
                 handles.append(Line2D([], [], color=colours[of], linestyle=dash, label=label))
         for (key, point), marker in zip(pair.working_points.items(), "osD^vPX*" * 9, strict=False):
-            at = point.thresholds.values()
+            at = point.threshold.values()
             handles += main.plot(
                 *at, marker, color="black", mec="white", ms=9, label=safe(key), clip_on=False
             )

@@ -9,13 +9,23 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
-from hepfit.errors import HepfitError, suggest
-from hepfit.plot.canvas import COLOURS, AxesLike, axis_label, finish, panels, safe, styled
+from hepfit.errors import HepfitError
+from hepfit.plot.canvas import (
+    COLOURS,
+    AxesLike,
+    as_returned,
+    axis_label,
+    finish,
+    panels,
+    safe,
+    styled,
+)
 from hepfit.plot.drawing import Drawing
 from hepfit.plot.histograms import count_axis
-from hepfit.plot.marks import draw_counts, gaussian_density
-from hepfit.plot.numbers import chi2_text, typeset
+from hepfit.plot.marks import draw_counts, gaussian_density, label_panel
+from hepfit.plot.numbers import chi2_text, rounded, typeset
 from hepfit.plot.style import StyleLike
+from hepfit.plot.symbols import pick
 from hepfit.regression.results import ESTIMATORS, Against, Residuals
 from hepfit.regression.robust import CORE_SIGMAS
 from hepfit.tables import Measurement
@@ -34,6 +44,7 @@ _MARKERS = "os^Dv<>P"
 
 def residuals(
     result: Residuals,
+    /,
     *,
     kind: Kind = "residual",
     log_y: bool = False,
@@ -72,13 +83,13 @@ def residuals(
             box += chi2_text(*(getattr(result, name) for name in ("chi2", "ndof", "pvalue")))
         if outside := data.underflow + data.overflow:
             share = 100 * outside / (data.values.sum() + outside)
-            box.append(f"Outside the plot: {typeset(float(f'{share:.2g}'))}%")
+            box.append(f"Outside the plot: {rounded(share, 2)}%")
         finish(main, style, legend=handles, box=box)
     return figure, main
 
 
 def predictions(
-    result: Residuals, *, ax: AxesLike = None, style: StyleLike = None
+    result: Residuals, /, *, ax: AxesLike = None, style: StyleLike = None
 ) -> tuple[Figure, Axes]:
     """Predicted against actual values, with the line on which they are equal."""
     plane = result.plane
@@ -106,28 +117,30 @@ def predictions(
 
 def resolution(
     results: Residuals | Mapping[str, Residuals],
-    against: str | None = None,
+    /,
+    variable: str | None = None,
     *,
     kind: Kind = "residual",
     estimator: Literal["moments", "quantiles", "core"] | None = None,
     log_x: bool = False,
     ax: AxesLike = None,
     style: StyleLike = None,
-) -> tuple[Figure, list[Axes]]:
+) -> tuple[Figure, Any]:
     """The width (above) and the centre (below) in bins of a variable; by default the first.
 
     One result shows every estimator. Several, by name, are compared on the moments unless
     ``estimator`` chooses another.
     """
     named = {"": results} if isinstance(results, Residuals) else results
-    if estimator is not None and estimator not in ESTIMATORS:
-        raise HepfitError(f"no estimator '{estimator}'{suggest(estimator, ESTIMATORS)}")
+    if not named:
+        raise HepfitError("there are no residuals to draw")
+    pick(estimator, ESTIMATORS, "estimator")
     chosen = [estimator] if estimator else [*ESTIMATORS] if len(named) == 1 else ["moments"]
-    variables = {name: _variable(result, against) for name, result in named.items()}
+    variables = {name: _variable(result, variable) for name, result in named.items()}
     series = [
         (name, _part(v, kind), v.edges, way) for name, v in variables.items() for way in chosen
     ]
-    first, variable = next(iter(named.values())), next(iter(variables.values()))
+    first, binned = next(iter(named.values())), next(iter(variables.values()))
     with styled(style) as style:
         figure, axes = panels(ax, lower=1)
         for index, (name, part, edges, way) in enumerate(series):
@@ -151,15 +164,15 @@ def resolution(
             centre, width = f"Rel. {centre.lower()}", f"Relative {width.lower()}"
         unit = first.unit if kind == "residual" else ""
         axes[0].set(ylabel=axis_label(width, unit), xscale="log" if log_x else "linear")
-        axes[0].set_xlim(variable.edges[0] or (None if log_x else 0), variable.edges[-1])
+        axes[0].set_xlim(binned.edges[0] or (None if log_x else 0), binned.edges[-1])
         axes[0].set_ylim(0, 1.1 * axes[0].get_ylim()[1])
         for lower in axes[1:2]:
             lower.axhline(0, c="0.5", lw=1, zorder=0)
-            lower.set_ylabel(axis_label(centre, unit), loc="center", fontsize="medium")
+            label_panel(lower, axis_label(centre, unit))
             lower.margins(y=0.15)
-        axes[-1].set_xlabel(axis_label(variable.label, variable.unit))
+        axes[:2][-1].set_xlabel(axis_label(binned.label, binned.unit))
         finish(axes[0], style)
-    return figure, axes
+    return figure, as_returned(axes)
 
 
 def _quantity(label: str, kind: Kind) -> str:
@@ -176,8 +189,7 @@ def _measured(part: Any, field: str) -> str:
 
 def _part(whole: Residuals | Against, kind: Kind) -> Any:
     needs = {"residual": "", "relative": "actual values other than 0", "pulls": "sigma"}
-    if kind not in needs:
-        raise HepfitError(f"no kind '{kind}'{suggest(kind, needs)}")
+    pick(kind, needs, "kind")
     if (part := getattr(whole, kind, whole)) is None:
         raise HepfitError(f"kind='{kind}' needs {needs[kind]}")
     return part
@@ -186,9 +198,7 @@ def _part(whole: Residuals | Against, kind: Kind) -> Any:
 def _variable(result: Residuals, name: str | None) -> Against:
     if not result.against:
         raise HepfitError("the residuals were not measured in bins: give them 'against'")
-    if name is not None and name not in result.against:
-        raise HepfitError(f"no variable '{name}'{suggest(name, result.against)}")
-    return result.against[name or next(iter(result.against))]
+    return result.against[pick(name, result.against, "variable")]
 
 
 def drawings(result: Residuals) -> Iterator[Drawing]:

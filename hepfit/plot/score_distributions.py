@@ -15,12 +15,14 @@ from hepfit.errors import HepfitError, known_name
 from hepfit.histogram import bin_edges
 from hepfit.plot import looks
 from hepfit.plot.canvas import AxesLike, finish, panels, safe, styled
+from hepfit.plot.numbers import per_bin, rounded
 from hepfit.plot.style import StyleLike
 from hepfit.results import Floats
 
 
 def scores(
     result: RocCurve | Classifier,
+    /,
     score: str | None = None,
     *,
     threshold: float | None = None,
@@ -61,12 +63,12 @@ def scores(
             main.stairs(share + error, edges, color=colours[name], **band)
             text = names[name]
             if unscored := fine.sumw[name][0] / fine.total(name)[0]:
-                text += f" ({100 * unscored:.2g}% without score)"
+                text += f" ({rounded(100 * unscored, 2)}% without score)"
             handles.append(Line2D([], [], color=colours[name], label=text))
         shares = np.concatenate([np.zeros(0), *(share[share > 0] for share, _ in heights.values())])
         top = shares.max(initial=0) or 1.0
         main.set(xlim=edges[[0, -1]], xlabel=label, yscale="log" if log_y else "linear")
-        main.set_ylabel(f"Fraction of {counted} / {edges[1] - edges[0]:.2g}")
+        main.set_ylabel(per_bin(f"Fraction of {counted}", edges[1] - edges[0], ""))
         main.set_ylim(
             (max(shares.min(initial=1) / 2, top * 1e-6), top * 2) if log_y else (0, top * 1.1)
         )

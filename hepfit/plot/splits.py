@@ -1,5 +1,6 @@
 """Train against test scores, and a metric across the parts of a split."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from hepfit.errors import HepfitError, known_name
 from hepfit.histogram import Histogram
 from hepfit.plot import looks
 from hepfit.plot.canvas import COLOURS, AxesLike, finish, panels, safe, styled
-from hepfit.plot.numbers import pvalue_text, typeset
+from hepfit.plot.numbers import per_bin, pvalue_text, rounded
 from hepfit.plot.style import StyleLike
 from hepfit.results import Floats
 from hepfit.stats.intervals import count_interval
@@ -22,16 +23,18 @@ from hepfit.stats.intervals import count_interval
 
 def overtraining(
     check: Overtraining,
+    /,
     *,
-    names: dict[str, str] | None = None,
-    colours: dict[str, str] | None = None,
-    log_y: bool = False,
+    legend: Mapping[str, str] | None = None,
+    colours: Mapping[str, str] | None = None,
+    log_y: bool | None = None,
     ax: AxesLike = None,
     style: StyleLike = None,
 ) -> tuple[Figure, Axes]:
     """Each class's training scores shaded, under its test scores as points, with the p-value.
 
-    The outer bins hold what lies beyond them. ``names`` and ``colours`` are by class.
+    The outer bins hold what lies beyond them. ``legend`` and ``colours`` are by class. The y axis
+    is logarithmic by default where one bin holds most of a class.
     """
     if not isinstance(check, Overtraining):
         raise HepfitError("expected the result of hepfit.overtraining, or .overtraining[PART]")
@@ -41,7 +44,7 @@ def overtraining(
         handles: list[Any] = []
         for name, found in check.classes.items():
             edges, colour = found.train.edges, palette[name]
-            shown = "" if list(check.classes) == ["all"] else (names or {}).get(name, name)
+            shown = "" if list(check.classes) == ["all"] else (legend or {}).get(name, name)
             shown = f"class {shown}" if shown.removeprefix("-").isdecimal() else shown
             train, test = (safe(", ".join(filter(None, (shown, of)))) for of in check.samples)
             share, _ = _shares(found.train)
@@ -53,8 +56,9 @@ def overtraining(
             handles.append(main.errorbar(x, y, bars, fmt="o", color=colour, lw=1.2, label=test))
         label = found.train.label
         main.set(xlim=edges[[0, -1]], xlabel=f"{safe(label)} score" if label else "Score")
-        main.set_ylabel(f"Fraction of entries / {edges[1] - edges[0]:.2g}")
-        if log_y:
+        main.set_ylabel(per_bin("Fraction of entries", edges[1] - edges[0], ""))
+        peak = max(_shares(found.train)[0].max() for found in check.classes.values())
+        if peak > 0.5 if log_y is None else log_y:
             main.set_yscale("log")
         else:
             main.set_ylim(bottom=0)
@@ -64,6 +68,7 @@ def overtraining(
 
 def split(
     split: Split | ClassSplit,
+    /,
     metric: str | None = None,
     *,
     working_point: str | None = None,
@@ -87,8 +92,8 @@ def split(
         main.errorbar(x, y, np.abs([y - low, high - y]), fmt="ko", ms=6, lw=1.4, zorder=3)
         if np.isfinite(found.spread):
             mean, spread = (
-                typeset(float(f"{found.mean:.5g}")),
-                typeset(float(f"{found.spread:.2g}")),
+                rounded(found.mean, 5),
+                rounded(found.spread, 2),
             )
             main.plot(ends, [found.mean] * 2, color=COLOURS[0], label=f"Mean: {mean}")
             band = found.mean - found.spread, found.mean + found.spread

@@ -5,17 +5,25 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from hepfit.classify.tagging.stacks import Stack
 from hepfit.plot import looks
-from hepfit.plot.canvas import FLAVOUR_COLOURS, AxesLike, axis_label, finish, panels, safe, styled
+from hepfit.plot.canvas import (
+    FLAVOUR_COLOURS,
+    AxesLike,
+    as_returned,
+    axis_label,
+    finish,
+    panels,
+    safe,
+    styled,
+)
 from hepfit.plot.drawing import Drawing
 from hepfit.plot.histograms import count_axis
+from hepfit.plot.marks import frame_ratios
 from hepfit.plot.numbers import chi2_text
 from hepfit.plot.style import StyleLike
-from hepfit.plot.tagging_marks import fit_ratio_panel
 from hepfit.stats.intervals import count_interval
 
 _BAND: dict[str, Any] = {"fill": True, "fc": "none", "ec": "dimgrey", "hatch": "////", "lw": 0}
@@ -23,8 +31,8 @@ _POINTS: dict[str, Any] = {"fmt": "ko", "ms": 4, "lw": 1.2, "zorder": 3}
 
 
 def stack(
-    result: Stack, *, log_y: bool | None = None, ax: AxesLike = None, style: StyleLike = None
-) -> tuple[Figure, list[Axes]]:
+    result: Stack, /, *, log_y: bool | None = None, ax: AxesLike = None, style: StyleLike = None
+) -> tuple[Figure, Any]:
     """Data as points over the stack and its statistical band, with their ratio below."""
     data, total, edges = result.data, result.simulation, result.data.edges
     usual = FLAVOUR_COLOURS if result.parts.keys() <= {*FLAVOUR_COLOURS, "other"} else {}
@@ -70,12 +78,12 @@ def stack(
             panel.errorbar(centres, ratio, np.abs(result.ratio_interval - ratio), **_POINTS)
             precise = np.ptp(result.ratio_interval, axis=0) < 0.5 * ratio
             ends = np.where(precise, result.ratio_interval, np.nan)
-            fit_ratio_panel(panel, [ratio, *ends], "Data /\nsim.")
+            frame_ratios(panel, [ratio, *ends], "Data /\nsim.")
         axes[:2][-1].set_xlabel(axis_label(data.label, data.unit))
         box = chi2_text(result.chi2, result.ndof, result.pvalue)
         box += ["Normalised to data"] * (result.normalise == "data")
         finish(main, style, legend=handles, box=box)
-    return figure, axes
+    return figure, as_returned(axes)
 
 
 def drawings(result: Stack) -> Iterator[Drawing]:

@@ -15,15 +15,15 @@ from hepfit.classify.tagging.probabilities import EDGES
 from hepfit.errors import HepfitError
 from hepfit.plot import looks
 from hepfit.plot.binned_rates import against
-from hepfit.plot.canvas import AxesLike, axis_label, finish, panels, safe, styled
+from hepfit.plot.canvas import AxesLike, as_returned, axis_label, finish, panels, safe, styled
 from hepfit.plot.drawing import Drawing
 from hepfit.plot.histograms import count_axis
+from hepfit.plot.marks import frame_ratios
 from hepfit.plot.numbers import typeset
 from hepfit.plot.planes import efficiency_map, score_pair
 from hepfit.plot.style import StyleLike
 from hepfit.plot.tagging_marks import (
     binned_points,
-    fit_ratio_panel,
     grid_of_panels,
     limit_arrows,
     one_name,
@@ -39,7 +39,12 @@ from hepfit.tables import Measurement
 
 
 def fraction_scan(
-    classifier: Classifier, of: str | None = None, *, ax: AxesLike = None, style: StyleLike = None
+    classifier: Classifier,
+    /,
+    of: str | None = None,
+    *,
+    ax: AxesLike = None,
+    style: StyleLike = None,
 ) -> tuple[Figure, Axes]:
     """The two classes that trade off as the fraction ``of`` a class varies; markers are in use."""
     scan = one_of(of, classifier.fraction_scans, "fraction")
@@ -87,13 +92,14 @@ def fraction_scan(
 
 def sculpting(
     classifier: Classifier,
+    /,
     variable: str | None = None,
     *,
     of: str | None = None,
     working_point: str | None = None,
     ax: AxesLike = None,
     style: StyleLike = None,
-) -> tuple[Figure, list[Axes]]:
+) -> tuple[Figure, Any]:
     """The shape ``of`` a class before a working point and after it, with their ratio below."""
     found = one_of(variable, classifier.sculpting, "variable")
     of = one_name(of, found.classes, "class")
@@ -125,18 +131,19 @@ def sculpting(
             ratios += [np.where(interval[1] - interval[0] < ratio, ratio, np.nan)]
         for panel in axes[1:2]:
             panel.axhline(1, color="grey", linewidth=1)
-            fit_ratio_panel(panel, ratios, "After /\nbefore")
+            frame_ratios(panel, ratios, "After /\nbefore")
         main.set(xlim=edges[[0, -1]], ylim=(0, None), ylabel=y_label)
         axes[:2][-1].set_xlabel(axis_label(found.variable.label, found.variable.unit))
         handles.insert(1, Line2D([], [], linestyle="none", label="After, with JS distance:"))
         whose = looks.capitalised(looks.class_label(classifier, of, plural=True))
         text = [whose, point_text(classifier, next(iter(scores)), point)]
         finish(main, style, legend=handles, box=text)
-    return figure, axes
+    return figure, as_returned(axes)
 
 
 def pseudo_continuous(
     classifier: Classifier,
+    /,
     score: str | None = None,
     *,
     ax: AxesLike = None,
@@ -174,6 +181,7 @@ def pseudo_continuous(
 
 def probabilities(
     classifier: Classifier,
+    /,
     score: str | None = None,
     *,
     output: str | None = None,
@@ -202,7 +210,7 @@ def probabilities(
             panel.set(xlim=(0, 1), ylabel=f"Fraction of {classifier.counted} / {EDGES[1]:g}")
         for panel in axes:
             finish(panel, style, most=1)
-    return figure, axes if len(axes) > 1 else axes[0]
+    return figure, as_returned(axes)
 
 
 def _log_range(ax: Axes, shares: list[Floats]) -> None:

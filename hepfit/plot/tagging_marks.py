@@ -1,6 +1,6 @@
 """What the plots of a classifier's tagging studies share."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from itertools import cycle
 from typing import Any, TypeVar
 
@@ -8,7 +8,6 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from hepfit.classify.classifier import Classifier
 from hepfit.classify.working_points import Target
@@ -90,19 +89,6 @@ def limit_arrows(
         ax.errorbar(
             x, limit, length, across, fmt="none", lw=1.3, c=colour, lolims=lower, uplims=not lower
         )
-
-
-def fit_ratio_panel(ax: Axes, values: Sequence[Floats], label: str) -> None:
-    """Scale a lower panel to these values and to 1."""
-    seen = np.concatenate([np.ones(1), *values])
-    low, high = np.nanmin(seen), np.nanmax(seen)
-    ax.set_ylabel(label, loc="center", size=15)
-    if high > 15 * low > 0:
-        ax.set(yscale="log", ylim=(low / 1.5, high * 1.5))
-        return
-    margin = max(0.18 * (high - low), 0.02)
-    ax.set_ylim(low - margin if low < 0 else max(low - margin, 0), high + margin)
-    ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10], prune="upper"))
 
 
 def grid_of_panels(ax: AxesLike, count: int) -> tuple[Figure, list[Axes]]:

@@ -29,6 +29,7 @@ _FORMULAS = {
 
 def scan(
     scan: ThresholdScan,
+    /,
     metrics: str | Sequence[str] | None = None,
     *,
     ax: AxesLike = None,
@@ -61,7 +62,7 @@ def scan(
 
 
 def significance(
-    scan: SignificanceScan, *, ax: AxesLike = None, style: StyleLike = None
+    scan: SignificanceScan, /, *, ax: AxesLike = None, style: StyleLike = None
 ) -> tuple[Figure, Axes]:
     """Each formula against the threshold, as far as enough background is left, with its best."""
     _expect(scan, SignificanceScan, "curve.significance()")
@@ -87,6 +88,7 @@ def significance(
 
 def precision_recall(
     scans: ThresholdScan | Mapping[str, ThresholdScan] | Classifier,
+    /,
     *,
     ax: AxesLike = None,
     style: StyleLike = None,
@@ -103,7 +105,7 @@ def precision_recall(
             cuts = np.minimum(np.arange(len(recall)), last)
             text = f"{label}AP = {area}"
             main.step(recall, band.values[cuts], where="post", color=colour, label=text)
-            ends = band.low[cuts], band.high[cuts]
+            ends = band.interval[:, cuts]
             main.fill_between(recall, *ends, step="post", color=colour, alpha=0.2, lw=0)
         for index, share in enumerate({round(scan.prevalence, 4) for scan, _, _ in traces}):
             label = "" if index else "Chance"
@@ -116,6 +118,7 @@ def precision_recall(
 
 def calibration(
     curves: Calibration | Mapping[str, Calibration] | Classifier,
+    /,
     *,
     ax: AxesLike = None,
     style: StyleLike = None,
@@ -125,7 +128,7 @@ def calibration(
     with styled(style) as style:
         figure, (main, *_) = panels(ax)
         for (curve, label, colour), marker in zip(traces, cycle("os^Dv"), strict=False):
-            bars = np.abs([curve.observed - curve.low, curve.high - curve.observed])
+            bars = np.abs(curve.interval - curve.observed)
             text = f"{label}Brier score = {typeset(Measurement(curve.brier, curve.brier_error))}"
             look: Any = {"marker": marker, "color": colour, "lw": 1.2, "ms": 6, "label": text}
             main.errorbar(curve.predicted, curve.observed, bars, **look)
@@ -167,7 +170,7 @@ def _steps(ax: Axes, scan: ThresholdScan | SignificanceScan, band: Band, **look:
     """A value holds from its threshold to the next. Dense thresholds are joined by lines."""
     low, high = scan.range
     x: Floats = scan.thresholds.clip(2 * low - high, 2 * high - low)
-    y = np.array([band.values, band.low, band.high])
+    y = np.array([band.values, *band.interval])
     if len(x) < 200:
         x, y = x.repeat(2)[1:], y.repeat(2, axis=1)[:, :-1]
     ax.plot(x, y[0], **look)

@@ -98,7 +98,7 @@ def test_twelve_parameters_cover_no_data(experiment):
 def test_the_users_axes_an_invalid_fit_and_no_errors():
     _, ax = plt.subplots()
     fit = hf.fit_points([1, 2, 3, 4, 5], [2.1, 3.9, 6.2, 8, 9.7], "a*b*x")
-    assert hf.plot.fit(fit, ax=ax)[1] == [ax]
+    assert hf.plot.fit(fit, ax=ax)[1] is ax
     assert len(plt.get_fignums()) == 1
     shown = " ".join(texts(ax))
     assert ("Invalid" in shown, "R^2" in shown, "chi" in shown) == (True, True, False)
