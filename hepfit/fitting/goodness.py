@@ -31,12 +31,12 @@ def chi2_pvalue(chi2: Floats | float, ndof: Rows | float) -> Floats:
     return np.where(np.greater(ndof, 0), chdtrc(np.maximum(ndof, 1), np.maximum(chi2, 0)), np.nan)
 
 
-def merged_groups(entries: Floats) -> Rows:
-    """A group number for each bin (rows, bins): neighbours join until they hold MERGE_UNTIL.
+def merged_groups(entries: Floats, until: float = MERGE_UNTIL) -> Rows:
+    """A group number for each bin (rows, bins): neighbours join until they hold ``until``.
 
     What is left over at the end joins the last group.
     """
-    enough = MERGE_UNTIL * (1 - 1e-6)
+    enough = until * (1 - 1e-6)
     if (entries >= enough).all():
         return np.broadcast_to(np.arange(entries.shape[-1]), entries.shape)
     closes = np.empty(entries.shape[::-1], dtype=bool)
@@ -66,6 +66,10 @@ def headline_test(problem: Problem, x: Floats, held: Mask) -> Test:
         count: Rows | int = term.size
         if entries is not None:
             groups = merged_groups(entries)
+            # Smaller groups still give a calibrated test, which is better than none.
+            too_few = groups[:, -1:] + 1 + problem.spare <= 0
+            if too_few.any() and len(problem.terms) == 1 and isinstance(term, Counts):
+                groups = np.where(too_few, merged_groups(entries, MERGE_UNTIL / 2), groups)
             count = groups[:, -1] + 1
             residuals, variance, jacobian = (
                 _group_sums(groups, array) for array in (residuals, variance, jacobian)

@@ -35,10 +35,10 @@ def _scanner(found: Minimum, name: str) -> tuple[Frame, Any, int]:
 
 
 def minos_interval(found: Minimum, name: str) -> Window | None:
-    """Where the profile has risen by 1, or the limit if that comes first. None if MINOS fails."""
+    """Where the profile has risen by 1, or the limit if that comes first. None if it never does."""
     frame, minuit, index = _scanner(found, name)
     if not minuit.valid:
-        return None
+        return _traced_interval(found, index)
     result = minuit.minos(0).merrors[0]
     low, high = frame.to_x(index, minuit.values[0] + np.array([result.lower, result.upper]))
     lowest, highest, value = frame.low[index], frame.high[index], found.x[index]
@@ -46,8 +46,15 @@ def minos_interval(found: Minimum, name: str) -> Window | None:
     on_low = result.at_lower_limit or (found.at_limit[index] and value - lowest < highest - value)
     on_high = result.at_upper_limit or (found.at_limit[index] and value - lowest > highest - value)
     if not ((on_low or result.lower_valid) and (on_high or result.upper_valid)):
-        return None
+        return _traced_interval(found, index)
     return float(lowest if on_low else low), float(highest if on_high else high)
+
+
+def _traced_interval(found: Minimum, index: int) -> Window | None:
+    """The same crossings by bracketing: MINOS gives up where the profile is far from a parabola."""
+    ray = found.cost_root @ found.cost_root[index] / errors_of(found.cost_root)[index]
+    ends = _crossings(found, [index], np.array([-ray, ray]), _unit_rise(found, [index]))
+    return None if ends is None else (float(ends[0, 0]), float(ends[1, 0]))
 
 
 def profile(found: Minimum, name: str) -> Profile:
@@ -80,12 +87,12 @@ def contour(found: Minimum, names: tuple[str, str]) -> Contour:
     return Contour(parameters=names, levels=tuple(curves), points=tuple(curves.values()))
 
 
-def _crossings(found: Minimum, pair: list[int], rays: Floats, rise: float) -> Floats | None:
-    """Where on each ray the profile has risen so far, or the pair meets a limit."""
+def _crossings(found: Minimum, scanned: list[int], rays: Floats, rise: float) -> Floats | None:
+    """Where on each ray the profile has risen so far, or a scanned parameter meets a limit."""
     low, high = found.problem.limits
     room = (np.where(rays > 0, high, low) - found.x) / rays
-    end = np.where(rays != 0, room, np.inf)[:, pair].min(-1)
-    held = np.isin(np.arange(len(found.x)), pair)
+    end = np.where(rays != 0, room, np.inf)[:, scanned].min(-1)
+    held = np.isin(np.arange(len(found.x)), scanned)
     inside, outside = np.zeros(len(rays)), np.full(len(rays), np.inf)
     distance = np.minimum(np.sqrt(rise), end)
     x = found.x + distance[:, None] * rays
@@ -94,7 +101,7 @@ def _crossings(found: Minimum, pair: list[int], rays: Floats, rise: float) -> Fl
         share = np.maximum(slope.cost - found.cost, 0) / rise
         done = (np.abs(share - 1) < 2e-3) | ((share < 1) & (distance >= end))
         if done.all():
-            return x[:, pair]
+            return x[:, scanned]
         inside, outside = np.where(share < 1, [distance, outside], [inside, distance])
         guess = np.minimum(distance * np.clip(share**-0.5, 0.5, 2), end)
         bracketed = np.where(np.isfinite(outside), (inside + outside) / 2, guess)

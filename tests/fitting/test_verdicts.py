@@ -66,7 +66,10 @@ def test_width_that_wants_to_be_zero():
     width = {"width": {"value": 1.0, "fixed": True}}
     fit = warned("sigma is at its limit", hf.fit, counts, "voigt", parameters=width, minos="sigma")
     assert fit.valid
-    assert 0.01 < fit.parameters["sigma"].interval[1] < 0.2
+    low, high = fit.parameters["sigma"].interval
+    at_end = hf.fit(counts, "voigt", parameters=width | {"sigma": {"value": high, "fixed": True}})
+    assert low == 0
+    assert at_end.minimum - fit.minimum == pytest.approx(1, abs=0.01)
 
 
 def test_singular_covariance_is_invalid():
@@ -150,7 +153,9 @@ def test_biased_method():
 
 
 def test_too_sparse_for_a_pvalue_but_not_for_toys():
-    fit = warned("no p-value", hf.fit, peak(entries=0, flat=0.14), "uniform")
+    fit = warned(
+        "no p-value", hf.fit, (np.isin(np.arange(50), [5, 8, 24, 33]) * 1, EDGES), "uniform"
+    )
     assert fit.valid
     assert np.isnan(fit.pvalue)
     assert 0 < hf.toys(fit, 200).pvalue.value <= 1

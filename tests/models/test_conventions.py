@@ -74,3 +74,8 @@ def test_x_errors_at_the_edge_of_a_function():
     fit = hf.fit_points(X - 1, 2 * (X - 1) ** 1.5 + 1, "a*x^b + c", yerr=0.1, xerr=0.05)
     assert fit.valid
     assert [fit.parameters[name].value for name in "abc"] == pytest.approx([2, 1.5, 1])
+
+
+def test_x_is_no_parameter_where_the_variables_have_other_names():
+    with pytest.raises(hf.HepfitError, match="variables are called t"):
+        hf.fit_points({"t": X}, np.exp(-X), "a*exp(-x/t)", yerr=0.1)

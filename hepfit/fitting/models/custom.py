@@ -125,6 +125,10 @@ class FormulaShape(Custom):
             raise HepfitError(
                 "e would be fitted as a parameter: write exp(...) for e^(...)", subject=text
             )
+        if "x" in self.parameters:
+            known = ", ".join(variables)
+            message = f"x would be fitted as a parameter, since the variables are called {known}"
+            raise HepfitError(message, subject=text)
         if dotted := [name for name in self.parameters if "." in name]:
             raise HepfitError(
                 f"a formula cannot use '{dotted[0]}' of another part: give it a parameter of its "
