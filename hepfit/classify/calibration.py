@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -32,14 +31,6 @@ class Calibration(Result):
     predicted: Array
     observed: Array
     interval: Array
-
-    @property
-    def low(self) -> Any:  # GOING
-        return self.interval[0]
-
-    @property
-    def high(self) -> Any:  # GOING
-        return self.interval[1]
 
     def tables(self) -> list[Table]:
         rows = [

@@ -58,14 +58,6 @@ class Multiclass(Result):
     classes: dict[str, ClassLook] = Field(default_factory=dict)
     bins: dict[str, ScoreBins]
 
-    @property
-    def class_labels(self) -> dict[str, str]:  # GOING
-        return {name: own.label for name, own in self.classes.items()}
-
-    @property
-    def class_colours(self) -> dict[str, str]:  # GOING
-        return {name: own.colour for name, own in self.classes.items() if own.colour}
-
     def model_post_init(self, context: Any) -> None:
         # The bins are stored once, here, for all the curves.
         for name, curve in (self.one_vs_rest | self.groups).items():

@@ -22,7 +22,7 @@ from hepfit.classify.metrics import (
 )
 from hepfit.errors import known_name
 from hepfit.results import Array, Floats, Record, Result
-from hepfit.tables import Binned, Cell, Export, Measurement, Quantity, Table
+from hepfit.tables import Binned, Cell, Exact, Export, Measurement, Quantity, Table
 
 MAX_SHOWN = 50
 
@@ -247,7 +247,7 @@ class Confusions(Result):
             "true negatives": (0, 0),
         }
         columns = [
-            {"threshold": repr(matrix.threshold)}
+            {"threshold": Exact(matrix.threshold) if isinstance(matrix.threshold, float) else None}
             | {name: matrix.count_cell(*at) for name, at in cells.items()}
             | matrix.metric_rows()
             for matrix in self.points.values()

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -28,14 +27,6 @@ class Band(Record):
 
     values: BulkArray
     interval: BulkArray
-
-    @property
-    def low(self) -> Any:  # GOING
-        return self.interval[0]
-
-    @property
-    def high(self) -> Any:  # GOING
-        return self.interval[1]
 
     def quantity(self, label: str) -> Quantity:
         return Quantity(label, self.values, interval=(self.interval[0], self.interval[1]))

@@ -12,7 +12,7 @@ from hepfit.classify.scan import Band, outline
 from hepfit.errors import HepfitError, known_name
 from hepfit.results import BulkArray, Floats, Record, Result
 from hepfit.stats.intervals import efficiency_variance
-from hepfit.tables import Cell, Curve, Export, Measurement, Quantity, Table
+from hepfit.tables import Cell, Curve, Exact, Export, Measurement, Quantity, Table
 
 FORMULAS = {"s_over_sqrt_b": "S/√B", "s_over_sqrt_s_plus_b": "S/√(S+B)", "asimov": "Asimov"}
 
@@ -81,7 +81,7 @@ class SignificanceScan(Result):
             (
                 self.title(name),
                 Measurement(best.significance, best.error),
-                repr(best.threshold),
+                Exact(best.threshold),
                 *(float(f"{x:.4g}") for x in (best.signal, best.background, best.efficiency)),
             )
             for name, best in self.best.items()

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from hepfit.classify.result import ScoreResult
 from hepfit.classify.working_points import WorkingPoint, rate_cells, rate_columns
-from hepfit.tables import Cell, Limit, Measurement, Table
+from hepfit.tables import Cell, Exact, Limit, Measurement, Table
 
 Scores = Mapping[str, ScoreResult]
 
@@ -28,7 +28,7 @@ def _working_points(scores: Scores) -> Table:
         (
             name,
             key,
-            repr(point.threshold),
+            Exact(point.threshold),
             *_request_cells(point),
             *rate_cells(*classes, point.classes),
         )

@@ -8,6 +8,9 @@ from hepfit.config.base import Section
 from hepfit.config.regressions import Variable
 from hepfit.errors import HepfitError
 
+MAX_SCAN_VALUES = 200
+MAX_PAIR_POINTS = 10
+
 Fraction = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -36,7 +39,7 @@ class SculptingEntry(Choice, Variable):
 class FractionScanEntry(Section):
     working_point: str
     """The efficiency or mistag rate that is held as the fraction varies."""
-    values: list[Fraction] | None = Field(None, min_length=2, max_length=200)
+    values: list[Fraction] | None = Field(None, min_length=2, max_length=MAX_SCAN_VALUES)
     """The fractions to try; by default 21 from 0 to all that the other fractions leave."""
     scores: list[str] | None = Field(None, min_length=1)
     """The scores to scan; by default all that have this fraction."""
@@ -58,7 +61,7 @@ class PairPointEntry(Section):
 class ScorePairEntry(Section):
     scores: tuple[str, str]
     """The scores on the x and y axes, such as CvL and CvB."""
-    working_points: dict[str, PairPointEntry] = Field(default_factory=dict, max_length=10)
+    working_points: dict[str, PairPointEntry] = Field(default_factory=dict, max_length=MAX_PAIR_POINTS)
     """Cuts on both scores."""
 
 

@@ -67,7 +67,7 @@ def _size_of(sorted_keys: Keys, round_up: bool) -> Floats:
 
 
 def coarsen(keys: Keys, shift: int) -> Keys:
-    """Each key's bin, as a multiple of 2**shift: even for a grid point, odd for what lies between."""
+    """Each key's bin, as a multiple of 2**shift: even for a grid point, odd between two."""
     return bin_number(keys, shift) << shift
 
 

@@ -90,7 +90,7 @@ class Case:
         derived = {key: entry[key] for key in ("sample", "classes", "signal", "scores")}
         derived |= {"cut": "x < 0.7", "working_points": {"eff": {"derived_on": "c"}}}
         config = {"samples": samples, "classifiers": {"c": entry, "derived": derived}}
-        return hf.run(config, out=folder / "out", plots=False)
+        return hf.run(config | {"exports": []}, out=folder / "out", plots=False)
 
     def passes(self, score, threshold, factor=1):
         return factor * self.oriented[score] > self.sign[score] * threshold

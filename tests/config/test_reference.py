@@ -21,9 +21,12 @@ LIMITS = [
     "expr.nodes:MAX_DEPTH",
     "expr.nodes:MAX_OPERATIONS",
     "expr.definitions:MAX_NESTED_DEFINITIONS",
+    "stats.arrays:WEIGHT_LIMIT",
     "data.readers.text:MAX_BYTES",
     "histogram:MAX_BINS",
     "pipeline.tagging_setup:MAX_BINS",
+    "config.tagging:MAX_SCAN_VALUES",
+    "config.tagging:MAX_PAIR_POINTS",
     "regression.sums:MAX_AGAINST_BINS",
     "fitting.shapes.polynomials:MAX_DEGREE",
     "fitting.options:MAX_TOYS",
@@ -128,7 +131,8 @@ def test_the_page_has_the_keys_of_the_schema():
 def test_the_limits_page_has_the_limits_of_the_code():
     rows = [line.split(" | ") for line in PAGE.with_name("limits.md").read_text().splitlines()]
     stated = [row[1].rstrip(" |") for row in rows if row[1:] and row[1][0].isdigit()]
-    assert stated == [f"{resolve_name(f'hepfit.{name}'):,}" for name in LIMITS]
+    in_code = [resolve_name(f"hepfit.{name}") for name in LIMITS]
+    assert [float(text.replace(",", "")) for text in stated] == in_code
 
 
 if __name__ == "__main__":

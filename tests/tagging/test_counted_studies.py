@@ -122,7 +122,7 @@ def test_two_score_working_points(classify, jets):
     result = classify(signal="c", scores=scores, score_pairs={"T": pair}).score_pairs["T"]
     x, y = (jets["T_pc"] / (jets["T_pc"] + jets[other]) for other in ("T_pu", "T_pb"))
     rows = {of: jets["Jet_hadronFlavour"] == code for of, code in FLAVOURS.items()}
-    assert result.working_points["given"].thresholds == {"CvL": 0.6789, "CvB": 0.4321}
+    assert result.working_points["given"].threshold == {"CvL": 0.6789, "CvB": 0.4321}
     for point in result.working_points.values():
         passing = (x > point.threshold["CvL"]) & (y > point.threshold["CvB"])
         for of, rate in point.classes.items():

@@ -1,7 +1,7 @@
 """How often the 68% intervals of a classifier hold the analytic truth.
 
 Two Gaussian scores per entry; the working point is at 70% signal efficiency. A weight exp(k·z) on a
-unit Gaussian z shifts its mean by k, and a random sign changes nothing, so the truth stays analytic.
+unit Gaussian z shifts its mean by k, and a random sign changes nothing: the truth stays analytic.
 """
 
 import sys

@@ -10,7 +10,7 @@ from hepfit.classify.tagging.sliced import Point
 from hepfit.classify.working_points import Target, rate_cells, rate_columns
 from hepfit.histogram import Histogram
 from hepfit.results import Array, BulkArray, Floats, Record, Result
-from hepfit.tables import Cell, Curve, Export, Quantity, Table
+from hepfit.tables import Cell, Curve, Exact, Export, Quantity, Table
 
 
 class BinnedRates(Efficiencies):
@@ -83,7 +83,7 @@ class Against(Result):
                 found = {of: own.at(index) for of, own in point.classes.items()}
                 cells = rate_cells(self.signal, classes, found)
                 if any(cell is not None for cell in cells):
-                    own = [repr(threshold)] * (cut == "flat")
+                    own = [Exact(threshold)] * (cut == "flat")
                     rows[cut].append([score, name, self.variable.span(index), *own, *cells])
         first, rates = ["score", "point", "bin"], rate_columns(self.signal, classes)
         note = "Intervals include the fluctuation of each bin's threshold."

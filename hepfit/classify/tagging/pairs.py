@@ -16,7 +16,7 @@ from hepfit.classify.tagging.slices import Columns, from_the_top, levels, weight
 from hepfit.classify.working_points import ClassRate, rate_cells, rate_columns
 from hepfit.histogram import bin_edges
 from hepfit.results import BulkArray, Floats, Record, Result
-from hepfit.tables import Cell, Curve, Export, Quantity, Table
+from hepfit.tables import Cell, Curve, Exact, Export, Quantity, Table
 
 _SHARES = np.r_[np.geomspace(1e-4, 0.1, 19), np.linspace(0.14, 1, 23)]
 # One score alone lets through a little more than the two together.
@@ -70,10 +70,6 @@ class PairPoint(Record):
     mistag: dict[str, float] = Field(default_factory=dict)
     classes: dict[str, ClassRate]
 
-    @property
-    def thresholds(self) -> dict[str, float]:  # GOING
-        return self.threshold
-
 
 class ScorePair(Result):
     """``efficiency[class][i, j]`` passes the first score's threshold i and the second's j."""
@@ -88,7 +84,7 @@ class ScorePair(Result):
         rows: list[list[Cell]] = [
             [
                 name,
-                *map(repr, point.threshold.values()),
+                *map(Exact, point.threshold.values()),
                 ", ".join(f"{of} mistag {100 * rate:g}%" for of, rate in point.mistag.items())
                 or "thresholds",
                 *rate_cells(self.signal, classes, point.classes),
