@@ -1,7 +1,7 @@
 """What all plots share: the style, the figure and its panels, and the finishing touches."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -101,7 +101,7 @@ def _settings(experiment: str | None) -> dict[Any, Any]:
     from matplotlib.font_manager import get_font_names
 
     name = {"LHCb": "LHCb2", None: "ROOT"}.get(experiment, experiment)
-    sheet = mpl.RcParams(mpl.rcParamsDefault | getattr(mplhep.style, str(name)) | _SIZES)
+    sheet: Any = mpl.RcParams(mpl.rcParamsDefault | getattr(mplhep.style, str(name)) | _SIZES)
     # Fonts that come with the libraries, so that a plot looks the same on every machine.
     installed = get_font_names()
     shipped = "STIXGeneral" if experiment == "LHCb" else "TeX Gyre Heros"
@@ -114,12 +114,16 @@ def _settings(experiment: str | None) -> dict[Any, Any]:
     return {key: sheet[key] for key in sheet if not key.startswith(("backend", "interactive"))}
 
 
+def _current(keys: Iterable[Any]) -> dict[Any, Any]:
+    return {key: mpl.rcParams[key] for key in keys}
+
+
 class StyledFigure(Figure):
     """Keeps its style when it is drawn later: matplotlib reads rcParams only then."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self._settings: Any = {key: mpl.rcParams[key] for key in _settings(None)}
+        self._settings: Any = _current(_settings(None))
 
     def draw(self, renderer: Any) -> None:
         with mpl.rc_context(self._settings):
@@ -139,7 +143,7 @@ def styled(style: StyleLike, detached: bool = False) -> Iterator[Style]:
     """Build a plot inside this. ``detached`` figures stay unknown to pyplot."""
     style = as_style(style)
     settings = _settings(style.experiment)
-    before = {key: mpl.rcParams[key] for key in settings}
+    before = _current(settings)
     detaching = _detached.set(detached or _detached.get())
     keeping = _users_settings.set(_users_settings.get(before))
     # Not rc_context: it would also undo the interactive mode that a notebook's first figure sets.

@@ -153,7 +153,7 @@ def _span(traces: Sequence[_Trace], log_x: bool) -> tuple[float, float]:
 def _against_efficiency(
     ax: Axes,
     traces: Sequence[_Trace],
-    dashes: Mapping[str, str],
+    dashes: Mapping[str, Any],
     names: Mapping[str, str],
     kind: str,
 ) -> list[Any]:
@@ -218,7 +218,7 @@ def _against_efficiency(
 
 
 def _legend(
-    colours: Mapping[str, str], dashes: Mapping[str, str], names: Mapping[str, str]
+    colours: Mapping[str, str], dashes: Mapping[str, Any], names: Mapping[str, str]
 ) -> list[Any]:
     handles = [
         Line2D([], [], color=colour, label=label) for label, colour in colours.items() if label
@@ -254,7 +254,7 @@ def _ratio_panel(
 def _textbook(
     ax: Axes,
     traces: Sequence[_Trace],
-    dashes: Mapping[str, str],
+    dashes: Mapping[str, Any],
     names: Mapping[str, str],
     threshold: float | None,
     log_x: bool,
@@ -285,10 +285,7 @@ def _textbook(
     handles += ax.plot(
         [0, 0, least / 2, 1], [0, 1, 1, 1], "-.", color="grey", lw=1.3, label="Perfect"
     )
-    for log, scale, limits in [
-        (log_x, ax.set_xscale, ax.set_xlim),
-        (log_y, ax.set_yscale, ax.set_ylim),
-    ]:
-        scale("log" if log else "linear")
-        limits((least / 2, 1.2) if log else (-0.02, 1.02))
+    for axis, log in {"x": log_x, "y": log_y}.items():
+        ax.set(**{f"{axis}scale": "log" if log else "linear"})
+        ax.set(**{f"{axis}lim": (least / 2, 1.2) if log else (-0.02, 1.02)})
     return handles

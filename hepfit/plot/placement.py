@@ -42,7 +42,7 @@ def annotate(
     points = _data_points(ax)
 
     def with_legend(columns: int) -> list[Any]:
-        look = {"loc": "upper left", "borderaxespad": 0, "frameon": False, "columnspacing": 1}
+        look: Any = {"loc": "upper left", "borderaxespad": 0, "frameon": False, "columnspacing": 1}
         return [ax.legend(handles=handles, ncols=columns, **look), *boxes] if handles else boxes
 
     options: list[tuple[float, int, Any]] = []
@@ -54,9 +54,9 @@ def annotate(
             options.append((cost + COLUMN * columns, columns, layout))
     _, columns, (height, frames) = min(options, key=lambda option: option[0])
     blocks = with_legend(columns)
-    for block, frame in zip((*header, *blocks), frames, strict=True):
-        block.set_bbox_to_anchor((frame.x0, frame.y1), ax.transAxes)
-        block.set_in_layout(frame.x0 > 1)
+    for placed, frame in zip([*header, *blocks], frames, strict=True):
+        placed.set_bbox_to_anchor(Bbox.from_bounds(frame.x0, frame.y1, 0, 0), ax.transAxes)
+        placed.set_in_layout(frame.x0 > 1)
     if may_resize and (overhang := max(frame.x1 for frame in frames) - 1) > 0:
         figure.set_figwidth(figure.get_figwidth() + overhang * ax.bbox.width / figure.dpi)
     if height < 1:
@@ -120,8 +120,11 @@ def _data_points(ax: Axes) -> Floats:
             centres = (edges[1:] + edges[:-1]) / 2
             foot = np.maximum(0 if baseline is None else baseline, ax.get_ylim()[0])
             # Up and down through every bin, so that the inside of a stack is taken too.
-            heights = np.column_stack(np.broadcast_arrays(foot, values, foot)).ravel()
-            add(patch.get_transform(), np.column_stack([centres.repeat(3), heights]))
+            places = np.linspace(edges[0], edges[-1], 41)[1:-1]
+            places = np.sort(np.r_[places, centres])
+            heights = np.column_stack(np.broadcast_arrays(foot, values, foot))
+            heights = heights[np.searchsorted(edges, places) - 1].ravel()
+            add(patch.get_transform(), np.column_stack([places.repeat(3), heights]))
     for collection in ax.collections:
         if isinstance(collection, PathCollection):
             add(collection.get_offset_transform(), collection.get_offsets(), joined=False)

@@ -59,7 +59,7 @@ def scores(
         handles: list[Any] = []
         for name, (share, error) in heights.items():
             main.stairs(share, edges, color=colours[name], linewidth=1.8)
-            band = {"baseline": share - error, "fill": True, "alpha": 0.25, "linewidth": 0}
+            band: Any = {"baseline": share - error, "fill": True, "alpha": 0.25, "linewidth": 0}
             main.stairs(share + error, edges, color=colours[name], **band)
             text = names[name]
             if unscored := fine.sumw[name][0] / fine.total(name)[0]:

@@ -105,8 +105,8 @@ def precision_recall(
             cuts = np.minimum(np.arange(len(recall)), last)
             text = f"{label}AP = {area}"
             main.step(recall, band.values[cuts], where="post", color=colour, label=text)
-            ends = band.interval[:, cuts]
-            main.fill_between(recall, *ends, step="post", color=colour, alpha=0.2, lw=0)
+            low, high = band.interval[:, cuts]
+            main.fill_between(recall, low, high, step="post", color=colour, alpha=0.2, lw=0)
         for index, share in enumerate({round(scan.prevalence, 4) for scan, _, _ in traces}):
             label = "" if index else "Chance"
             main.plot([0, 1], [share, share], ":", color="grey", lw=1.3, label=label)

@@ -5,9 +5,11 @@ from matplotlib import pyplot
 from matplotlib.offsetbox import AnchoredOffsetbox
 
 import hepfit as hf
+from hepfit.errors import HepfitWarning
 from hepfit.plot.canvas import finish, panels, styled
 from hepfit.plot.drawing import Drawing, save_drawings
 from hepfit.plot.labels import label_problem, safe
+from hepfit.plot.numbers import per_bin, pvalue_text
 from hepfit.plot.style import Style
 
 EXPERIMENTS = [None, "ATLAS", "CMS", "LHCb", "ALICE", "DUNE"]
@@ -104,3 +106,33 @@ def test_files_are_the_same_on_a_rerun_and_have_no_type_3_fonts(curve, tmp_path)
         ).read_bytes()
     assert b"/Type3" not in (tmp_path / "a.pdf").read_bytes()
     assert pyplot.get_fignums() == []
+
+
+def test_a_failing_plot_warns_and_spares_the_others(curve, tmp_path):
+    jobs = [
+        (tmp_path / "bad", Drawing("", lambda style: 1 / 0)),
+        (tmp_path / "good", Drawing("", lambda style: hf.plot.roc(curve, style=style))),
+    ]
+    with pytest.warns(HepfitWarning, match="bad could not be drawn: ZeroDivisionError"):
+        save_drawings(jobs, Style(formats=("png",)))
+    assert {path.name for path in tmp_path.iterdir()} == {"bad.png", "good.png"}
+
+
+def test_the_box_keeps_off_the_inside_of_a_stack():
+    with styled(None) as style:
+        figure, (ax,) = panels(None)
+        ax.stairs([9, 9], [0, 1, 2], fill=True)
+        ax.set(xlim=(0, 2), yscale="log", ylim=(0.1, 10))
+        finish(ax, style, box=["a line of text"] * 3)
+    figure.draw_without_rendering()
+    (box,) = ax.findobj(AnchoredOffsetbox)
+    frame = box.get_window_extent()
+    assert frame.y0 > ax.transData.transform((1, 9))[1] or frame.x0 > ax.bbox.x1
+
+
+def test_numbers_keep_their_digits_and_powers_of_ten():
+    assert [pvalue_text(p) for p in (0.04, 0.9996)] == ["p = 0.040", "p > 0.999"]
+    assert per_bin("Events", 1.5e9, "eV") == r"Events / 1.5×$\mathregular{10^{9}}$ eV"
+    figure, ax = hf.plot.histogram((np.array([1.0, 2.0]), np.array([0, 2e-9, 4e-9])))
+    figure.draw_without_rendering()
+    assert ax.xaxis.get_major_formatter().get_offset() == r"×$\mathregular{10^{−9}}$"
