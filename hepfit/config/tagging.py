@@ -61,7 +61,9 @@ class PairPointEntry(Section):
 class ScorePairEntry(Section):
     scores: tuple[str, str]
     """The scores on the x and y axes, such as CvL and CvB."""
-    working_points: dict[str, PairPointEntry] = Field(default_factory=dict, max_length=MAX_PAIR_POINTS)
+    working_points: dict[str, PairPointEntry] = Field(
+        default_factory=dict, max_length=MAX_PAIR_POINTS
+    )
     """Cuts on both scores."""
 
 
