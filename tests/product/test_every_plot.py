@@ -1,8 +1,8 @@
 import matplotlib as mpl
 import numpy as np
 import pytest
-import yaml
 from matplotlib import pyplot
+from ruamel.yaml import YAML
 
 import hepfit as hf
 
@@ -49,7 +49,7 @@ classifiers:
 @pytest.fixture(scope="module")
 def calls(demo_files):
     """Each plot's positional arguments and keywords."""
-    config = yaml.safe_load(CONFIG)
+    config = YAML(typ="safe").load(CONFIG)
     for sample in config["samples"].values():
         sample["files"] = str(demo_files / sample["files"])
     rng = np.random.default_rng(1)

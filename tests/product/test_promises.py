@@ -88,7 +88,7 @@ def contains(new, old):
 
 def test_a_folder_of_format_1_opens_whole_and_redraws(tmp_path):
     run = hf.load(HERE / "format_1")
-    assert len({block for block, _, _ in run.entries()}) == 7
+    assert len({block for block, _, _ in run.entries()}) == 8
     hf.save(run, tmp_path, style={"formats": ["png"]})
     old, new = (
         json.loads((f / "results.json").read_bytes()) for f in (HERE / "format_1", tmp_path)
