@@ -82,16 +82,12 @@ def bin_number(keys: Keys, shift: int) -> Keys:
 
 def shift_for(sorted_keys: Keys, max_bins: int, at_least: int = 0) -> int:
     """The smallest shift that leaves these keys in at most ``max_bins`` bins."""
-
-    def fits(shift: int) -> bool:
-        bins = bin_number(sorted_keys, shift)
-        return bool(np.count_nonzero(bins[1:] != bins[:-1]) < max_bins)
-
-    # A histogram that is already coarse seldom needs more than a bit or two more.
-    low, high = at_least, at_least
-    while not fits(high):
-        low, high = high + 1, min(high + 1 if at_least else high + 48, 62)
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (low, middle) if fits(middle) else (middle + 1, high)
-    return high
+    if len(sorted_keys) <= max_bins:
+        return at_least
+    # Two neighbours stay apart while a grid point, a multiple of 2**(shift + 1), lies between them
+    # or on one of them: that is, while this has a bit above ``shift``.
+    below, above = sorted_keys[:-1], sorted_keys[1:]
+    apart = (below - 1 ^ above).view(np.uint64)
+    apart *= below != above
+    apart.partition(-max_bins)
+    return max(at_least, int(apart[-max_bins]).bit_length() - 1)

@@ -17,12 +17,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 PARTS = Path(__file__).with_name("rejection_parts.py")
-PROGRAMS = ("read", "hepfit", "cold", "cached", "puma", "sklearn", "rdataframe")
+PROGRAMS = ("read", "hepfit", "cold", "cached", "suite", "puma", "sklearn", "rdataframe")
+OURS = PROGRAMS[1:5]
 TITLES = {
     "read": "only reading, uproot.iterate",
     "hepfit": "hepfit run --no-plots --no-cache",
     "cold": "hepfit run --no-plots, filling the cache",
     "cached": "hepfit run --no-plots, from the cache",
+    "suite": "hepfit run --no-plots --no-cache, every tagging study",
     "puma": "uproot + puma's calculate_rejection",
     "sklearn": "uproot + scikit-learn's roc_curve",
     "rdataframe": "RDataFrame, 10,000 bins",
@@ -38,6 +40,23 @@ classifiers:
     signal: b
     scores: {A: Jet_A, B: Jet_B, C: Jet_C}
     working_points: {eff70: {efficiency: 0.70}}
+"""
+# The files have no class probabilities; three scores in their place cost the same.
+SUITE = """\
+include: curves.yaml
+classifiers:
+  btag:
+    scores: {D: {probabilities: {b: Jet_A, c: 1 - Jet_B, light: 1 - Jet_C}, fractions: {c: 0.2}}}
+    reference: A
+    working_points: {eff60: {efficiency: 0.6}, eff77: {efficiency: 0.77}, eff85: {efficiency: 0.85}}
+    against:
+      pt: &pt {value: Jet_pt, bins: [30, 40, 50, 70, 100, 150, 250, 500]}
+      eta: &eta {value: abs(Jet_eta), bins: 5, range: [0, 2.5]}
+    efficiency_maps: {map: {variables: {pt: *pt, eta: *eta}}}
+    sculpting: {pt: *pt}
+    fraction_scans: {c: {working_point: eff70}}
+    pseudo_continuous: true
+    probabilities: true
 """
 
 
@@ -61,9 +80,11 @@ def measure(command, folder, cache):
 
 def run(program, options, folder):
     """The best time, the peak memory, and tagger A's light-jet rejection at 70%."""
-    if program in ("hepfit", "cold", "cached"):
-        command = [sys.executable, "-m", "hepfit", "run", "curves.yaml", "-o", "out", "--no-plots"]
-        command += ["--workers", options.workers, *["--no-cache"] * (program == "hepfit")]
+    if program in OURS:
+        config = "suite.yaml" if program == "suite" else "curves.yaml"
+        command = [sys.executable, "-m", "hepfit", "run", config, "-o", "out", "--no-plots"]
+        command += ["--workers", options.workers]
+        command += ["--no-cache"] * (program in ("hepfit", "suite"))
         command += [f"--set={change}" for change in options.set]
     else:
         python = options.root_python if program == "rdataframe" else sys.executable
@@ -73,7 +94,7 @@ def run(program, options, folder):
         for number in range(options.repeats + 1):
             runs.append(measure(command, folder, Path(caches, str(number * (program == "cold")))))
     seconds, megabytes, output = min(runs[1:])
-    if program in ("hepfit", "cold", "cached"):
+    if program in OURS:
         score = json.loads((folder / "out/results.json").read_text())["classifiers"]["btag"]
         output = score["scores"]["A"]["working_points"]["eff70"]["classes"]["light"]["rejection"]
     return seconds, megabytes, f"{float(output):.2f}" if str(output).strip() else ""
@@ -105,6 +126,7 @@ def main():
         write = [sys.executable, PARTS, "write", options.layout, str(options.scale)]
         subprocess.run(write, cwd=folder, check=True)
         (folder / "curves.yaml").write_text(CONFIG)
+    (folder / "suite.yaml").write_text(SUITE)
 
     print("| program | wall, s | over reading | peak memory, MB | light rejection |")
     print("|---|---|---|---|---|")
