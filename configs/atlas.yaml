@@ -16,7 +16,7 @@ classifiers:
       Graph: {fractions: {c: 0.2, tau: 0.05}}
     reference: Baseline              # ratio panels, with paired errors
     pseudo_continuous: true
-    probabilities: true
+    probability_distributions: true
     fraction_scans: {c: {working_point: eff77}}
     against:                         # at a fixed cut, and at flat efficiency in each bin
       pt: {value: pt_gev, bins: [20, 30, 40, 60, 85, 110, 140, 175, 250], label: 'Jet $p_T$', unit: GeV, working_points: [eff77]}

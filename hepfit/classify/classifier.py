@@ -57,7 +57,7 @@ class Classifier(Result):
     significance: dict[str, SignificanceScan] = Field(default_factory=dict)
     calibration: dict[str, Calibration] = Field(default_factory=dict)
     split: dict[str, Split] = Field(default_factory=dict)
-    probabilities: dict[str, Probabilities] = Field(default_factory=dict)
+    probability_distributions: dict[str, Probabilities] = Field(default_factory=dict)
     pseudo_continuous: PseudoContinuous | None = None
     # By the name given in the config:
     score_pairs: dict[str, ScorePair] = Field(default_factory=dict)

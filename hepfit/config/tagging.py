@@ -80,7 +80,7 @@ class TaggingKeys(Section):
     """Two scores that are cut on together."""
     pseudo_continuous: bool | list[str] = False
     """Each class's share between successive working points: all of them, or those listed."""
-    probabilities: bool = False
+    probability_distributions: bool = False
     """The distributions of the probabilities that the scores are made of."""
 
 

@@ -196,8 +196,8 @@ def _pseudo_continuous(setup: Setup) -> Steps[Fields]:
     return {"pseudo_continuous": PseudoContinuous(scores=scores)} if scores else {}
 
 
-def _probabilities(setup: Setup) -> Steps[Fields]:
-    if not setup.entry.probabilities:
+def _probability_distributions(setup: Setup) -> Steps[Fields]:
+    if not setup.entry.probability_distributions:
         return {}
     requests = {}
     for name, score in setup.scores.items():
@@ -208,7 +208,7 @@ def _probabilities(setup: Setup) -> Steps[Fields]:
                     ProbabilitySums, of, name, {"value": value}
                 )
     if not requests:
-        raise HepfitError("no score is made from probabilities", key=("probabilities",))
+        raise HepfitError("no score is made from probabilities", key=("probability_distributions",))
     found: dict[str, dict[str, dict[str, Any]]] = {}
     outside = dict.fromkeys(setup.scores, 0)
     for (name, output, of), part in (yield from read(requests)).items():
@@ -216,7 +216,7 @@ def _probabilities(setup: Setup) -> Steps[Fields]:
         if frozen := part.sums.freeze():
             found.setdefault(name, {}).setdefault(output, {})[of] = frozen
     return {
-        "probabilities": {name: Probabilities(outputs=outputs) for name, outputs in found.items()},
+        "probability_distributions": {name: Probabilities(outputs=outputs) for name, outputs in found.items()},
         "warnings": [
             f"{name}: {count} probabilities lie outside [0, 1], and are in no distribution"
             for name, count in outside.items()
@@ -232,5 +232,5 @@ STUDIES: list[Callable[[Setup], Steps[Fields]]] = [
     partial(_each, "fraction_scans", fraction_scan),
     partial(_each, "efficiency_maps", _efficiency_maps),
     partial(_each, "sculpting", _sculpting),
-    _probabilities,
+    _probability_distributions,
 ]

@@ -189,8 +189,8 @@ def probabilities(
     style: StyleLike = None,
 ) -> tuple[Figure, Any]:
     """A panel for each of a score's probabilities, or for the one ``output``, by true class."""
-    score = one_name(score, classifier.probabilities, "score")
-    outputs = classifier.probabilities[score].outputs
+    score = one_name(score, classifier.probability_distributions, "score")
+    outputs = classifier.probability_distributions[score].outputs
     names = list(outputs) if output is None else [one_name(output, outputs, "output")]
     colours = looks.class_colours(classifier)
     with styled(style) as style:
@@ -245,5 +245,5 @@ def drawings(result: Classifier) -> Iterator[Drawing]:
         for of, point in dict.fromkeys((of, point) for of, point, *_ in spectra.spectra()):
             draw = partial(sculpting, result, name, of=of, working_point=point)
             yield Drawing(joined("sculpting", name, of, point), draw)
-    for score in result.probabilities:
+    for score in result.probability_distributions:
         yield Drawing(joined("probabilities", score), partial(probabilities, result, score))

@@ -56,7 +56,7 @@ classifiers:
     sculpting: {pt: *pt}
     fraction_scans: {c: {working_point: eff70}}
     pseudo_continuous: true
-    probabilities: true
+    probability_distributions: true
 """
 
 

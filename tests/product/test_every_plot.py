@@ -36,7 +36,7 @@ classifiers:
     reference: Deep
     working_points: {half: {efficiency: 0.5}}
     pseudo_continuous: true
-    probabilities: true
+    probability_distributions: true
     fraction_scans: {c: {working_point: half, values: [0.05, 0.3]}}
     against: {eta: &eta {value: eta, bins: [-2, 0, 2]}}
     efficiency_maps: {map: {variables: {eta: *eta, pt: {value: pt, bins: [0, 5.0e+4, 1.0e+6]}}}}

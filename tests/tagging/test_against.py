@@ -177,7 +177,7 @@ def test_curves_are_the_input_of_fits(quietly):
         ({"against": {"pt": {"value": "pt", "bins": 500, "range": [0, 1]}}}, "at most 200 bins"),
         ({"against": PT, "working_points": {}}, "needs the classifier to have working_points"),
         ({"fraction_scans": {"c": {"working_point": "eff"}}}, "no score has 'c'"),
-        ({"probabilities": True}, "no score is made from probabilities"),
+        ({"probability_distributions": True}, "no score is made from probabilities"),
         ({"pseudo_continuous": ["L"]}, "no working point 'L'"),
         ({"score_pairs": {"p": {"scores": ["one", "one"]}}}, "two different scores"),
     ],

@@ -72,7 +72,7 @@ def xbb(tmp_path_factory, quietly):
         "sculpting": {"mass": mass},
         "score_pairs": {"pair": {"scores": ["X", "other"]}},
         "pseudo_continuous": True,
-        "probabilities": True,
+        "probability_distributions": True,
     }
     stack = {"data": "train", "simulation": "test", "classes": entry["classes"], **mass}
     config = {

@@ -143,10 +143,10 @@ def test_two_score_working_points(classify, jets):
 def test_probabilities_keep_one_and_leave_out_sentinels(classify, jets):
     pb = np.r_[np.ones(100), np.full(50, -1.0), jets["T_pb"][150:]]
     score = {"fractions": {"c": 0.2}, "missing": [-1]}
-    result = classify(jets | {"T_pb": pb}, "w", scores={"T": score}, probabilities=True)
+    result = classify(jets | {"T_pb": pb}, "w", scores={"T": score}, probability_distributions=True)
     chosen = (jets["Jet_hadronFlavour"] == 4) & (pb >= 0)
     for output, values in {"b": pb, "light": jets["T_pu"]}.items():
         expected = np.histogram(values[chosen], 40, (0, 1), weights=jets["w"][chosen])[0]
-        assert result.probabilities["T"].histogram(output, "c").values == pytest.approx(expected)
+        assert result.probability_distributions["T"].histogram(output, "c").values == pytest.approx(expected)
         mean = np.average(values[chosen], weights=jets["w"][chosen])
-        assert result.probabilities["T"].outputs[output]["c"].mean == pytest.approx(mean)
+        assert result.probability_distributions["T"].outputs[output]["c"].mean == pytest.approx(mean)
