@@ -18,7 +18,8 @@ from hepfit.config.tagging import Choice, MapEntry, ScorePairEntry, SculptingEnt
 from hepfit.errors import HepfitError, known_name, under
 from hepfit.pipeline.classifier_setup import Fields, Setup
 from hepfit.pipeline.steps import Steps, read, together
-from hepfit.pipeline.tagging_curves import against, fraction_scan
+from hepfit.pipeline.tagging_against import against
+from hepfit.pipeline.tagging_fractions import fraction_scan
 from hepfit.pipeline.tagging_setup import (
     announced,
     axis_of,
@@ -216,7 +217,9 @@ def _probability_distributions(setup: Setup) -> Steps[Fields]:
         if frozen := part.sums.freeze():
             found.setdefault(name, {}).setdefault(output, {})[of] = frozen
     return {
-        "probability_distributions": {name: Probabilities(outputs=outputs) for name, outputs in found.items()},
+        "probability_distributions": {
+            name: Probabilities(outputs=outputs) for name, outputs in found.items()
+        },
         "warnings": [
             f"{name}: {count} probabilities lie outside [0, 1], and are in no distribution"
             for name, count in outside.items()

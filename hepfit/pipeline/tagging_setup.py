@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from hepfit.classify.tagging.efficiencies import Axis
+from hepfit.classify.working_points import Target
 from hepfit.config.regressions import Variable
 from hepfit.config.tagging import Choice
 from hepfit.data.request import Filled, Request
@@ -31,6 +32,13 @@ def scores_and_points(setup: Setup, choice: Choice) -> tuple[list[str], list[str
         chosen(choice.scores, setup.scores, "score", "scores"),
         chosen(choice.working_points, setup.points, "working point", "working_points"),
     )
+
+
+def flat_targets(setup: Setup, score: str, points: Collection[str]) -> dict[str, Target]:
+    """The points that can be found anew in a slice: those by efficiency or mistag rate."""
+    return {
+        key: target for key, target in setup.targets[score].items() if key in points and target.of
+    }
 
 
 def oriented_thresholds(

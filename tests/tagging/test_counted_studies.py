@@ -147,6 +147,10 @@ def test_probabilities_keep_one_and_leave_out_sentinels(classify, jets):
     chosen = (jets["Jet_hadronFlavour"] == 4) & (pb >= 0)
     for output, values in {"b": pb, "light": jets["T_pu"]}.items():
         expected = np.histogram(values[chosen], 40, (0, 1), weights=jets["w"][chosen])[0]
-        assert result.probability_distributions["T"].histogram(output, "c").values == pytest.approx(expected)
+        assert result.probability_distributions["T"].histogram(output, "c").values == pytest.approx(
+            expected
+        )
         mean = np.average(values[chosen], weights=jets["w"][chosen])
-        assert result.probability_distributions["T"].outputs[output]["c"].mean == pytest.approx(mean)
+        assert result.probability_distributions["T"].outputs[output]["c"].mean == pytest.approx(
+            mean
+        )
