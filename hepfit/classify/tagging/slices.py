@@ -97,8 +97,12 @@ class SliceLevels:
             self.nan += int(np.count_nonzero(np.isnan(columns["x"])))
         else:
             # Most of a background fails in every blend, and need not be blended.
-            fails = np.maximum(columns["first"], columns["last"]) < self._thresholds.min()
-            self.sums[:, :, 1] += weight_sums(fails, weight)[:, None]
+            first, last = columns["first"], columns["last"]
+            bottom = self._thresholds == -np.inf
+            loosest = self._thresholds.min(where=~bottom, initial=np.inf)
+            fails = (np.maximum(first, last) < loosest) & (np.minimum(first, last) > -np.inf)
+            level = 1 + bottom.sum(axis=1)
+            self.sums[:, np.arange(len(level)), level] += weight_sums(fails, weight)[:, None]
             rows = np.flatnonzero(~fails)
             columns = {name: values[rows] for name, values in columns.items()}
             weight = None if weight is None else weight[rows]
@@ -164,9 +168,11 @@ def levels(thresholds: Floats, score: Floats) -> NDArray[np.intp]:
         for threshold in thresholds:
             level += score > threshold
     else:
-        # Most of a background fails the loosest threshold, and needs no search.
-        rows = np.flatnonzero(score > thresholds[0])
-        level[rows] += np.searchsorted(thresholds, score[rows])
+        # Most of a background fails the loosest threshold above −inf, and needs no search.
+        if bottom := int(np.count_nonzero(thresholds[:-1] == -np.inf)):
+            level += bottom * (score > -np.inf)
+        rows = np.flatnonzero(score > thresholds[bottom])
+        level[rows] += np.searchsorted(thresholds[bottom:], score[rows])
     return level
 
 
