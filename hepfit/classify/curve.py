@@ -146,9 +146,14 @@ def small_sample_factor(bins: ScoreBins, name: str) -> float:
     return entries / (entries - 1) if entries > 1 + 1e-9 else math.nan
 
 
+def is_reversed(curve: RocCurve, sigmas: float = 2) -> bool:
+    """Whether the AUC is far below 0.5, and not by chance."""
+    return curve.auc < 0.45 and not curve.auc + sigmas * curve.auc_error > 0.5
+
+
 def reversal_hint(curves: Collection[RocCurve]) -> Iterator[str]:
     """For a score that is far worse than chance against every background."""
-    if curves and all(c.auc < 0.45 and not c.auc + 2 * c.auc_error > 0.5 for c in curves):
+    if curves and all(map(is_reversed, curves)):
         yield (
             f"the AUC is {max(curve.auc for curve in curves):.3f}, far below 0.5: "
             "the classes may be swapped, or the score may need lower_is_signal"

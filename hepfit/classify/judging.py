@@ -8,7 +8,7 @@ import numpy as np
 
 from hepfit.classify.averages import AVERAGES, Averages, Influence, InfluenceSums
 from hepfit.classify.class_sums import ClassSums, Layout
-from hepfit.classify.curve import RocCurve, reversal_hint
+from hepfit.classify.curve import RocCurve, is_reversed
 from hepfit.classify.many import Average, ClassSplit, Multiclass, against_the_rest
 from hepfit.classify.matrix import Claims, Confusion
 from hepfit.classify.overtraining import Overtraining
@@ -100,6 +100,11 @@ class _Entries:
             for name, members in layout.groups.items()
             if 0 < len(set(members) & set(present)) < len(present)
         }
+        rest = {name: self._rest(name, [name]) for name in present}
+        pairs = {
+            name: {of: RocCurve.of(self.bins[name], name, of) for of in present if of != name}
+            for name in present
+        }
         errors = self.averages.errors(second)
         return Multiclass(
             confusion=Confusion.of(layout.labels, highest, None, self.beta),
@@ -108,20 +113,13 @@ class _Entries:
                 name: Average(auc=value, auc_error=error)
                 for name, value, error in zip(AVERAGES, self.averages.values, errors, strict=True)
             },
-            one_vs_rest={name: self._rest(name, [name]) for name in present},
-            one_vs_one={
-                name: {
-                    other: RocCurve.of(self.bins[name], name, other)
-                    for other in present
-                    if other != name
-                }
-                for name in present
-            },
+            one_vs_rest=rest,
+            one_vs_one=pairs,
             groups={name: self._rest(name, members) for name, members in groups.items()},
             group_confusion={name: self._merged(highest, name) for name in groups},
             members=groups,
             bins={name: self.bins[name] for name in (*present, *groups)},
-            warnings=(*warnings, *self._doubts(groups)),
+            warnings=(*warnings, *self._doubts(groups), *_mix_ups(rest, pairs)),
             **more,
         )
 
@@ -137,11 +135,7 @@ class _Entries:
         return Confusion.of([f"not {group}", group], Claims.exclusive(merged), group, self.beta)
 
     def _rest(self, name: str, members: Sequence[str]) -> RocCurve:
-        curve = RocCurve.of(against_the_rest(self.bins[name], name, members), name, f"not {name}")
-        hints = (
-            text.replace("need lower_is_signal", "be reversed") for text in reversal_hint([curve])
-        )
-        return curve.model_copy(update={"warnings": (*curve.warnings, *hints)})
+        return RocCurve.of(against_the_rest(self.bins[name], name, members), name, f"not {name}")
 
     def _doubts(self, groups: Mapping[str, Any]) -> Iterator[str]:
         if unscored := sum(own.unscored for own in self.sums.values()):
@@ -155,3 +149,20 @@ class _Entries:
             yield f"the curves and their averages leave out {', '.join(absent)}"
         for name in self.layout.groups.keys() - groups.keys():
             yield f"group '{name}' is left out: there are no entries in it, or none outside"
+
+
+def _mix_ups(
+    rest: Mapping[str, RocCurve], pairs: Mapping[str, Mapping[str, RocCurve]]
+) -> Iterator[str]:
+    """Against many classes together, a misplaced score has an AUC near 0.5; a pair shows it."""
+    for name, curves in pairs.items():
+        # Among many pairs, some are two standard errors low by chance.
+        if is_reversed(rest[name]) or any(is_reversed(c, sigmas=4) for c in curves.values()):
+            worst = min(curves.values(), key=lambda curve: curve.auc)
+            cause = "the scores may be in another order than the classes"
+            if all(curve.auc < 0.5 for curve in curves.values()):
+                cause = f"it may be reversed, or {cause}"
+            yield (
+                f"the score for '{name}' is higher for '{worst.background}' "
+                f"(AUC {worst.auc:.3f}): {cause}"
+            )

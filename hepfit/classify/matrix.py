@@ -12,6 +12,7 @@ from hepfit.classify.metrics import (
     METRICS,
     Outcomes,
     checked_beta,
+    macro_f1,
     matthews,
     matthews_interval,
     mean_interval,
@@ -89,8 +90,8 @@ class Claims:
 class Confusion(Result, Metrics):
     """``counts[predicted, actual]``, in the order of ``labels``.
 
-    Accuracy, balanced accuracy and MCC are those of the whole matrix. The other metrics are the
-    ``signal``'s, if there is one; ``classes`` has them for each class against the rest.
+    Accuracy, balanced accuracy, MCC and ``macro_f1`` are those of the whole matrix. The other
+    metrics are the ``signal``'s, if there is one; ``classes`` has them for each against the rest.
     ``baseline_accuracy`` is that of always guessing the largest class.
     """
 
@@ -99,6 +100,7 @@ class Confusion(Result, Metrics):
     threshold: float | dict[str, float] | None = None
     beta: float = 1.0
     baseline_accuracy: float
+    macro_f1: float | None = None
     counts: Array
     variances: Array
     totals: Array
@@ -171,8 +173,14 @@ class Confusion(Result, Metrics):
         rows["always the largest class"] = float(f"{self.baseline_accuracy:.4g}")
         if self.signal is not None:
             rows["share of signal"] = float(f"{self.balance[self.labels.index(self.signal)]:.4g}")
+        return rows | {title: self.cell(name) for name, title in self.titles().items()}
+
+    def titles(self) -> dict[str, str]:
+        """The metrics to show. Beside the F1 of one signal against the rest, a mean is clutter."""
         titles = metric_titles(self.beta)
-        return rows | {titles[name]: self.cell(name) for name in titles if name in self.intervals}
+        if self.signal is None or len(self.labels) > 2:
+            titles["macro_f1"] = "macro F1"
+        return {name: title for name, title in titles.items() if name in self.intervals}
 
     def tables(self) -> list[Table]:
         indices = range(min(len(self.labels), MAX_SHOWN))
@@ -295,4 +303,5 @@ def _overall(claims: Claims, classes: Sequence[Metrics]) -> dict[str, tuple[Any,
     if not claims.contested[1].any():
         matrices = claims.with_none()
         found["mcc"] = matthews(*matrices)[0], *matthews_interval(*matrices)
+        found["macro_f1"] = macro_f1(*matrices[..., :-1])
     return found

@@ -145,18 +145,41 @@ def matthews(counts: Floats, variances: Floats) -> tuple[Floats, Floats]:
 def matthews_interval(counts: Floats, variances: Floats) -> Interval:
     """That of an efficiency (1 + MCC)/2 with the same variance, which keeps a width at ±1."""
     value, variance = matthews(counts, variances)
-    entries = ratio(counts.sum(axis=0) ** 2, variances.sum(axis=0))
-    extreme = np.abs(np.abs(value) - 1) < 1e-12
-    share = (1 + np.where(extreme, np.sign(value), value)) / 2
-    trials = np.where(
-        extreme, 2 * np.fmin.reduce(entries), ratio(4 * share * (1 - share), variance)
-    )
+    low, high = _as_efficiency((1 + value) / 2, variance / 4, 2 * _fewest(counts, variances))
+    return 2 * low - 1, 2 * high - 1
+
+
+def macro_f1(counts: Floats, variances: Floats) -> tuple[Floats, Floats, Floats]:
+    """The plain mean of F1 over the classes that occur or are predicted, and its interval.
+
+    The matrices are [predicted, actual]; their last row is what no class claims.
+    """
+    size = counts.shape[1]
+    occurs = variances[:size].sum(axis=1) + variances.sum(axis=0) > 0
+    share = ratio(occurs, occurs.sum())
+    # Each class's weight in the mean, over the denominator of its F1.
+    scale = np.where(occurs, ratio(share, counts[:size].sum(axis=1) + counts.sum(axis=0)), 0)
+    terms = 2 * np.diagonal(counts) * scale
+    loss = terms * scale * occurs.sum()
+    slope = 2 * np.eye(size + 1, size) * scale - np.append(loss, 0)[:, None] - loss
+    value = np.where(occurs.any(), terms.sum(), np.nan)
+    trials = occurs.sum() * _fewest(counts, variances)
+    return value, *_as_efficiency(value, np.sum(variances * slope**2), trials)
+
+
+def _fewest(counts: Floats, variances: Floats) -> Any:
+    """The effective entries of the smallest actual class."""
+    return np.fmin.reduce(ratio(counts.sum(axis=0) ** 2, variances.sum(axis=0)))
+
+
+def _as_efficiency(value: Any, variance: Any, trials_at_ends: Any) -> Interval:
+    """The interval of an efficiency with this variance; outside [0, 1], value ± error."""
+    extreme = np.abs(np.abs(2 * value - 1) - 1) < 1e-12
+    share = np.where(extreme, np.round(value), value)
+    trials = np.where(extreme, trials_at_ends, ratio(share * (1 - share), variance))
     low, high = share_interval(share * trials, share * trials, trials, trials)
     bounded, error = trials > 0, np.sqrt(variance)
-    return (
-        np.where(bounded, 2 * low - 1, value - error),
-        np.where(bounded, 2 * high - 1, value + error),
-    )
+    return np.where(bounded, low, value - error), np.where(bounded, high, value + error)
 
 
 def known_metric(name: str, key: KeyPath = ()) -> str:

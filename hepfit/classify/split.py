@@ -12,7 +12,7 @@ from hepfit.classify.bins import ScoreBins
 from hepfit.classify.curve import RocCurve
 from hepfit.classify.labels import encode, refuse_class_columns, required_signal
 from hepfit.classify.matrix import Confusion, confusion_at
-from hepfit.classify.metrics import Outcomes, metric_titles
+from hepfit.classify.metrics import Outcomes
 from hepfit.classify.overtraining import Overtraining, overtraining_table
 from hepfit.classify.parts import Estimate, Spread, part_masks, part_title, spread_table, spreads
 from hepfit.classify.scan import average_precision
@@ -132,8 +132,7 @@ def overtraining_checks(
 def matrix_estimates(matrix: Confusion) -> Estimates:
     return {
         (name, title): Estimate(value=getattr(matrix, name), interval=matrix.intervals[name])
-        for name, title in metric_titles(matrix.beta).items()
-        if name in matrix.intervals
+        for name, title in matrix.titles().items()
     }
 
 

@@ -61,6 +61,7 @@ def test_scikit_learn_agrees(classes, negative):
     assert matrix.accuracy == theirs(sk.accuracy_score)
     assert matrix.balanced_accuracy == theirs(sk.balanced_accuracy_score)
     assert matrix.mcc == theirs(sk.matthews_corrcoef)
+    assert matrix.macro_f1 == theirs(sk.f1_score, average="macro")
     each = list(matrix.classes.values())
     assert [one.sensitivity for one in each] == theirs(sk.recall_score, average=None)
     assert [one.precision for one in each] == theirs(sk.precision_score, average=None)
@@ -89,6 +90,14 @@ def test_errors_are_the_derivatives_with_respect_to_the_weights(classes):
         assert (high - low) / 2 == pytest.approx(np.sqrt(counts @ slopes**2), rel=0.01), name
 
 
+@pytest.mark.filterwarnings("ignore:class .* has no entries")
+def test_macro_f1_counts_a_class_that_is_only_predicted_and_none_that_is_absent():
+    actual, predicted = [0, 0, 0, 1, 1, 1], [0, 0, 2, 1, 1, 0]
+    matrix = hf.confusion(actual, predicted, labels=range(4))
+    assert matrix.macro_f1 == pytest.approx((4 / 6 + 4 / 5 + 0) / 3)
+    assert "macro F1" in repr(matrix)
+
+
 def test_undefined_is_not_zero():
     with pytest.warns(hf.HepfitWarning, match="no better than always guessing '0'"):
         matrix = hf.confusion([0, 0, 0, 1], [0, 0, 0, 0], [0.1, 0.2, 0.3, 0.1])
@@ -102,7 +111,7 @@ def test_undefined_is_not_zero():
 
 def test_a_perfect_matrix_keeps_a_width():
     matrix = hf.confusion([0, 1] * 50, [0, 1] * 50)
-    for name in ("accuracy", "balanced_accuracy", "f1", "mcc"):
+    for name in ("accuracy", "balanced_accuracy", "f1", "mcc", "macro_f1"):
         low, high = matrix.intervals[name]
         assert 0.9 < low < 0.995
         assert high == 1

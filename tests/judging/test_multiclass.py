@@ -155,9 +155,9 @@ def test_columns_are_matched_to_their_classes():
 
 def test_columns_in_the_wrong_order_draw_a_hint():
     actual, scores, _ = draw()
-    with pytest.warns(hf.HepfitWarning, match="far below 0.5|no better|several highest") as caught:
+    with pytest.warns(hf.HepfitWarning, match="is higher for|no better|several highest") as caught:
         hf.multiclass(actual, scores[:, ::-1])
-    assert any("far below 0.5" in str(one.message) for one in caught)
+    assert any("is higher for" in str(one.message) for one in caught)
 
 
 def test_an_absent_class_is_left_out():
@@ -185,3 +185,32 @@ def test_an_absent_class_is_left_out():
 def test_bad_input(scores, options, message):
     with pytest.raises(hf.HepfitError, match=message):
         hf.multiclass([0, 1, 2], scores, **options)
+
+
+def test_scores_in_the_wrong_order_or_direction_are_named():
+    rng = np.random.default_rng(0)
+    actual = rng.integers(0, 20, 4000)
+    scores = rng.normal(size=(4000, 20)) + 3 * np.eye(20)[actual]
+    assert not hf.multiclass(actual, scores).warnings
+    scores[:, [2, 3]] = scores[:, [3, 2]]
+    scores[:, 7] *= -1
+    with pytest.warns(hf.HepfitWarning):
+        two, three, seven = hf.multiclass(actual, scores).warnings
+    pair = np.isin(actual, (2, 3))
+    auc = sk.roc_auc_score(actual[pair] == 2, scores[pair, 2])
+    assert two.startswith(f"the score for '2' is higher for '3' (AUC {auc:.3f}): the scores may")
+    assert three.startswith("the score for '3' is higher for '2'")
+    assert seven.startswith("the score for '7'")
+    assert "may be reversed" in seven
+
+
+@pytest.mark.filterwarnings("ignore:.*no better than")
+def test_macro_f1_counts_the_unclaimed_as_missed():
+    actual, scores, weight = draw()
+    predicted = np.where(scores.max(axis=1) > 0.5, scores.argmax(axis=1), -1)
+    expected = sk.f1_score(
+        actual, predicted, labels=range(4), average="macro", sample_weight=weight
+    )
+    found = hf.multiclass(actual, scores, weight, threshold=0.5).at_threshold
+    assert found.unclaimed.all()
+    assert found.macro_f1 == pytest.approx(expected, abs=1e-10)
