@@ -47,6 +47,12 @@ class Yields(Record):
         for name in self.background_yield if isinstance(self.background_yield, dict) else ():
             known_name(name, backgrounds, "background", ("background_yield", name))
 
+    def unstated(self, signal: str, backgrounds: Sequence[str]) -> list[str]:
+        """The classes whose sums of weights serve as their yields."""
+        given = {} if self.background_yield is None else self.background_yield
+        rest = [name for name in backgrounds if isinstance(given, dict) and name not in given]
+        return [signal, *rest] if self.signal_yield is None else rest
+
 
 class Optimum(Record):
     """The highest significance, with the error from the samples' size, and the yields there."""
@@ -161,7 +167,13 @@ def significance(
     span = range or bins.display_range()
     kept = np.isin(cuts, outline(bins, [signal, *backgrounds], span))
     kept[[-1, *(top for _, _, top in curves.values())]] = True
-    warning = f"the floor on the background sets the best threshold for {' and '.join(floored)}"
+    warnings = []
+    if 0 < len(unstated := yields.unstated(signal, backgrounds)) <= len(backgrounds):
+        sums = ", ".join(f"{bins.total(name)[0]:.4g} for {name}" for name in unstated)
+        warnings.append(f"only some yields are given, so sums of weights are taken: {sums}")
+    if floored:
+        formula_names = " and ".join(floored)
+        warnings.append(f"the floor on the background sets the best threshold for {formula_names}")
     return SignificanceScan(
         yields=yields,
         best=best,
@@ -174,7 +186,7 @@ def significance(
             name: Band(values=z[kept], interval=np.array([z - error, z + error])[:, kept])
             for name, (z, error, _) in curves.items()
         },
-        warnings=(warning,) if floored else (),
+        warnings=tuple(warnings),
     )
 
 

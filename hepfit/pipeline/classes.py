@@ -11,7 +11,7 @@ from hepfit.data.request import Accumulator, Request
 from hepfit.data.sample import given
 from hepfit.errors import HepfitError
 from hepfit.expr import enclosed
-from hepfit.pipeline.steps import Steps, read
+from hepfit.pipeline.steps import Context, Steps, read
 
 
 def resolved_classes(
@@ -76,6 +76,22 @@ class TrueClasses:
         if not (sample := for_class or for_score or self._selection.sample):
             raise HepfitError(f"class '{of}' has no sample: give one to it, or to all classes")
         return sample
+
+    def unscaled(self, context: Context, as_yields: bool = False) -> list[str]:
+        """A warning where the classes' sums of weights count, and a cross-section is not in them.
+
+        It cancels among the classes of one sample, unless their sums are taken ``as_yields``.
+        """
+        scores: list[str | None] = [*self._score_samples]
+        for score in scores or [None]:
+            samples = dict.fromkeys(self.sample_of(of, score) for of in self.classes)
+            stated = [n for n in samples if context.config.samples[n].cross_section is not None]
+            if stated and (as_yields or len(samples) > 1):
+                return [
+                    f"the cross_section of {', '.join(stated)} scales only stacks: here each class "
+                    "counts by its sum of weights, so give it a weight or a yield"
+                ]
+        return []
 
     def overlaps(self) -> Steps[list[str]]:
         """Warnings on the entries that are in two classes, in any of the samples."""

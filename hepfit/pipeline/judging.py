@@ -34,7 +34,7 @@ def _thresholds(setup: Setup) -> Steps[Fields]:
         with under("significance"):
             entry.significance.check_names(setup.backgrounds)
     yield from read({})
-    fields: Fields = {"warnings": []}
+    fields: Fields = {"warnings": _unscaled(setup)}
     for name, score in setup.results.items():
         for field, study in _asked(setup, score) if score.roc else ():
             # What only the entries reveal should not cost the rest of the run.
@@ -54,6 +54,15 @@ def _thresholds(setup: Setup) -> Steps[Fields]:
                 found = Confusions(title="Best thresholds", points=points, note=note)
                 fields.setdefault("best", {})[name] = found
     return fields
+
+
+def _unscaled(setup: Setup) -> list[str]:
+    entry, yields = setup.entry, setup.entry.significance
+    mixed = any((entry.confusion, entry.scan, entry.best, entry.calibration, entry.split))
+    as_yields = bool(yields and yields.unstated(setup.signal, setup.backgrounds))
+    # One yield for several backgrounds is shared among them by their sums of weights.
+    shared = yields and len(setup.backgrounds) > 1 and not isinstance(yields.background_yield, dict)
+    return setup.unscaled(setup.context, as_yields) if mixed or as_yields or shared else []
 
 
 def _sides(score: ScoreResult) -> tuple[Any, str, list[str]]:

@@ -33,6 +33,7 @@ def steps(entry: MulticlassEntry, context: Context) -> Steps[Multiclass]:
     filled, warnings = yield from together(both)
 
     warnings += [f"{of}: {text}" for of in layout.labels for text in filled[of].warnings]
+    warnings += truth.unscaled(context)
     parts: dict[str, dict[str, ClassSums]] = {}
     cuts: dict[str | None, str] = {}
     if entry.split is not None:

@@ -108,3 +108,51 @@ def test_a_study_that_repeats_events_says_so(study, what):
     points = {"half": {"efficiency": 0.5}}
     result = hf.classifier(columns, **TWO, scores={"A": "A"}, working_points=points, **study)
     assert any(text.startswith(f"{what} is per object") for text in result.all_warnings())
+
+
+@pytest.mark.parametrize(
+    ("other", "study", "said"),
+    [
+        ("two", {"scan": True}, True),
+        ("two", {"significance": {"signal_yield": 5, "background_yield": 900}}, False),
+        ("two", {}, False),
+        ("one", {"scan": True}, False),
+        ("one", {"significance": True}, True),
+    ],
+)
+def test_a_cross_section_that_is_not_applied_is_named_where_it_matters(other, study, said):
+    columns = {"label": np.arange(400) % 2, "A": np.random.default_rng(1).random(400)}
+    samples = {name: {"files": columns, "cross_section": 3} for name in ("one", "two")}
+    entry = {"sample": "one", "classes": {"s": "label", "b": {"sample": other, "cut": "!label"}}}
+    run = hf.run(
+        {
+            "samples": samples,
+            "classifiers": {"x": entry | {"signal": "s", "scores": {"A": "A"}} | study},
+            "multiclass": {"x": entry | {"scores": {"s": "A", "b": "1 - A"}}},
+        }
+    )
+    found = [
+        any("scales only stacks" in text for text in block["x"].warnings)
+        for block in (run.classifiers, run.multiclass)
+    ]
+    assert found == [said, other == "two"]
+
+
+@pytest.mark.parametrize(
+    ("yields", "taken"),
+    [
+        ({}, None),
+        ({"signal_yield": 5, "background_yield": 90}, None),
+        ({"signal_yield": 5, "background_yield": {"b": 90}}, "100 for c"),
+        ({"signal_yield": 5}, "200 for b, 100 for c"),
+        ({"background_yield": 90}, "300 for s"),
+    ],
+)
+def test_yields_that_mix_with_sums_of_weights_are_named(yields, taken):
+    columns = {"label": np.tile([0, 0, 0, 1, 1, 2], 100), "A": np.arange(600.0)}
+    classes = {name: f"label == {code}" for code, name in enumerate("sbc")}
+    result = hf.classifier(
+        columns, classes=classes, signal="s", scores={"A": "A"}, significance=yields
+    )
+    found = [t.split(": ")[1] for t in result.significance["A"].warnings if "some yields" in t]
+    assert found == [taken] * bool(taken)
