@@ -98,7 +98,7 @@ class Engine:
             listing = self._listings[sample]
             portions = listing.portions()
             # Arrays in memory stay on this machine: sending them costs more than filling.
-            executor = Threads(self.workers) if portions[0].source.memory else self._connected()
+            executor = Threads(self.workers) if portions[0].source.memory else self.connect()
             entries = listing.rough_entries(portions)
             portions = split_up(portions, entries, executor.slots(), self._chunk_entries)
             plan = self._plan(sample, requests, listing)
@@ -118,7 +118,7 @@ class Engine:
     ) -> list[Answer]:
         """``function`` of each job, in order, where files would be read."""
         work = [partial(function, job) for job in jobs]
-        with self, closing(self._connected().run(work, partial(self.progress, what))) as results:
+        with self, closing(self.connect().run(work, partial(self.progress, what))) as results:
             return list(results)
 
     @cached_property
@@ -128,7 +128,7 @@ class Engine:
     def _cache_for(self, listing: Listing) -> Cache | None:
         return self._cache if any(source.identity for source in listing.sources) else None
 
-    def _connected(self) -> Executor:
+    def connect(self) -> Executor:
         if self._executor is None and self._scheduler is None and self._client is None:
             self._executor = Threads(self.workers)
         elif self._executor is None:

@@ -88,6 +88,7 @@ def execute(
         if folder:
             folder.check_writable(store.main_files(checked.config.exports))
             earlier = earlier_run(folder) if only else None
+        engine.connect()  # a cluster's fault is not that of the first sample
         schedule.complete(progress)
     results = _collected(checked, schedule, engine.max_entries)
     unchanged: Sequence[str] = ()

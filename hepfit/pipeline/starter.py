@@ -142,7 +142,9 @@ def _filled_histograms(preview: Preview) -> list[tuple[str, str]]:
         bins, low, high = _binning(values)
         value = _scalar(quoted(name))
         text = f" {{sample: main, value: {value}, bins: {bins}, range: [{low}, {high}]}}"
-        (varying if len(values) and np.ptp(values) else constant).append((name, text))
+        # A particle's mass is constant but for rounding.
+        varies = len(values) and not np.allclose(values, values[0], rtol=1e-4, atol=0)
+        (varying if varies else constant).append((name, text))
         if len(varying) == _HISTOGRAMS:
             break
     return varying or constant[:1]

@@ -91,6 +91,11 @@ def test_init_finds_a_range_for_any_values(start, tmp_path, write_root, values):
     assert histogram.values.sum() == np.isfinite(values).sum()
 
 
+def test_init_passes_over_a_column_that_only_rounding_moves(start, tmp_path, write_root):
+    arrays = {"mass": np.array([0.10565836, 0.10565839]), "x": np.array([1.0, 2.0])}
+    assert list(start(write_root(tmp_path / "a.root", arrays)).histograms) == ["x"]
+
+
 def test_init_chooses_the_largest_tree(start, tmp_path):
     with uproot.recreate(tmp_path / "a.root") as file:
         for name, values in {"meta": [1.0], "a/b/nominal": [1.0, 2.0]}.items():

@@ -26,6 +26,7 @@ SAVED = {
     "comments": "# it's, a \"note\nx,y\n1.5,4\n#9,9\n-20.25,5\n1300,6\n# end\n",
     "savetxt": "# x y\n1.5e+00 4.0e+00\n-2.025e+01 5.0e+00\n1.3e+03 6.0e+00\n",
     "fortran": "  x        y\n  1.5D0    4\n−2.025D1   5\n  1.3D+3   6\n",
+    "categories": "kind,x,y\ntotal,1.5,4\nelastic,-20.25,5\ntotal,1300,6\n",
     "pandas index": ",x,y\n0,1.5,4\n1,-20.25,5\n2,1300,6\n",
     "text column": 'x,note,y\n1.5,"a, b",4\n-20.25,"two\nlines",5\n1300,,6\n',
 }
@@ -105,6 +106,8 @@ def test_columns_without_a_header_are_numbered(table, read):
         ("x,y\n1,2\n1_0,2\n", "'1_0' is not a number", None, None),
         ("x,y\n#DIV/0!,2\n1,2\n", "line 2.*not a number", None, None),
         ('x,y\n1,a\n2,"b\n3,c\n4,d\n5,e\n6,f\n', "line 3: a quote is never closed", None, None),
+        ("n,x\na,1\nb,2\nTotal,3\n", "line 4: 'Total' looks like a summary", None, None),
+        ("k;n;x\n1;a;1\n2;b;2\n;Summe:;3\n\n", "line 4: 'Summe:' looks like", None, None),
         ("x,x\n1,2\n", "several columns", None, None),
         ("x,t\nkg,x\n1,2\n", "several columns", None, None),
         ("t,x\nx,t\n1,2\n", "several columns", {"skip_rows": 1}, [1]),

@@ -20,6 +20,7 @@ Row = tuple[int, list[str]]  # the line's number, and its cells
 # A spreadsheet's #N/A or #DIV/0! in the first cell does not start a comment.
 _COMMENT = re.compile(r"\s*(#(?!N/A|[A-Z/0]+[!?])+|//|%(?=\s))\s*")
 _DECIMAL_COMMA = re.compile(r"(?<!\S)[-+−]?\d+,\d+([eE][-+]?\d+)?(?!\S)")
+_SUMMARY = re.compile(r"(?i)((grand |sub-?)?totale?s?|sum|summe|somme|gesamt|mean|average|Σ) ?:?")
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _SAMPLE_LINES = 50
 MAX_BYTES = 200_000_000  # a table takes some ten times its size in memory
@@ -70,6 +71,7 @@ class TextReader:
         self._rows = rows[header.stop :]
         headings = [rows[index][1] for index in header] or [self._commented_names(comments)]
         self._check_widths(headings[0])
+        self._refuse_totals()
         # A row of units, or a title as wide as the table, cannot be told from the row of names.
         self._places: dict[str, set[int]] = {}
         for heading in headings:
@@ -131,6 +133,18 @@ class TextReader:
                     f"{self._path}, line {line}: {len(cells)} cells between {self._delimiter!r}, "
                     f"but the header ({', '.join(names)[:80]}) has {width}. If the line is "
                     "no data, start it with #; if the table is misread, set delimiter or skip_rows"
+                )
+
+    def _refuse_totals(self) -> None:
+        """A spreadsheet's closing row would count as one more entry."""
+        if self._rows:
+            line, cells = self._rows[-1]
+            place, word = next((index, cell) for index, cell in enumerate(cells) if cell)
+            is_category = any(row[place : place + 1] == [word] for _, row in self._rows[:-1])
+            if _SUMMARY.fullmatch(word) and not is_category:
+                raise HepfitError(
+                    f"{self._path}, line {line}: '{word}' looks like a summary of the rows above. "
+                    "If it is, start the line with #; if it is data, label it otherwise"
                 )
 
     @cached_property
