@@ -10,6 +10,7 @@ from hepfit.errors import HepfitError, suggest, under
 from hepfit.histogram import bin_edges
 from hepfit.regression.moments import Moments
 from hepfit.regression.results import Against, BinnedSpread, Plane, Residuals, Spread
+from hepfit.regression.robust import heavy_tie
 from hepfit.regression.sums import MAX_AGAINST_BINS, AgainstSums, ResidualSums
 from hepfit.results import Floats
 from hepfit.stats.arrays import as_floats, finite_weights, flat_arrays
@@ -106,6 +107,12 @@ def judge(
         goodness |= _chi2(sums.kinds["pulls"].moments, n_parameters or 0, notes)
     if moments.mean({(2, 0): 1}) < 0:
         notes.append("negative weights make the variance negative, so there is no resolution")
+    beyond_rounding = whole.resolution > 1e-12 * sums.largest
+    if beyond_rounding and (tie := heavy_tie(sums.kinds["residual"].cells())):
+        notes.append(
+            f"{100 * tie[1]:.3g}% of the residuals are exactly {tie[0]:g}: with such ties the "
+            "quantiles and the core move in steps, and their errors do not hold"
+        )
     binned = {name: _against(name, *parts, notes) for name, parts in against.items()}
     actual_edges, predicted_edges, values = sums.plane.histogram()
     return Residuals(

@@ -75,6 +75,20 @@ def quantile_estimates(cells: Cells) -> dict[str, float]:
     return estimates
 
 
+def heavy_tie(cells: Cells) -> tuple[float, float] | None:
+    """A value at one of the three quantiles, and its share, if it pins the quantile.
+
+    That takes a share well above 1/√N, by which the cumulative distribution fluctuates.
+    """
+    least = 3 / math.sqrt(cells.effective_entries)
+    for fraction in (0.5, ONE_SIGMA_TAIL, 1 - ONE_SIGMA_TAIL):
+        value = cells.quantile(fraction)
+        tied = (cells.low == value) & (cells.high == value)
+        if (share := float(cells.weights[tied].sum() / cells.weights.sum())) > least:
+            return value, share
+    return None
+
+
 def _quantile_influence(cells: Cells, fraction: float) -> Floats:
     # 1/density is a difference of quantiles, with Hall and Sheather's bandwidth. It is taken in
     # Gaussian scores, which removes its bias for a Gaussian and keeps it inside (0, 1).

@@ -53,7 +53,7 @@ class SpreadSums:
             found["resolution"] = resolution = math.sqrt(variance)
             if moments.entries > 2:
                 found["resolution_error"] = variance and moments.error({(2, 0): 0.5}) / resolution
-        cells = self._cells()
+        cells = self.cells()
         found |= quantile_estimates(cells)
         return found | core_estimates(cells, found["median"], found["half_68"])
 
@@ -61,14 +61,14 @@ class SpreadSums:
         if not self.moments.sum_of_weights > 0:
             return None
         estimates: dict[str, Any] = self.estimates()
-        cells = self._cells()
+        cells = self.cells()
         edges = _shown_edges(cells, estimates["median"], estimates["half_68"])
         index = bin_index(edges, cells.centres)
         sums: Any = [np.bincount(index, w, len(edges) + 1) for w in (cells.weights, cells.squares)]
         histogram = Histogram.from_flow(edges, *sums, label=label, unit=unit, counted="Entries")
         return Distribution(**estimates, histogram=histogram)
 
-    def _cells(self) -> Cells:
+    def cells(self) -> Cells:
         bins = common_bins([self._ordered])
         return Cells(bins.lower, bins.upper, bins.sumw[0], bins.sumw2[0])
 

@@ -222,3 +222,12 @@ def test_undefined_numbers_are_nan():
 def test_bad_input_is_named(options, message):
     with pytest.raises(hf.HepfitError, match=message):
         hf.residuals(**{"actual": [1, 2, 3], "predicted": [1, 2, 4], **options})
+
+
+def test_ties_that_pin_a_quantile_are_named():
+    rng = np.random.default_rng(1)
+    actual, residual = rng.integers(10, 50, 5000), rng.normal(0, 1.3, 5000)
+    share = 100 * np.mean(residual.round() == 0)
+    with pytest.warns(hf.HepfitWarning, match=f"{share:.3g}% of the residuals are exactly 0"):
+        hf.residuals(actual, actual + residual.round())
+    assert not hf.residuals(actual, actual + residual.round(2)).warnings
