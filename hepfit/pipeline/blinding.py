@@ -4,10 +4,12 @@ A window belongs to the data, not to the fit that names it: it holds for every h
 the same quantity with the same selection.
 """
 
+import fnmatch
+import glob
 import math
 import os
-from collections.abc import Hashable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,16 +17,26 @@ from hepfit.config.fits import Efficiency, Points
 from hepfit.config.histograms import HistogramEntry
 from hepfit.config.schema import Config
 from hepfit.data.summary import SampleSummary
+from hepfit.errors import HepfitError
+from hepfit.expr.definitions import Resolver
+from hepfit.expr.nodes import Node
+from hepfit.fitting.observations.base import overlapping
 from hepfit.fitting.records import Window
 from hepfit.histogram import Histogram
 
 Source = HistogramEntry | Points | Efficiency
 
 
+class _Reading(NamedTuple):
+    """What a source takes from its sample's files."""
+
+    quantity: tuple[Node | str, ...]
+    conditions: frozenset[Node | str]
+
+
 def blind_windows(source: Source, config: Config) -> tuple[Window, ...]:
     """The windows that any fit of the config blinds in this data."""
-    identity = _identity(source, config)
-    found = {w for other, w in _declared(config) if _identity(other, config) == identity}
+    found = {window for other, window in _declared(config) if _same_data(source, other, config)}
     return tuple(sorted(found))
 
 
@@ -35,19 +47,18 @@ def blinded(histogram: Histogram, entry: HistogramEntry, config: Config) -> Hist
     """
     if not (windows := blind_windows(entry, config)):
         return histogram
-    low, high = histogram.edges[:-1], histogram.edges[1:]
-    # An edge that misses a window's end by rounding alone does not overlap it.
-    slack = 1e-9 * (high - low)
-    hidden = np.any(
-        [(low + slack < end) & (high - slack > start) for start, end in windows], axis=0
-    )
+    hidden = overlapping(histogram.edges, windows)
     flows = ("underflow", "overflow", "underflow_variance", "overflow_variance")
     fields: dict[str, Any] = dict(histogram) | dict.fromkeys(flows, math.nan) | {"blind": windows}
     for name in ("values", "variances"):
         fields[name] = np.where(hidden, np.nan, fields[name])
+    stacked = {
+        f"stacks.{name}": HistogramEntry(sample=one.data, value=one.value, cut=one.cut, bins=1)
+        for name, one in config.stacks.items()
+    }
     exposed = [
         name
-        for name, other in config.histograms.items()
+        for name, other in (config.histograms | stacked).items()
         if _may_share_events(other, entry, config) and not blind_windows(other, config)
     ]
     if exposed:
@@ -58,11 +69,15 @@ def blinded(histogram: Histogram, entry: HistogramEntry, config: Config) -> Hist
 
 
 def _may_share_events(one: HistogramEntry, other: HistogramEntry, config: Config) -> bool:
-    if one.sample not in config.samples or other.sample not in config.samples:
+    if not _share_files(one.sample, other.sample, config):
         return False
-    if one.value == other.value:
-        return _files(one.sample, config) == _files(other.sample, config)
-    return _origin(one, config) == _origin(other, config)
+    mine, theirs = (_reading(entry, config, resolved=True) for entry in (one, other))
+    return (
+        one.value == other.value
+        or mine.quantity == theirs.quantity
+        or mine.conditions == theirs.conditions
+        or config.samples[str(one.sample)].cut == config.samples[str(other.sample)].cut
+    )
 
 
 def withheld(summaries: Mapping[str, SampleSummary], config: Config) -> dict[str, SampleSummary]:
@@ -73,7 +88,7 @@ def withheld(summaries: Mapping[str, SampleSummary], config: Config) -> dict[str
             continue
         sample = config.samples[source.sample]
         for name, summary in kept.items():
-            if _files(name, config) == _files(source.sample, config):
+            if _share_files(name, source.sample, config):
                 kept[name] = _without_totals(summary, source.cut is None and sample.cut is None)
     return kept
 
@@ -111,31 +126,67 @@ def _declared(config: Config) -> Iterator[tuple[Source, Window]]:
             yield from ((source, window) for window in fit.blind)
 
 
-def _identity(source: Source, config: Config) -> Hashable:
-    if isinstance(source, Efficiency) or source.sample is None:
-        return source.file, source.object
-    quantity = (source.x, source.y) if isinstance(source, Points) else source.value
-    return _origin(source, config), "".join(repr((quantity, source.cut)).split())
+def _same_data(one: Source, other: Source, config: Config) -> bool:
+    """Whether both hold the same quantity with the same selection, however that is written."""
+    if isinstance(one, Efficiency) or isinstance(other, Efficiency) or one.file or other.file:
+        return _stored(one) is not None and _stored(one) == _stored(other)
+    # Samples that define a name differently, as for two calibrations, still show the same peak.
+    return _share_files(one.sample, other.sample, config) and any(
+        _reading(one, config, resolved) == _reading(other, config, resolved)
+        for resolved in (False, True)
+    )
 
 
-def _origin(source: HistogramEntry | Points, config: Config) -> Hashable:
-    """Samples under two names are the same if they select the same events."""
-    if source.sample not in config.samples:
-        return None
-    return _files(source.sample, config), "".join(str(config.samples[source.sample].cut).split())
+def _stored(source: Source) -> tuple[str, str] | None:
+    return None if source.file is None else (os.path.normpath(source.file), _name(source.object))
 
 
-def _files(sample: str, config: Config) -> Hashable:
-    """With the tree, since data and simulation may share a file. One left out is the only one."""
-    own = config.samples[sample]
-    trees = [
-        other.tree for other in config.samples.values() if _paths(other.files) == _paths(own.files)
-    ]
-    return _paths(own.files), None if None in trees else str(own.tree).split(";")[0].strip("/")
+def _name(in_file: str | None) -> str:
+    return str(in_file).split(";")[0].strip("/")
 
 
-def _paths(files: Any) -> Hashable:
-    files = [files] if isinstance(files, str) else files
-    if isinstance(files, list | tuple):
-        return frozenset(os.path.normpath(str(path)) for path in files)
-    return id(files)
+def _reading(source: HistogramEntry | Points, config: Config, resolved: bool) -> _Reading:
+    sample = config.samples[str(source.sample)]
+    resolve = Resolver(sample.define if resolved else {}, str.isidentifier)
+
+    def meaning(text: Any) -> Node | str:
+        try:
+            return resolve(str(text))
+        except HepfitError:  # a column's odd name, or a mistake that its own entry reports
+            return "".join(str(text).split())
+
+    conditions, pending = set(), [meaning(cut) for cut in (sample.cut, source.cut) if cut]
+    while pending:
+        if isinstance(cut := pending.pop(), Node) and cut.operation == "&&":
+            pending += cut.arguments
+        else:
+            conditions.add(cut)
+    quantity = (source.x, source.y) if isinstance(source, Points) else (source.value,)
+    return _Reading(tuple(map(meaning, quantity)), frozenset(conditions))
+
+
+def _share_files(first: str | None, second: str | None, config: Config) -> bool:
+    """And the tree, since data and simulation may share a file. One left out is the only one."""
+    if first not in config.samples or second not in config.samples:
+        return False
+    if first == second:
+        return True
+    one, other = config.samples[first], config.samples[second]
+    if one.tree is not None and other.tree is not None and _name(one.tree) != _name(other.tree):
+        return False
+    mine, theirs = _paths(one.files), _paths(other.files)
+    return one.files is other.files or _any_match(mine, theirs) or _any_match(theirs, mine)
+
+
+def _paths(files: Any) -> set[str]:
+    files = files if isinstance(files, list | tuple) else [files]
+    return {os.path.normpath(path) for path in files if isinstance(path, str | os.PathLike)}
+
+
+def _any_match(paths: set[str], patterns: set[str]) -> bool:
+    """As in a glob, only ``**`` reaches across folders."""
+    return not paths.isdisjoint(patterns) or any(
+        "**" in pattern or path.count(os.sep) == pattern.count(os.sep)
+        for pattern in filter(glob.has_magic, patterns)
+        for path in fnmatch.filter(paths, pattern.replace("**" + os.sep, "*"))
+    )

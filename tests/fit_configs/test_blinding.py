@@ -121,3 +121,52 @@ def test_a_window_follows_the_events_and_spares_another_tree_of_the_file(config,
     assert run.fits["peak"].parameters["yield"].value == pytest.approx(3000)
     assert np.isnan(run.histograms["again"].values[16:24]).all()
     assert "but tight of the same sample may hold" in run.histograms["mass"].warnings[0]
+
+
+SPELLINGS = """
+samples:
+  globbed: {files: "ev*.root"}
+  selected: {files: events.root, cut: w > 0}
+  aliased: {files: [events.root], define: {mass: m, fine: good and w > 0}}
+histograms:
+  first: &first {sample: data, value: m, cut: good && w > 0, bins: 40, range: [0, 10]}
+  globbed: {<<: *first, sample: globbed}
+  split: {<<: *first, sample: selected, cut: good}
+  reordered: {<<: *first, value: (m), cut: (w>0) and good}
+  aliased: {<<: *first, sample: aliased, value: mass, cut: fine}
+  control: {<<: *first, cut: not good}
+stacks:
+  loose: {data: data, simulation: [mc], value: m, bins: 10, range: [0, 10]}
+fits:
+  sidebands: {histogram: first, model: exponential, blind: [4, 6]}
+"""
+
+
+def test_a_window_holds_however_the_same_selection_is_written(run):
+    found = run(SPELLINGS)
+    for name in ("globbed", "split", "reordered", "aliased"):
+        np.testing.assert_array_equal(
+            found.histograms[name].values, found.histograms["first"].values
+        )
+    assert np.isfinite(found.histograms["control"].values).all()
+    assert found.samples["globbed"].sum_of_weights is None
+    assert "control, stacks.loose of the same sample" in found.histograms["first"].warnings[0]
+
+
+STORED = """
+histograms:
+  one: {file: stored.root, object: h}
+  other: {file: ./stored.root, object: "h;1"}
+fits:
+  sidebands: {histogram: one, model: exponential, blind: [2, 3.3]}
+  as_points: {points: {file: ./stored.root, object: h}, model: a + b*x}
+"""
+
+
+def test_a_stored_histogram_with_rounded_edges_is_blinded_under_any_name(run, events, tmp_path):
+    edges = np.array([0, 1, 2, 3.3, 7, 8, 9, 10], dtype=np.float32).astype(float)
+    with uproot.recreate(tmp_path / "stored.root") as file:
+        file["h"] = np.histogram(events["m"], edges)
+    found = run(STORED)
+    shown = [found.histograms["other"].values, *(f.datasets["data"].y for f in found.fits.values())]
+    assert [np.flatnonzero(np.isnan(values)).tolist() for values in shown] == [[2]] * 3

@@ -25,6 +25,22 @@ class Observed:
     warnings: list[str] = field(default_factory=list)
 
 
+def _slack(edges: Floats) -> Floats:
+    """How far each edge may lie from the number that a user types, as in single precision.
+
+    The narrower neighbour decides: a share of a very wide bin could swallow a whole window.
+    """
+    widths = np.r_[np.inf, np.diff(edges), np.inf]
+    return np.asarray(1e-3 * np.minimum(widths[:-1], widths[1:]))
+
+
+def overlapping(edges: Floats, windows: tuple[Window, ...]) -> Mask:
+    """Which bins reach into a window."""
+    ends, slack = np.reshape(windows, (-1, 2, 1)), _slack(edges)
+    low, high = (edges + slack)[:-1], (edges - slack)[1:]
+    return np.asarray(((high > ends[:, 0]) & (low < ends[:, 1])).any(0))
+
+
 @dataclass(frozen=True)
 class Bins:
     """The bins that lie wholly in a range. One that overlaps a window is not used."""
@@ -37,25 +53,18 @@ class Bins:
 
     @classmethod
     def of(cls, edges: Floats, region: Region) -> Self:
-        low, high = edges[:-1], edges[1:]
-        # Edges that were stored in single precision still count as the ones that the user types.
-        slack = 1e-3 * (high - low)
+        slack = _slack(edges)
         first, last = region.range or (edges[0], edges[-1])
-        inside = np.flatnonzero((low >= first - slack) & (high <= last + slack))
+        inside = np.flatnonzero(((edges + slack)[:-1] >= first) & ((edges - slack)[1:] <= last))
         if not len(inside):
             raise HepfitError(
                 f"no whole bin lies in the range {first:g} to {last:g}: "
                 f"the histogram runs from {edges[0]:g} to {edges[-1]:g}",
                 key=("range",),
             )
-
-        def overlapping(windows: tuple[Window, ...]) -> Mask:
-            ends = np.reshape(windows, (-1, 2, 1))
-            return np.asarray(((high > ends[:, 0] + slack) & (low < ends[:, 1] - slack)).any(0))
-
         chosen = slice(inside[0], inside[-1] + 1)
-        hidden = overlapping(region.blind)[chosen]
-        used = ~(hidden | overlapping(region.exclude)[chosen])
+        hidden = overlapping(edges, region.blind)[chosen]
+        used = ~(hidden | overlapping(edges, region.exclude)[chosen])
         if not used.any():
             raise HepfitError("the excluded and blinded windows leave no bin to fit")
         return cls(chosen, edges[inside[0] : inside[-1] + 2], used, hidden, region)
@@ -76,8 +85,7 @@ class Bins:
         """That the fit does not cover just what was asked for."""
         region = self.region
         asked = [*(region.range or ()), *np.ravel(region.exclude + region.blind)]
-        slack = 2e-3 * np.diff(self.edges).max()
-        off = [end for end in asked if np.abs(self.edges - end).min() > slack]
+        off = [end for end in asked if (np.abs(self.edges - end) > _slack(self.edges)).all()]
         off = [e for e in off if e in (region.range or ()) or self.edges[0] < e < self.edges[-1]]
         if not off:
             return []
