@@ -1,20 +1,27 @@
 """Quantities that follow from the fitted parameters, with propagated errors."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from hepfit.errors import HepfitError, suggest
 from hepfit.fitting.costs.base import Rows
+from hepfit.fitting.costs.counts import TemplateCounts
+from hepfit.fitting.covariance import inverse_root
 from hepfit.fitting.minimum import Minimum
 from hepfit.fitting.models import Model, Spectrum
+from hepfit.fitting.models.kinds import NOTHING
 from hepfit.fitting.models.parts import Part
 from hepfit.fitting.options import WindowYield
 from hepfit.fitting.parameters import parsed
+from hepfit.fitting.problem import chained_jacobian
 from hepfit.fitting.records import Estimate, ShapeSummary
+from hepfit.fitting.shapes.template import Template
 from hepfit.results import Floats
 
 Derived = Mapping[str, str | WindowYield]
+Windows = Mapping[str, WindowYield]
 # What a part of a model, or a whole one, is called: its dataset, and its name within the model.
 Parts = Mapping[str | None, tuple[str, str | None]]
 
@@ -51,9 +58,11 @@ def derived_mistakes(derived: Derived, names: Sequence[str], parts: Parts) -> It
 
 
 def derived_values(found: Minimum, derived: Derived, parts: Parts) -> dict[str, Estimate]:
+    if not derived:
+        return {}
     problem = found.problem
 
-    def evaluate(values: Floats) -> Floats:
+    def evaluate(values: Floats, added: Mapping[str, Floats] = NOTHING) -> Floats:
         known = dict(zip(problem.parameters.names, values.T, strict=True))
         for name, quantity in derived.items():
             if isinstance(quantity, str):
@@ -62,12 +71,71 @@ def derived_values(found: Minimum, derived: Derived, parts: Parts) -> dict[str, 
                 key, part = parts[quantity.of]
                 theta = values[:, problem.columns[key]]
                 result = problem.terms[key].model.integral(theta, *quantity.window, part)
+                result = result + added.get(name, 0.0)
             known[name] = np.broadcast_to(np.asarray(result, dtype=np.float64), len(values))
         return np.stack([known[name] for name in derived], axis=-1)
 
-    return (
-        dict(zip(derived, _estimates(*found.propagate(evaluate)), strict=True)) if derived else {}
-    )
+    values, errors = found.propagate(evaluate)
+    windows = {name: q for name, q in derived.items() if isinstance(q, WindowYield)}
+    _refuse_beyond_templates(found, windows, parts)
+    if (
+        windows
+        and found.valid
+        and any(isinstance(t, TemplateCounts) for t in problem.terms.values())
+    ):
+        errors = _with_template_errors(found, evaluate, errors, windows, parts)
+    return dict(zip(derived, _estimates(values, errors), strict=True))
+
+
+def _refuse_beyond_templates(found: Minimum, windows: Windows, parts: Parts) -> None:
+    for name, quantity in windows.items():
+        key, chosen = parts[quantity.of]
+        for part in found.problem.terms[key].model.parts:
+            shape, counted = part.shape, chosen in (None, part.name)
+            if counted and isinstance(shape, Template) and not shape.covers(*quantity.window):
+                raise HepfitError(
+                    f"the window of '{name}' reaches beyond the template, which covers "
+                    f"{shape.edges[0]:g} to {shape.edges[-1]:g}",
+                    key=("derived", name, "window"),
+                )
+
+
+def _with_template_errors(
+    found: Minimum, evaluate: Callable[..., Floats], errors: Floats, windows: Windows, parts: Parts
+) -> Floats:
+    """A template's bin acts on a window's yield directly, and through the fitted parameters.
+
+    The propagated ``errors`` hold only the second way. That share is replaced by the sum of both.
+    """
+    problem, step = found.problem, 1e-3
+    root = inverse_root(problem.slope(found.x[None]).information[0]).matrix
+    moves, direct = [], []
+    for key, (term, theta, chain) in zip(problem.terms, problem.parts(found.x), strict=True):
+        if not isinstance(term, TemplateCounts):
+            continue
+        response = root @ root.T @ chained_jacobian(term.score_response(theta), chain)
+        for part, shifts in term.model.template_shifts(theta, term.edges).items():
+            moves.append(-shifts @ response.T)
+            direct.append(np.zeros((len(windows), len(shifts))))
+            for row, quantity in zip(direct[-1], windows.values(), strict=True):
+                if parts[quantity.of] in ((key, None), (key, part)):
+                    row[:] = term.model.template_shifts(theta, np.array(quantity.window))[part].T
+
+    def variance(moves: Floats, direct: Any) -> Floats:
+        above, below = (
+            evaluate(
+                problem.parameters.expand(found.x + size * moves),
+                dict(zip(windows, size * direct, strict=True)),
+            )
+            for size in (step, -step)
+        )
+        return np.asarray((((above - below) / (2 * step)) ** 2).sum(0))
+
+    none = np.zeros(len(windows))
+    whole, through_fit = variance(root.T, none), variance(np.vstack(moves), none)
+    both = variance(np.vstack(moves), np.hstack(direct))
+    from_data = errors**2 * np.clip(1 - through_fit / np.where(whole > 0, whole, 1), 0, 1)
+    return np.where(both == through_fit, errors, np.sqrt(from_data + both))
 
 
 def shape_summaries(found: Minimum, simultaneous: bool) -> dict[str, ShapeSummary]:

@@ -223,3 +223,30 @@ def test_units_of_x_do_not_matter(fit, scale):
         mine, theirs = moved.parameters[name], fit.parameters[name]
         assert mine.value == pytest.approx(theirs.value * scale**power, rel=1e-6)
         assert mine.error == pytest.approx(theirs.error * scale**power, rel=1e-4)
+
+
+def test_a_window_of_a_template_has_the_errors_of_all_counts():
+    """Scaling a template to the sidebands is n·a/b, of three independent Poisson counts."""
+    rng, shape = np.random.default_rng(6), expected(EDGES, 0, 5, 1, 1, -0.25)
+    counts, template = rng.poisson(20_000 * shape), rng.poisson(10_000 * shape)
+    windows = {"hidden": (4, 4.6), "left": (0, 4), "right": (4.6, 10)}
+    derived = {name: {"window": window} for name, window in windows.items()}
+    derived |= {"sidebands": "left + right", "twice": "2 * yield"}
+    fit = hf.fit((counts, EDGES), (template, EDGES), blind=(4, 4.6), derived=derived)
+    n, a = counts.sum() - counts[20:23].sum(), template[20:23].sum()
+    b = template.sum() - a
+    hidden = fit.derived["hidden"]
+    assert hidden.value == pytest.approx(n * a / b, rel=1e-6)
+    assert hidden.error == pytest.approx(n * a / b * np.sqrt(1 / n + 1 / a + 1 / b), rel=0.005)
+    assert fit.derived["sidebands"].error == pytest.approx(np.sqrt(n), rel=0.005)
+    assert fit.parameters["yield"].error == pytest.approx(n * np.sqrt(1 / n + 1 / b), rel=0.005)
+    assert fit.derived["twice"].error == pytest.approx(2 * fit.parameters["yield"].error)
+    with pytest.raises(hf.HepfitError, match="beyond the template, which covers 0 to 10"):
+        hf.fit((counts, EDGES), (template, EDGES), derived={"far": {"window": (9, 12)}})
+
+
+def test_a_very_wide_bin_does_not_swallow_a_window():
+    edges, counts = np.array([0, 1, 2, 3, 4, 5, 5000.0]), np.array([90, 70, 60, 50, 40, 987])
+    with pytest.warns(hf.HepfitWarning, match="no bin edge lies at 8"):
+        fit = hf.fit((counts, edges), "exponential", blind=(4, 8))
+    assert np.isnan(fit.datasets["data"].y).tolist() == [False] * 4 + [True] * 2

@@ -148,6 +148,14 @@ class TemplateCounts(Counts):
         extra = self._template_variance(theta)
         return gram(jacobian, (self.variances + extra) * self._information(expected, extra) ** 2)
 
+    def score_response(self, theta: Floats) -> Floats:
+        """How the score falls as the expectation of each bin, used or not, rises by 1."""
+        expected, jacobian = self.expected_gradient(theta)
+        response = np.zeros((len(theta), len(self.used)))
+        weights = self._information(expected, self._template_variance(theta))
+        response[:, self.used] = jacobian * weights
+        return response
+
     def _information(self, expected: Floats, extra: Floats) -> Floats:
         return np.asarray(1 / (1 / self._bin_weights(expected)[1] + extra))
 

@@ -45,6 +45,8 @@ class Spectrum(Model):
         super().__init__(builder.parts(terms_of(spec)), domain, builder.notes, builder.warnings)
         self._templates = [part for part in self.parts if hasattr(part.shape, "integral_variances")]
         self.has_templates = bool(self._templates)
+        if self.has_templates and edges is not None:
+            self.notes += ("the error of a template's yield includes that of the template's total",)
 
     def counts(self, theta: Floats, edges: Floats) -> Floats:
         """Expected entries between neighbouring edges, in the domain or outside it."""
@@ -96,6 +98,15 @@ class Spectrum(Model):
             norm = template.integrals(self.domain.edges)[::2].sum()
             variances += (theta[..., part.at] / norm) ** 2 * template.integral_variances(edges)
         return variances
+
+    def template_shifts(self, theta: Floats, edges: Floats) -> dict[str, Floats]:
+        """For each template, how `counts` move if each of its bins, a row each, moves by 1σ."""
+        shifts = {}
+        for part in self._templates:
+            template: Any = part.shape
+            norm = template.integrals(self.domain.edges)[::2].sum()
+            shifts[part.name] = theta[part.at] / norm * template.integral_shifts(edges)
+        return shifts
 
     def starts(
         self,

@@ -18,8 +18,7 @@ class Template(Shape):
         super().__init__(low, high)
         source = as_histogram(histogram)
         self.edges, self.values, self.variances = source.edges, source.values, source.variances
-        first, last = self._snap(np.array([low, high]))
-        if first < self.edges[0] or last > self.edges[-1]:
+        if not self.covers(low, high):
             raise HepfitError(
                 f"the template covers {self.edges[0]:g} to {self.edges[-1]:g}, "
                 f"less than the fit range, {low:g} to {high:g}"
@@ -65,6 +64,16 @@ class Template(Shape):
     def integral_variances(self, edges: Floats) -> Floats:
         """The variances of ``integrals``, from the template's finite statistics."""
         return self._share(edges, self.variances, 2)
+
+    def integral_shifts(self, edges: Floats) -> Floats:
+        """How ``integrals`` move if each of the template's bins, a row each, moves by its error."""
+        low, widths = self.edges[:-1, None], np.diff(self.edges)[:, None]
+        shares = np.diff(np.clip((self._snap(edges) - low) / widths, 0, 1))
+        return np.asarray(np.sqrt(self.variances)[:, None] * shares)
+
+    def covers(self, low: float, high: float) -> bool:
+        first, last = self._snap(np.array([low, high]))
+        return bool(first >= self.edges[0] and last <= self.edges[-1])
 
     def starts(self, hint: Hint) -> Starts:
         return [()]
