@@ -1,7 +1,7 @@
 """Several models on the same data: AIC, and tests between those that contain one another."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,12 +9,15 @@ import numpy as np
 
 from hepfit.errors import HepfitError
 from hepfit.fitting.costs.counts import Counts
+from hepfit.fitting.costs.events import Events
 from hepfit.fitting.costs.points import Points
 from hepfit.fitting.covariance import errors_of
 from hepfit.fitting.goodness import chi2_pvalue
 from hepfit.fitting.minimum import Minimum
 from hepfit.fitting.result import ComparedFit, Fit, FitComparison, NestedTest
 from hepfit.fitting.search import minimise, minimise_from
+from hepfit.fitting.shapes.template import Template
+from hepfit.results import Floats
 
 # A model contains another if it can follow that one's fitted curve to this χ².
 CONTAINED = 1e-3
@@ -34,6 +37,11 @@ def compare(fits: Mapping[str, Fit]) -> FitComparison:
     live = {name: fit for name, fit in valid.items() if fit._live is not None}
     if len(live) < len(valid):
         warnings.append("loaded fits no longer hold their models, so they get no nested test")
+    if len({frozenset(_side_data(fit._live)) for fit in live.values()}) > 1:
+        warnings.append(
+            "the fits differ in their constraints or templates, which count as data, so their AICs "
+            "are not strictly comparable"
+        )
     with np.errstate(all="ignore"):
         nested = {name: _nested_test(name, live, warnings) for name in live}
     return FitComparison(
@@ -67,10 +75,33 @@ def _refuse_other_data(fits: Mapping[str, Fit]) -> None:
                 f"'{first}' and '{second}' cannot be compared: "
                 f"their methods are {one.method} and {other.method}"
             )
-        if not np.array_equal(data(one), data(other)):
+        same = np.array_equal(data(one), data(other))
+        if same and one._live is not None and other._live is not None:
+            same = np.array_equal(_unseen(one._live), _unseen(other._live))
+        if not same:
             raise HepfitError(
-                f"'{first}' and '{second}' cannot be compared: their data, bins or ranges differ"
+                f"'{first}' and '{second}' cannot be compared: "
+                "their errors, data, bins or ranges differ"
             )
+
+
+def _unseen(found: Minimum) -> Floats:
+    """What enters a cost but does not show in the plotted values and their errors."""
+    term = next(iter(found.problem.terms.values()))
+    if isinstance(term, Events):
+        return np.concatenate([term.model.domain.edges, np.sort(term.x)])
+    if not isinstance(term, Points):
+        return np.zeros(0)
+    below = np.zeros(0) if term.cholesky is None else np.tril(term.cholesky, -1)
+    return np.concatenate([below[below != 0], *term.x_errors.values()])
+
+
+def _side_data(found: Minimum) -> Iterator[Hashable]:
+    """The measurements that a cost holds beside the data."""
+    yield from _constraints(found).values()
+    for term in found.problem.terms.values():
+        shapes = [part.shape for part in term.model.parts]
+        yield from (shape.values.tobytes() for shape in shapes if isinstance(shape, Template))
 
 
 def _nested_test(name: str, fits: Mapping[str, Fit], warnings: list[str]) -> NestedTest | None:

@@ -160,3 +160,23 @@ def test_only_nested_models_are_tested(fit):
     assert hf.compare_fits({"b": background, "p": parabola}).models["p"].nested is None
     with pytest.raises(hf.HepfitError, match="data, bins or ranges differ"):
         hf.compare_fits({"all": fit, "part": hf.fit((COUNTS, EDGES), MODEL, range=(1, 9))})
+
+
+def test_fits_to_data_that_only_look_alike_are_not_compared():
+    rng = np.random.default_rng(0)
+    x, events = np.arange(10.0), rng.uniform(0, 10, 1000)
+    y = rng.normal(x)
+    line = hf.fit_points(x, y, "polynomial(1)", yerr=1)
+    same = hf.fit_points(x, y, "polynomial(2)", covariance=np.eye(10))
+    assert hf.compare_fits({"a": line, "b": same}).models["b"].nested.ndof == 1
+    pairs = [
+        (line, hf.fit_points(x, y, "polynomial(2)", covariance=(np.eye(10) + 1) / 2)),
+        (line, hf.fit_points(x, y, "polynomial(2)", yerr=1, xerr=0.5)),
+        [hf.fit_unbinned(events, "uniform", (0, 10), bins=5, exclude=(4, end)) for end in (5, 6)],
+    ]
+    for a, b in pairs:
+        with pytest.raises(hf.HepfitError, match="cannot be compared"):
+            hf.compare_fits({"a": a, "b": b})
+    held = hf.fit_points(x, y, "polynomial(1)", yerr=1, parameters={"c1": {"constraint": (1, 1)}})
+    with pytest.warns(hf.HepfitWarning, match="not strictly comparable"):
+        hf.compare_fits({"a": line, "b": held})
