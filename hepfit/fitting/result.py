@@ -146,18 +146,25 @@ class Fit(Result):
     def _goodness(self) -> list[tuple[str, Cell]]:
         rows: list[tuple[str, Cell]] = [("method", self.method), ("test", self.test)]
         if not math.isnan(self.chi2):
-            rows += [("χ² / ndof", f"{self.chi2:.2f} / {self.ndof} = {self.reduced_chi2:.3g}")]
+            rows += [
+                ("χ² / ndof", f"{_chi2_text(self.chi2)} / {self.ndof} = {self.reduced_chi2:.3g}")
+            ]
             rows += [("p-value", f"{self.pvalue:.3g}" if self.ndof > 0 else math.nan)]
         rows += [("pull mean", self.pull_mean.cell()), ("pull width", self.pull_width.cell())]
         rows += [("runs test p-value", float(f"{self.runs_pvalue:.3g}"))]
         rows += [
-            (f"{name} χ² / ndof, unmerged", f"{statistic.chi2:.2f} / {statistic.ndof}")
+            (f"{name} χ² / ndof, unmerged", f"{_chi2_text(statistic.chi2)} / {statistic.ndof}")
             for name, statistic in self.statistics.items()
         ]
         if self.regression:
             rows += [("R²", self.regression.r2), ("adjusted R²", self.regression.adjusted_r2)]
             rows += [("residual σ", self.regression.sigma)]
         return rows
+
+
+def _chi2_text(chi2: float) -> str:
+    """Hopeless models give 300 digits, and a sum of squares without errors may be tiny."""
+    return f"{chi2:.2f}" if 0.1 <= chi2 < 1e7 else f"{chi2:.3g}"
 
 
 def _remarks(parameter: Parameter) -> str:
@@ -205,7 +212,7 @@ class FitComparison(Result):
             [
                 name if row.valid else f"{name} (invalid)",
                 row.n_free,
-                None if math.isnan(row.chi2) else f"{row.chi2:.2f} / {row.ndof}",
+                None if math.isnan(row.chi2) else f"{_chi2_text(row.chi2)} / {row.ndof}",
                 float(f"{row.pvalue:.3g}"),
                 Measurement(round(row.delta_aic, 2)),
                 f"{row.nested.test} against {row.nested.against}" if row.nested else None,

@@ -3,15 +3,19 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
 from hepfit.fitting.costs.counts import Counts
+from hepfit.fitting.costs.efficiency import Efficiency
 from hepfit.fitting.costs.events import Events
 from hepfit.fitting.covariance import errors_of
 from hepfit.fitting.minimum import Minimum
+from hepfit.fitting.problem import Problem
 from hepfit.fitting.records import Dataset
 from hepfit.fitting.scoring import descend
+from hepfit.fitting.shapes.polynomials import Series
 from hepfit.results import Floats
 
 IMPROBABLE = 0.01
@@ -60,6 +64,15 @@ def minimum_warnings(found: Minimum, correlation: Floats) -> Iterator[str]:
             f"{name} is at its limit ({value:.4g}), so its error is unreliable: "
             "fix it, ask for minos, or widen the limit if that is not a physical one"
         )
+    parameters = found.problem.parameters
+    for name in parameters.ties:
+        index = parameters.names.index(name)
+        value, (low, high) = found.values[index], parameters.limits[index]
+        if not low <= value <= high:
+            yield (
+                f"the tie puts {name} at {value:.4g}, outside its limits of {low:g} to {high:g}: "
+                "limit the parameters that it is tied to"
+            )
     strength = np.triu(np.nan_to_num(np.abs(correlation)), 1)
     if found.valid and (pairs := np.count_nonzero(strength > NEAR_TOTAL_CORRELATION)):
         i, j = np.unravel_index(strength.argmax(), strength.shape)
@@ -70,6 +83,7 @@ def minimum_warnings(found: Minimum, correlation: Floats) -> Iterator[str]:
         )
     if found.valid:
         yield from _method_bias(found)
+        yield from _binning_bias(found)
 
 
 def _method_bias(found: Minimum) -> Iterator[str]:
@@ -86,11 +100,82 @@ def _method_bias(found: Minimum) -> Iterator[str]:
         )
 
 
+def _binning_bias(found: Minimum) -> Iterator[str]:
+    """An efficiency is averaged evenly over a bin, though its entries may crowd to one side."""
+    term = next(iter(found.problem.terms.values()))
+    if not (isinstance(term, Efficiency) and found.x.size):
+        return
+    uneven = found.problem.with_terms([term.following_total()])
+    moved = descend(uneven, found.x[None], 1e-3).x[0]
+    shifts = np.abs(moved - found.x) / errors_of(found.root)
+    if shifts[worst := shifts.argmax()] > 0.5:
+        yield (
+            f"the entries are not spread evenly within the bins, and allowing for that would move "
+            f"{found.problem.parameters.free_names[worst]} by {shifts[worst]:.1f}σ, to about "
+            f"{moved[worst]:.5g}: use finer bins"
+        )
+
+
 def model_warnings(found: Minimum, datasets: Mapping[str, Dataset]) -> Iterator[str]:
     for key, dataset in datasets.items():
         prefix = f"{key}: " if len(datasets) > 1 else ""
         yield from (prefix + text for text in _unphysical(dataset))
         yield from (prefix + text for text in _misplaced_peaks(found, key, dataset))
+        yield from (prefix + text for text in _cancelling_weights(found, key, dataset))
+    yield from _unlike_channels(found)
+
+
+def _unlike_channels(found: Minimum) -> Iterator[str]:
+    """Entries that would count twice, and shared parameters that mean different things."""
+    problem = found.problem
+    for (first, one), (second, other) in combinations(problem.terms.items(), 2):
+        assert isinstance(one, Counts)
+        assert isinstance(other, Counts)
+        _, here, there = np.intersect1d(
+            one.edges[:-1][one.used], other.edges[:-1][other.used], return_indices=True
+        )
+        # Independent bins agree by chance only if there are few, or they are nearly empty.
+        if np.array_equal(y := one.y[here], other.y[there]) and np.count_nonzero(y) >= 8:
+            yield (
+                f"{first} and {second} hold the same entries, which count twice, so the errors are "
+                "too small: give each channel its own entries"
+            )
+        mine, theirs = (_meanings(problem, key) for key in (first, second))
+        shared = [column for column in mine if column in theirs]
+        if unlike := [problem.parameters.names[c] for c in shared if mine[c] != theirs[c]]:
+            yield (
+                f"{', '.join(unlike)} would not mean the same in {first} and {second}, whose "
+                "ranges or bin widths differ: make those equal, or tie the parameters"
+            )
+
+
+def _meanings(problem: Problem, key: str) -> dict[int, object]:
+    """What each parameter's effect depends on beside its value: a range, or a bin width."""
+    meanings: dict[int, object] = {}
+    for part in problem.terms[key].model.parts:
+        shape, columns = part.shape, problem.columns[key][part.at]
+        if isinstance(shape, Series):
+            origin = getattr(shape, "origin", None)
+            basis = (shape.low, shape.high) if origin is None else origin
+            meanings |= dict.fromkeys(columns[1:].tolist(), basis)
+        elif not part.has_yield:
+            meanings |= dict.fromkeys(columns[part.linear].tolist(), f"{part.factor:.3e}")
+    return meanings
+
+
+def _cancelling_weights(found: Minimum, key: str, dataset: Dataset) -> Iterator[str]:
+    """After a subtraction a bin keeps its variance where the model, and so s·μ, falls to 0."""
+    term = found.problem.terms[key].binned
+    if not isinstance(term, Counts) or term.exact:
+        return
+    modelled = dataset.sigma[dataset.used > 0] ** 2
+    cancelling = (term.y**2 < term.variances / 2) & (term.variances > 20 * modelled)
+    if (count := np.count_nonzero(cancelling)) > 1:
+        yield (
+            f"positive and negative weights cancel in {count} bins where the model expects almost "
+            "nothing, which spoils the pulls and can bias the fit: narrow the range, or fit a "
+            "subtracted histogram with method 'neyman'"
+        )
 
 
 def _unphysical(dataset: Dataset) -> Iterator[str]:
@@ -103,8 +188,15 @@ def _unphysical(dataset: Dataset) -> Iterator[str]:
             "is no expectation and errors are unreliable: choose a shape that stays positive, "
             "or narrow the range"
         )
-    impossible = (dataset.used > 0) & (dataset.y > 0) & (dataset.pulls**2 > 1e8)
-    if (impossible := impossible & (dataset.y > 1e8 * dataset.expected)).any():
+    far = (dataset.used > 0) & (dataset.pulls**2 > 1e8)
+    if dataset.kind == "efficiency":
+        if (far := far & (np.abs(dataset.expected - 0.5) > 0.5 - 1e-8)).any():
+            outcome = "pass" if dataset.expected[far][0] < 0.5 else "fail"
+            yield (
+                f"entries near x = {dataset.x[far][0]:.4g} {outcome} where the model expects none "
+                "to, so they distort the fit: free its plateau, add a constant, or narrow the range"
+            )
+    elif (impossible := far & (dataset.y > 0) & (dataset.y > 1e8 * dataset.expected)).any():
         yield (
             f"entries near x = {dataset.x[impossible][0]:.4g} lie where the model expects none, "
             "so they distort the fit or are missed by it: add a background, or narrow the range"

@@ -254,3 +254,65 @@ def test_pulls_stay_sensible_where_an_efficiency_passes_one():
 def test_an_undefined_derived_value_is_named():
     with pytest.warns(hf.HepfitWarning, match="derived value root is undefined"):
         hf.fit_points([1, 2, 3], [3, 2, 1], "a + b*x", yerr=1, derived={"root": "sqrt(b)"})
+
+
+def test_a_tie_that_leaves_the_limits_is_named():
+    widths = {"sigma1": 0.6, "sigma2": 0.7}
+    settings = {name: {"value": value, "fixed": True} for name, value in widths.items()}
+    settings |= {"fraction": {"tied": "k"}, "k": {"value": 1.2, "fixed": True}}
+    match = "the tie puts fraction at 1.2, outside its limits of 0 to 1"
+    warned(match, hf.fit, peak(), "double_gauss", parameters=settings)
+
+
+def test_entries_that_are_in_two_channels_are_noticed():
+    one = {"histogram": peak(entries=0, flat=50), "model": "exponential"}
+    warned("count twice", hf.fit_simultaneous, {"a": one, "b": one | {"range": (0, 6)}})
+    halves = {"a": one | {"range": (0, 5)}, "b": one | {"range": (5, 10)}}
+    assert not hf.fit_simultaneous(halves, shared="slope").warnings
+
+
+@pytest.mark.parametrize(
+    ("model", "name", "other"),
+    [
+        ("polynomial(1)", "c1", {"range": (4, 10)}),
+        ("chebyshev(1)", "c1", {"range": (4, 10)}),
+        ("bernstein(1)", "f0", {"range": (4, 10)}),
+        ("a*exp(b*x)", "a", {"histogram": (np.full(25, 100), EDGES[::2])}),
+    ],
+)
+def test_a_shared_parameter_must_mean_the_same(model, name, other):
+    a, b = ({"histogram": peak(entries=0, flat=50, seed=i), "model": model} for i in (1, 2))
+    assert not hf.fit_simultaneous({"a": a, "b": b}, shared=name).warnings
+    match = f"{name} would not mean the same in a and b"
+    warned(match, hf.fit_simultaneous, {"a": a, "b": b | other}, shared=name)
+
+
+def test_a_subtracted_histogram_asks_for_neyman():
+    (a, _), (b, _) = peak(flat=200), peak(entries=0, flat=200, seed=1)
+    warned("weights cancel", hf.fit, (a - b, EDGES, a + b), "gauss")
+    assert not hf.fit((a - b, EDGES, a + b), "gauss", method="neyman").warnings
+
+
+def turn_on(bins, slope):
+    """The expected counts of an erf at 25 with σ = 3, on an exponential spectrum."""
+    x = 10 + 60 * (np.arange(6000) + 0.5) / 6000
+    total = 20_000 * np.exp(slope * x) / np.exp(slope * x).sum()
+    passed = 0.95 * special.ndtr((x - 25) / 3) * total
+    sums = (part.reshape(bins, -1).sum(1) for part in (passed, total))
+    return [(values, np.linspace(10, 70, bins + 1), values) for values in sums]
+
+
+def test_wide_bins_on_a_falling_spectrum_bias_a_turn_on():
+    fit = warned("not spread evenly", hf.fit_efficiency, *turn_on(12, -1 / 12), "erf")
+    midpoint = fit.parameters["midpoint"]
+    assert midpoint.value - 25 > midpoint.error
+    assert float(fit.warnings[0].split("about ")[1].split(":")[0]) == pytest.approx(25, abs=0.002)
+    assert not hf.fit_efficiency(*turn_on(60, -1 / 12), "erf").warnings
+    assert not hf.fit_efficiency(*turn_on(12, 0), "erf").warnings
+
+
+@pytest.mark.parametrize(("model", "outcome"), [("0", "pass"), ("1", "fail")])
+def test_an_efficiency_that_rules_out_entries_says_so_briefly(model, outcome):
+    fit = warned(f"{outcome} where the model", hf.fit_efficiency, *turn_on(12, 0), model)
+    assert fit.pvalue == 0
+    assert max(map(len, repr(fit).splitlines())) < 200

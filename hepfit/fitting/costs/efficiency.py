@@ -41,6 +41,8 @@ class Efficiency(Binned):
     passed_scale: Floats
     failed_scale: Floats
     exact: bool
+    # The density of entries at each node, relative to its bin's mean.
+    crowding: Floats | float = 1.0
     per_toy: ClassVar = ("y", "passed_variance", "failed_variance")
 
     @cached_property
@@ -48,11 +50,26 @@ class Efficiency(Binned):
         return nodes_in(self.low, self.high)
 
     def expected(self, theta: Floats) -> Floats:
-        return self.total * bin_average(self.model.values(theta, self._nodes))
+        return self._passing(self.model.values(theta, self._nodes))
 
     def expected_gradient(self, theta: Floats) -> tuple[Floats, Floats]:
         values, jacobian = self.model.gradient(theta, self._nodes, self.steps)
-        return self.total * bin_average(values), self.total * bin_average(jacobian)
+        return self._passing(values), self._passing(jacobian)
+
+    def _passing(self, at_nodes: Floats) -> Floats:
+        return self.total * bin_average(at_nodes * self.crowding)
+
+    def following_total(self) -> Self:
+        """With the entries spread within each bin as the totals of its neighbours suggest."""
+        widths = self.high - self.low
+        slopes = np.diff(np.log(self.total / widths)) / np.diff(self.low + widths / 2)
+        if not len(slopes):
+            return self
+        left, right = np.r_[slopes[0], slopes], np.r_[slopes, slopes[-1]]
+        # The gentler side, and none at an extremum: a step or a fluctuation is no slope.
+        slope = np.median([left, right, np.zeros_like(left)], axis=0)
+        density = np.exp((slope * widths / 2)[:, None] * NODES)
+        return replace(self, crowding=(density / bin_average(density)).ravel())
 
     def _efficiency(self, expected: Floats) -> Floats:
         return np.clip(expected / self.total, 0, 1)
