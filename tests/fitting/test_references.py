@@ -23,7 +23,7 @@ def dimuons(real_data):
 @pytest.mark.parametrize(
     ("method", "mean", "sigma", "chi2", "ndof"),
     [
-        ("poisson", (90.7651, 0.0689), (1.5069, 0.0920), 219.537, 75),
+        ("poisson", (90.7651, 0.06799), (1.5069, 0.09182), 219.537, 75),
         ("neyman", (90.7171, 0.0650), (1.2991, 0.0976), 188.691, 64),
         ("pearson", (90.786, 0.070), (1.528, 0.090), 180.605, 75),
     ],
@@ -33,8 +33,8 @@ def test_z_peak_matches_root(dimuons, method, mean, sigma, chi2, ndof):
     assert fit.valid
     for name, (value, error) in {"sig.mean": mean, "sig.sigma": sigma}.items():
         assert fit.parameters[name].value == pytest.approx(value, abs=0.01 * error)
-        if method != "pearson":
-            assert fit.parameters[name].error == pytest.approx(error, rel=0.02)
+        if closeness := {"poisson": 0.001, "neyman": 0.02}.get(method):
+            assert fit.parameters[name].error == pytest.approx(error, rel=closeness)
     assert fit.statistics[method].chi2 == pytest.approx(chi2, abs=0.002)
     assert fit.statistics[method].ndof == ndof
     # The file lists each event several times.
