@@ -24,21 +24,21 @@ from hepfit.errors import HepfitError
 from hepfit.plot.labels import safe
 from hepfit.plot.numbers import typeset
 from hepfit.plot.placement import annotate
-from hepfit.plot.style import Style, StyleLike, as_style
+from hepfit.plot.style import COLOURS, Style, StyleLike, as_style
 
 __all__ = [
+    "COLOURS",
     "AxesLike",
     "as_returned",
     "axis_label",
     "finish",
+    "label_log_ticks",
     "new_figure",
     "panels",
     "safe",
     "styled",
 ]
 
-# From Petroff's colour-blind-safe sequence (arXiv:2107.02270).
-COLOURS = ("#3f90da", "#bd1f01", "#ffa90e", "#832db6", "#717581", "#a96b59", "#e76300", "#92dadd")
 FLAVOUR_COLOURS = {"b": "#1f77b4", "c": "#ff7f0e", "light": "#2ca02c", "tau": "#7c5295"}
 LINE_STYLES = ("-", "--", ":", "-.")
 
@@ -60,6 +60,11 @@ _SIZES: dict[str, Any] = {
     "axes.labelpad": 5,
     "axes.linewidth": 1.2,
     "axes.grid": False,
+    "axes.axisbelow": False,
+    "axes.autolimit_mode": "data",
+    "axes.xmargin": 0.05,
+    "axes.ymargin": 0.05,
+    "axes.unicode_minus": True,
     "axes.prop_cycle": mpl.rcsetup.cycler(color=COLOURS),
     "axes.formatter.limits": (-4, 6),
     "axes.formatter.min_exponent": 0,
@@ -76,6 +81,8 @@ _SIZES: dict[str, Any] = {
     "lines.markeredgewidth": 1,
     "patch.linewidth": 1,
     "errorbar.capsize": 0,
+    # Hinting joins the dot of a subscript i to its stem.
+    "text.hinting": "no_hinting",
     "pdf.fonttype": 42,
     "svg.hashsalt": "hepfit",
 } | {
@@ -88,6 +95,7 @@ _SIZES: dict[str, Any] = {
         ("major.width", 1.1),
         ("minor.width", 0.9),
         ("major.pad", 6),
+        ("minor.pad", 6),
     ]
 }
 
@@ -216,7 +224,7 @@ def finish(
     for panel in ax.get_shared_x_axes().get_siblings(ax):
         for axis in (panel.xaxis, panel.yaxis):
             if axis.get_scale() == "log" and axis.isDefault_majfmt:
-                _label_log_ticks(axis)
+                label_log_ticks(axis)
             elif is_own and type(axis.get_major_formatter()) is ScalarFormatter:
                 axis.set_major_formatter(_PlainTicks(useMathText=False))
         # The axis's power of ten sits where a right-aligned title ends.
@@ -227,7 +235,8 @@ def finish(
         ):
             panel.xaxis.label.set_x(min(panel.xaxis.label.get_position()[0], 0.86))
     handles = ax.get_legend_handles_labels()[0] if legend is None else legend
-    annotate(ax, style, handles, box, grow, may_resize=is_own)
+    is_full = most is not None and ax.get_yscale() == "linear" and ax.get_ylim()[1] >= most
+    annotate(ax, style, handles, box, grow, may_resize=is_own, is_full=is_full)
     if most is not None and ax.get_ylim()[1] > most:
         _unlabel_above(ax.yaxis, most)
 
@@ -251,7 +260,7 @@ def _unlabel_above(axis: Axis, most: float) -> None:
     axis.set_minor_formatter(bounded(axis.get_minor_formatter()))
 
 
-def _label_log_ticks(axis: Axis) -> None:
+def label_log_ticks(axis: Axis) -> None:
     """1, 10, 10², and 2, 5, 20 in between where the axis is short; never 2×10⁰."""
 
     def decades() -> float:

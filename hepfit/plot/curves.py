@@ -18,7 +18,7 @@ from hepfit.errors import HepfitError, known_name
 from hepfit.plot import looks
 from hepfit.plot.canvas import AxesLike, as_returned, finish, panels, safe, styled
 from hepfit.plot.marks import frame_ratios
-from hepfit.plot.numbers import typeset
+from hepfit.plot.numbers import rounded, typeset
 from hepfit.plot.style import StyleLike
 from hepfit.results import Floats
 from hepfit.tables import Measurement
@@ -79,6 +79,9 @@ def roc(
                 label = f"{looks.capitalised(names[name])}\nratio"
                 _ratio_panel(panel, traces, name, dashes[name], kind, label)
             axes[: 1 + len(compared)][-1].set_xlabel(f"{signal} efficiency")
+        if any(trace.points for trace in traces):
+            label = "Working points" if threshold is None else f"Threshold {rounded(threshold, 6)}"
+            handles.append(Line2D([], [], ls="", marker="o", c="k", mec="w", ms=7, label=label))
         finish(main, style, legend=handles, most=None if kind == "rejection" else 1)
     return figure, as_returned(axes)
 
@@ -224,7 +227,9 @@ def _legend(
         Line2D([], [], color=colour, label=label) for label, colour in colours.items() if label
     ]
     return handles + [
-        Line2D([], [], color="black", linestyle=dash, linewidth=1.5, label=names[of])
+        Line2D(
+            [], [], color="black", linestyle=dash, linewidth=1.5, label=looks.in_plural(names[of])
+        )
         for of, dash in dashes.items()
         if len(dashes) > 1
     ]

@@ -13,6 +13,7 @@ from hepfit.errors import HepfitError
 from hepfit.fitting.result import Fit
 from hepfit.plot.canvas import COLOURS, AxesLike, finish, panels, safe, styled
 from hepfit.plot.fit_marks import set_span
+from hepfit.plot.marks import colour_bar, name_ticks
 from hepfit.plot.numbers import typeset
 from hepfit.plot.style import StyleLike
 from hepfit.plot.symbols import pick, symbols
@@ -35,7 +36,7 @@ def correlation(
             figure.set_size_inches(side + 1.2, side)
         edges = np.arange(count + 1) - 0.5
         mesh = main.pcolormesh(edges, edges, fit.correlation, cmap="RdBu_r", vmin=-1, vmax=1)
-        bar = figure.colorbar(mesh, ax=main, label="Correlation", pad=0.02, aspect=25)
+        bar = colour_bar(main, mesh, "Correlation", aspect=25)
         bar.set_ticks([-1, -0.5, 0, 0.5, 1])
         size = mpl.rcParams["font.size"] * (1 if count <= 6 else 0.75)
         for (row, column), value in np.ndenumerate(fit.correlation):
@@ -43,7 +44,7 @@ def correlation(
                 text = "1" if row == column else f"{value:z.2f}".replace("-", "−")
                 colour = "white" if abs(value) > 0.6 else "black"
                 main.text(column, row, text, ha="center", va="center", c=colour, size=size)
-        main.set_xticks(range(count), texts, rotation=45, ha="right", rotation_mode="anchor")
+        name_ticks(main, range(count), texts)
         main.set_yticks(range(count), texts)
         main.set(xlim=edges[[0, -1]], ylim=edges[[-1, 0]])
         main.tick_params(which="both", length=0)

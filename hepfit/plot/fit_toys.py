@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from hepfit.errors import HepfitError
 from hepfit.fitting.result import ToyStudy
 from hepfit.plot.canvas import COLOURS, AxesLike, finish, panels, styled
-from hepfit.plot.marks import draw_counts, draw_pulls
+from hepfit.plot.marks import draw_counts, draw_pulls, name_ticks
 from hepfit.plot.numbers import pvalue_text, typeset
 from hepfit.plot.style import StyleLike
 from hepfit.plot.symbols import pick, symbols
@@ -67,9 +67,7 @@ def _side_by_side(ax: Axes, study: ToyStudy, texts: Mapping[str, str]) -> list[A
     ax.axhline(0, c="0.3", lw=1)
     for level in (-1, 1):
         ax.axhline(level, c="0.3", lw=1, ls=":")
-    slanted: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-    ax.set_xticks(range(len(texts)), list(texts.values()), **(slanted if len(texts) > 5 else {}))
-    ax.tick_params(axis="x", which="minor", length=0)
+    name_ticks(ax, range(len(texts)), list(texts.values()))
     ax.set(xlim=(-0.6, len(texts) - 0.4), ylim=(-reach, reach), ylabel=f"Pull: {_PULL}")
     return [shape, bars]
 

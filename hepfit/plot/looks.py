@@ -17,9 +17,14 @@ def score_colours(classifier: Classifier) -> dict[str, str]:
     return colours({name: score.colour for name, score in classifier.scores.items()})
 
 
+def flavour_colours(stated: Mapping[str, str | None]) -> dict[str, str]:
+    """As ``colours``, but classes that are all flavours get their usual ones."""
+    usual = FLAVOUR_COLOURS if stated.keys() <= FLAVOUR_COLOURS.keys() else {}
+    return colours({name: colour or usual.get(name) for name, colour in stated.items()})
+
+
 def class_colours(classifier: Classifier) -> dict[str, str]:
-    usual = FLAVOUR_COLOURS if classifier.classes.keys() <= FLAVOUR_COLOURS.keys() else {}
-    return colours({k: look.colour or usual.get(k) for k, look in classifier.classes.items()})
+    return flavour_colours({name: look.colour for name, look in classifier.classes.items()})
 
 
 def line_styles(backgrounds: Iterable[str]) -> dict[str, str]:

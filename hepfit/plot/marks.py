@@ -6,11 +6,13 @@ from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import Collection
+from matplotlib.colorbar import Colorbar
 from matplotlib.container import ErrorbarContainer
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from hepfit.plot.canvas import COLOURS
+from hepfit.plot.canvas import COLOURS, label_log_ticks
 from hepfit.results import Floats
 from hepfit.stats.intervals import count_interval
 
@@ -44,6 +46,27 @@ def label_panel(ax: Axes, label: str) -> None:
     ax.set_ylabel(label, loc="center", fontsize="medium")
     if ax.get_yscale() == "linear":
         ax.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], min_n_ticks=3))
+
+
+def colour_bar(ax: Axes, mesh: Collection, label: str, **look: Any) -> Colorbar:
+    bar = ax.figure.colorbar(mesh, ax=ax, label=label, pad=0.02, **look)
+    # The power of ten starts over the bar, clear of the energy above the panel's corner.
+    bar.ax.yaxis.set_offset_position("left")
+    if bar.ax.get_yscale() == "log":
+        label_log_ticks(bar.ax.yaxis)
+    return bar
+
+
+def name_ticks(ax: Axes, places: Any, names: Sequence[str]) -> None:
+    """Names along the x axis, slanted if they would otherwise touch."""
+    ax.set_xticks(places, names)
+    ax.set_xticks([], minor=True)
+    labels = ax.get_xticklabels()
+    widths = np.array([label.get_window_extent().width for label in labels])
+    # The layout is yet to come, and a colour bar or long names on the y axis narrow the panel.
+    if ((widths[1:] + widths[:-1]) / 2 > 0.7 * ax.bbox.width / max(len(names), 1)).any():
+        for label in labels:
+            label.set(rotation=45, horizontalalignment="right", rotation_mode="anchor")
 
 
 def frame_ratios(ax: Axes, ratios: Sequence[Floats], label: str) -> None:

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from hepfit.classify.matrix import FRACTIONS, Confusion, Normalise
 from hepfit.errors import HepfitError
 from hepfit.plot.canvas import AxesLike, finish, panels, safe, styled
+from hepfit.plot.marks import colour_bar, name_ticks
 from hepfit.plot.numbers import typeset
 from hepfit.plot.style import StyleLike
 from hepfit.tables import Measurement
@@ -39,23 +41,33 @@ def confusion(
         mesh = main.pcolormesh(edges, edges, values, cmap="Blues", vmin=0, vmax=top)
         plain = np.array_equal(matrix.counts, matrix.variances)
         label = FRACTIONS[normalise] if normalise else "Entries" if plain else "Sum of weights"
-        main.figure.colorbar(mesh, ax=main, label=label, pad=0.02)
+        colour_bar(main, mesh, label)
+        font = min(18, 45 / size if size <= 4 else 110 / size)
+        cells = []
         for (row, column), text in np.ndenumerate(_texts(matrix, normalise)):
             colour = "white" if values[row, column] > 0.6 * top else "black"
-            font = min(18, 45 / size if size <= 4 else 110 / size)
-            main.text(column, row, text, ha="center", va="center", color=colour, size=font)
+            cells += [main.text(column, row, text, ha="center", va="center", c=colour, size=font)]
+            cells[-1].set_in_layout(False)
         labels = [safe((legend or {}).get(label, label)) for label in matrix.labels]
-        crowded = size * max(map(len, labels)) > 36
-        tilt: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-        main.set_xticks(range(size), labels, **(tilt if crowded else {}))
         main.set_yticks(range(size), labels)
         main.minorticks_off()
         main.tick_params(length=0)
         if size > 15:
             main.tick_params(labelsize=max(4, 240 / size))
+        name_ticks(main, range(size), labels)
         main.set(ylim=edges[[-1, 0]], xlabel="Actual class", ylabel="Predicted class")
         finish(main, style, legend=[], grow=False)
+        if engine := figure.get_layout_engine():
+            engine.execute(figure)
+        _shrink_to(cells, 0.9 * main.bbox.width / size)
     return figure, main
+
+
+def _shrink_to(texts: list[Text], room: float) -> None:
+    """All by one factor, until the widest is no wider than ``room``, in pixels."""
+    widest = max((text.get_window_extent().width for text in texts), default=0)
+    for text in texts if widest > room else ():
+        text.set_fontsize(float(text.get_fontsize()) * room / widest)
 
 
 def _texts(matrix: Confusion, normalise: Normalise | None) -> Any:
@@ -75,7 +87,7 @@ def _texts(matrix: Confusion, normalise: Normalise | None) -> Any:
             counted = f"{value:.0f}" if 100 <= abs(value) < 1e5 else f"{value:.3g}"
             texts[at] = typeset(f"{value:.{digits}f}" if normalise and value else counted)
         elif normalise is None:
-            texts[at] = typeset(matrix.count_cell(at[0], at[1]))
+            texts[at] = typeset(matrix.count_cell(at[0], at[1])).replace(" ± ", "\n± ")
         else:
             texts[at] = typeset(Measurement(value, interval=(float(low[at]), float(high[at]))))
     return texts

@@ -23,12 +23,20 @@ LEAST_DATA_HEIGHT = 0.55
 # What a place costs, against the share of the panel's height that the data give up.
 PLACES = {"upper right": 0.0, "upper left": 0.02, "lower left": 0.03, "lower right": 0.03}
 COLUMN = 0.05
+OVERFULL = 2.0  # on top, for height given up to values that cannot occur
 BESIDE = 1 - LEAST_DATA_HEIGHT
 
 
 def annotate(
-    ax: Axes, style: Style, handles: Sequence[Any], box: Sequence[str], grow: bool, may_resize: bool
+    ax: Axes,
+    style: Style,
+    handles: Sequence[Any],
+    box: Sequence[str],
+    grow: bool,
+    may_resize: bool,
+    is_full: bool,
 ) -> None:
+    """``is_full`` says that the y range already holds all values that have a meaning."""
     header = _experiment_label(ax, style, inside=grow and style.experiment != "CMS")
     if not (header or handles or box):
         return
@@ -50,8 +58,10 @@ def annotate(
         blocks = with_legend(columns)
         sizes = [_size(ax, block) for block in (*header, *blocks)]
         for places in itertools.product([*PLACES, "beside"], repeat=len(blocks)):
-            cost, *layout = _arrange(sizes, ("upper left",) * len(header) + places, points, grow)
-            options.append((cost + COLUMN * columns, columns, layout))
+            corners = ("upper left",) * len(header) + places
+            cost, height, frames = _arrange(sizes, corners, points, grow)
+            cost += COLUMN * columns + OVERFULL * is_full * (1 - height)
+            options.append((cost, columns, (height, frames)))
     _, columns, (height, frames) = min(options, key=lambda option: option[0])
     blocks = with_legend(columns)
     for placed, frame in zip([*header, *blocks], frames, strict=True):

@@ -9,13 +9,14 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import FuncFormatter
 
 from hepfit.classify.classifier import Classifier
 from hepfit.classify.tagging.efficiencies import Axis
 from hepfit.classify.tagging.maps import ClassMap
 from hepfit.plot import looks
 from hepfit.plot.canvas import AxesLike, as_returned, axis_label, finish, panels, safe, styled
+from hepfit.plot.marks import colour_bar
+from hepfit.plot.numbers import typeset
 from hepfit.plot.style import StyleLike
 from hepfit.plot.tagging_marks import grid_of_panels, one_name, one_of
 
@@ -62,25 +63,31 @@ def _map(ax: Axes, found: ClassMap, variables: Sequence[Axis], label: str) -> No
     norm = LogNorm(low, high) if 0 < 30 * low < high else Normalize(low, high)
     x, y = (np.arange(len(axis.edges)) for axis in variables)
     mesh = ax.pcolormesh(x, y, sound.T, norm=norm, cmap="viridis", rasterized=sound.size > 400)
-    figure: Any = ax.figure
-    bar = figure.colorbar(mesh, ax=ax, pad=0.02, format=FuncFormatter(lambda v, _: f"{v:.3g}"))
-    bar.set_label(label, size=16)
+    colour_bar(ax, mesh, label).ax.yaxis.label.set_fontsize(16)
     for (i, j), value in np.ndenumerate(found.efficiency):
         if flagged := found.flags[i, j]:
             ax.add_patch(Rectangle((i, j), 1, 1, fc="none", ec="silver", hatch="xx", linewidth=0))
         if len(x) <= 11 and len(y) <= 16:
-            text = "empty" if np.isnan(value) else f"{value:.{3 if value >= 0.1 else 2}g}"
+            text = _cell(value)
             dark = not flagged and norm(value) < 0.6
             size = min(13, 520 / (len(x) - 1) / max(len(text), 5))
             colour = "white" if dark else "black"
-            ax.text(i + 0.5, j + 0.5, text, ha="center", va="center", size=size, color=colour)
+            ax.text(i + 0.5, j + 0.5, typeset(text), ha="center", va="center", size=size, c=colour)
     for axis, variable in zip((ax.xaxis, ax.yaxis), variables, strict=True):
-        names = [f"{edge:g}" for edge in variable.edges]
+        names = [f"{edge:g}".replace("-", "−") for edge in variable.edges]
         every = -(-len(names) // 16)
         crowded = axis is ax.xaxis and len(names[::every]) * (max(map(len, names)) + 1) > 38
         axis.set_ticks(np.arange(len(names))[::every], names[::every], rotation=60 * crowded)
         axis.set_ticks([], minor=True)
         axis.set_label_text(axis_label(variable.label, variable.unit))
+
+
+def _cell(efficiency: float) -> str:
+    if np.isnan(efficiency):
+        return "empty"
+    if efficiency in (0, 1):
+        return f"{efficiency:g}"
+    return f"{efficiency:#.{3 if efficiency >= 0.1 else 2}g}"
 
 
 def score_pair(

@@ -37,7 +37,7 @@ def decision_regions(
     alone, which then needs a threshold.
     """
     found = decision_map(model, x, y, actual, threshold, labels)
-    colours = looks.colours(dict.fromkeys(found.labels))
+    colours = looks.flavour_colours(dict.fromkeys(found.labels))
     every = -(-len(found.x) // _MOST_POINTS)
     with styled(style) as style:
         figure, (main, *_) = panels(ax)

@@ -22,7 +22,7 @@ from hepfit.plot.canvas import (
 )
 from hepfit.plot.drawing import Drawing
 from hepfit.plot.histograms import count_axis
-from hepfit.plot.marks import draw_counts, gaussian_density, label_panel
+from hepfit.plot.marks import colour_bar, draw_counts, gaussian_density, label_panel
 from hepfit.plot.numbers import chi2_text, rounded, typeset
 from hepfit.plot.style import StyleLike
 from hepfit.plot.symbols import pick
@@ -101,7 +101,7 @@ def predictions(
         norm = LogNorm(low) if plane.values.max() > 30 * low else None
         edges = plane.actual_edges, plane.predicted_edges
         mesh = main.pcolor(*edges, values, norm=norm, cmap="viridis", rasterized=True)
-        figure.colorbar(mesh, ax=main, label="Entries", pad=0.02)
+        colour_bar(main, mesh, "Entries")
         span = min(axis[0] for axis in edges), max(axis[-1] for axis in edges)
         main.plot(span, span, "--", c=COLOURS[1], lw=1.5, label="Predicted = actual")
         label = f" {result.label}" if result.label else ""

@@ -49,7 +49,7 @@ def scores(
     else:
         fine, label, marks, counted = result.bins, safe(score or "Score"), {}, "entries"
         names = {name: safe(name) for name in (result.signal, result.background)}
-        colours = looks.colours(dict.fromkeys(names))
+        colours = looks.flavour_colours(dict.fromkeys(names))
     fewest = min(map(fine.effective_entries, names), default=0)
     bins = bins or (50 if fewest > 2500 else 25 if fewest > 300 else 10)
     edges = bin_edges(bins, range or fine.display_range())

@@ -15,6 +15,7 @@ from hepfit.errors import HepfitError, known_name
 from hepfit.histogram import Histogram
 from hepfit.plot import looks
 from hepfit.plot.canvas import COLOURS, AxesLike, finish, panels, safe, styled
+from hepfit.plot.marks import name_ticks
 from hepfit.plot.numbers import per_bin, pvalue_text, rounded
 from hepfit.plot.style import StyleLike
 from hepfit.results import Floats
@@ -38,7 +39,7 @@ def overtraining(
     """
     if not isinstance(check, Overtraining):
         raise HepfitError("expected the result of hepfit.overtraining, or .overtraining[PART]")
-    palette = looks.colours({name: (colours or {}).get(name) for name in check.classes})
+    palette = looks.flavour_colours({name: (colours or {}).get(name) for name in check.classes})
     with styled(style) as style:
         figure, (main, *_) = panels(ax)
         handles: list[Any] = []
@@ -99,8 +100,7 @@ def split(
             band = found.mean - found.spread, found.mean + found.spread
             main.fill_between(ends, *band, color=COLOURS[0], alpha=0.2, label=f"Spread: {spread}")
         numbered = all(part_title(name) != name for name in found.parts)
-        main.set_xticks(x, [safe(name) for name in found.parts])
-        main.tick_params(axis="x", which="minor", length=0)
+        name_ticks(main, x, [safe(name) for name in found.parts])
         title = (
             found.title[0].upper() + found.title[1:] if found.title.find(" ") != 1 else found.title
         )

@@ -6,6 +6,9 @@ from pydantic import ConfigDict, field_validator
 
 from hepfit.results import Record
 
+# From Petroff's colour-blind-safe sequence (arXiv:2107.02270).
+COLOURS = ("#3f90da", "#bd1f01", "#ffa90e", "#832db6", "#717581", "#a96b59", "#e76300", "#92dadd")
+
 
 class Style(Record):
     """Nothing appears on a plot that is not stated here."""

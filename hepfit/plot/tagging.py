@@ -18,7 +18,7 @@ from hepfit.plot.binned_rates import against
 from hepfit.plot.canvas import AxesLike, as_returned, axis_label, finish, panels, safe, styled
 from hepfit.plot.drawing import Drawing
 from hepfit.plot.histograms import count_axis
-from hepfit.plot.marks import frame_ratios
+from hepfit.plot.marks import frame_ratios, name_ticks
 from hepfit.plot.numbers import typeset
 from hepfit.plot.planes import efficiency_map, score_pair
 from hepfit.plot.style import StyleLike
@@ -171,8 +171,7 @@ def pseudo_continuous(
             limit_arrows(main, edges, x, limit, colours[of])
             heights += [y, limit]
         _log_range(main, heights)
-        main.set_xticks(edges[1:-1], [safe(name) for name in steps.working_points])
-        main.set_xticks([], minor=True)
+        name_ticks(main, edges[1:-1], [safe(name) for name in steps.working_points])
         main.set(xlim=edges[[0, -1]], ylabel=f"Fraction of {classifier.counted}")
         main.set_xlabel(f"{safe(classifier.scores[score].label)} working point")
         finish(main, style, legend=handles, most=1)

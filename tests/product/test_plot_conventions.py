@@ -9,6 +9,7 @@ from hepfit.errors import HepfitWarning
 from hepfit.plot.canvas import finish, panels, styled
 from hepfit.plot.drawing import Drawing, save_drawings
 from hepfit.plot.labels import label_problem, safe
+from hepfit.plot.marks import colour_bar
 from hepfit.plot.numbers import per_bin, pvalue_text
 from hepfit.plot.style import Style
 
@@ -136,3 +137,40 @@ def test_numbers_keep_their_digits_and_powers_of_ten():
     figure, ax = hf.plot.histogram((np.array([1.0, 2.0]), np.array([0, 2e-9, 4e-9])))
     figure.draw_without_rendering()
     assert ax.xaxis.get_major_formatter().get_offset() == r"×$\mathregular{10^{−9}}$"
+
+
+@pytest.mark.parametrize("experiment", EXPERIMENTS)
+def test_every_style_has_true_minus_signs_and_room_over_the_data(experiment):
+    figure, ax = hf.plot.histogram((np.array([5e3, 1e4]), np.array([-4, 0, 4])), style=experiment)
+    figure.draw_without_rendering()
+    assert "−2" in texts(figure)
+    assert ax.get_ylim()[1] > 1.03e4
+
+
+def test_the_marks_on_a_curve_are_in_its_legend(curve):
+    assert "Threshold −0.5" in texts(hf.plot.roc(curve, threshold=-0.5)[0])
+
+
+def test_a_long_legend_does_not_squeeze_the_unit_square(curve):
+    curves = {f"a retrained tagger {k}": curve for k in range(6)}
+    _, ax = hf.plot.roc(curves, kind="textbook", style={"experiment": "ATLAS", "text": "jets"})
+    assert ax.get_ylim()[1] < 1.25
+
+
+def test_a_logarithmic_colour_bar_reads_as_plain_numbers():
+    with styled(None):
+        figure, (ax,) = panels(None)
+        bar = colour_bar(ax, ax.pcolormesh([[1, 1000]], norm="log"), "Entries")
+    figure.draw_without_rendering()
+    assert {"1", "10"} <= set(texts(bar.ax))
+
+
+@pytest.mark.parametrize(("name", "slant"), [("", 0), ("Chinstrap ", 45)])
+def test_names_and_numbers_fit_the_cells_of_a_matrix(name, slant):
+    actual = [f"{name}{k}" for k in range(8)] * 37
+    matrix = hf.confusion(actual, actual, weight=np.full(len(actual), 1.2e9))
+    figure, ax = hf.plot.confusion(matrix, style={"experiment": "CMS", "com": 13})
+    figure.draw_without_rendering()
+    assert {label.get_rotation() for label in ax.get_xticklabels()} == {slant}
+    assert max(text.get_window_extent().width for text in ax.texts) < ax.bbox.width / 8
+    assert figure.axes[1].yaxis.get_offset_text().get_window_extent().x0 > ax.bbox.x1
