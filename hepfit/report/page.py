@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hepfit.export.content import Content
+from hepfit.plot.style import COLOURS
 from hepfit.report.charts import charts_of, plotly_script
 from hepfit.results import Result
 from hepfit.tables import Table
@@ -57,6 +58,7 @@ def write_page(
         overview=overview,
         sections=sections,
         table_style=TABLE_STYLE,
+        colours=COLOURS,
         plotly=plotly_script() if any(section["charts"] for section in sections) else "",
     )
     path.write_text(page, encoding="utf-8", errors="backslashreplace")

@@ -9,6 +9,7 @@ import pytest
 
 import hepfit as hf
 from hepfit.pipeline.runner import execute
+from hepfit.plot.style import COLOURS
 
 OFFLINE = [
     *["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"],
@@ -110,6 +111,13 @@ def test_pointing_at_a_curve_reads_off_true_values(page, analysis):
     efficiency, mistag = (np.average(passed[of], weights=weight[of]) for of in (is_b, ~is_b))
     assert read["efficiency"] == pytest.approx(efficiency, rel=6e-4)
     assert read["rejection"] == pytest.approx(1 / mistag, rel=6e-4)
+
+
+def test_charts_have_the_plots_colours_and_a_legend_clear_of_the_curves(page):
+    chart = page.locator(".chart").first
+    assert chart.evaluate("chart => chart.layout.colorway") == list(COLOURS)
+    legend, panel = (chart.locator(part).bounding_box() for part in (".legend", ".nsewdrag"))
+    assert legend["y"] + legend["height"] <= panel["y"] + 1
 
 
 def test_the_page_fits_a_phone(page):
