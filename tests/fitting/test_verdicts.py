@@ -316,3 +316,8 @@ def test_an_efficiency_that_rules_out_entries_says_so_briefly(model, outcome):
     fit = warned(f"{outcome} where the model", hf.fit_efficiency, *turn_on(12, 0), model)
     assert fit.pvalue == 0
     assert max(map(len, repr(fit).splitlines())) < 200
+
+
+def test_bins_that_test_only_part_of_an_unbinned_fit_are_named():
+    events = np.random.default_rng(0).uniform(0, 10, 500)
+    warned("cover only 0 to 6", hf.fit_unbinned, events, "uniform", (0, 10), bins=EDGES[:31])

@@ -52,6 +52,9 @@ def observe_events(
     if spectrum.has_templates:
         warnings.append("an unbinned fit ignores a template's statistical error: fit a histogram")
     shown_bins = Bins.of(_shown_edges(bins, region.range, fitted), region)
+    first, last = shown_bins.edges[[0, -1]]
+    if (last - first) < 0.999 * (region.range[1] - region.range[0]):
+        warnings.append(f"the bins, and so the p-value, cover only {first:g} to {last:g}")
     sumw, sumw2 = np.where(shown_bins.hidden, 0, sums_in_bins(shown_bins.edges, x, weight))
     fine_bins = Bins.of(bin_edges(int(np.clip(len(fitted) // 20, 200, 2000)), region.range), region)
     term = Events(
