@@ -128,7 +128,7 @@ def _series(
         limit = np.where(nothing & (rates.interval[1] > 0), interval[0 if inverted else 1], np.nan)
         limit_arrows(ax, edges, x, limit, look["color"], lower=inverted)
         y = np.where(nothing, np.nan, y)
-    return binned_points(ax, edges, x, y, np.minimum(interval, 1e3 * ax.get_ylim()[1]), look)
+    return binned_points(ax, edges, x, y, interval, look)
 
 
 def _ratios(

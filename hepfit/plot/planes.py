@@ -49,7 +49,7 @@ def efficiency_map(
         for panel, of in zip(axes, classes, strict=False):
             label = f"{looks.capitalised(looks.class_label(classifier, of))} efficiency"
             whose = f"{safe(classifier.scores[score].label)}, {safe(point)}"
-            _map(panel, maps[of], list(found.variables.values()), f"{label} ({whose})")
+            _map(panel, maps[of], list(found.variables.values()), f"{label}\n{whose}")
         for panel in axes:
             finish(panel, style, legend=[], grow=False)
     return figure, as_returned(axes)

@@ -12,6 +12,7 @@ from matplotlib.lines import Line2D
 from hepfit.classify.classifier import Classifier, joined
 from hepfit.classify.tagging.efficiencies import Efficiencies
 from hepfit.classify.tagging.probabilities import EDGES
+from hepfit.classify.tagging.sculpting import Sculpted
 from hepfit.errors import HepfitError
 from hepfit.plot import looks
 from hepfit.plot.binned_rates import against
@@ -117,7 +118,8 @@ def sculpting(
         before = next(iter(scores.values())).before[0]
         grey: dict[str, Any] = {"fill": True, "color": "gainsboro", "label": "Before the cut"}
         handles: list[Any] = [main.stairs(before / before.sum() * per_width, edges, **grey)]
-        ratios = []
+        main.set_ylim(0, 1.05 * max(_height(own, per_width) for own in scores.values()))
+        ratios, precise = [], []
         for place, (score, own) in enumerate(scores.items()):
             distance = typeset(Measurement(own.distance, own.distance_error))
             look = all_looks[score] | {"label": f"{all_looks[score]['label']}: {distance}"}
@@ -128,17 +130,29 @@ def sculpting(
             handles.append(binned_points(main, edges, x, ratio * shape, interval * shape, look))
             for panel in axes[1:2]:
                 binned_points(panel, edges, x, ratio, interval, look)
-            ratios += [np.where(interval[1] - interval[0] < ratio, ratio, np.nan)]
+            ratios += [ratio[np.isfinite(ratio)]]
+            precise += [ratio[interval[1] - interval[0] < ratio]]
+        # A few rough points may lie off the panel, but not most of them.
+        if 2 * sum(map(len, precise)) > sum(map(len, ratios)):
+            ratios = precise
         for panel in axes[1:2]:
             panel.axhline(1, color="grey", linewidth=1)
             frame_ratios(panel, ratios, "After /\nbefore")
-        main.set(xlim=edges[[0, -1]], ylim=(0, None), ylabel=y_label)
+        main.set(xlim=edges[[0, -1]], ylabel=y_label)
         axes[:2][-1].set_xlabel(axis_label(found.variable.label, found.variable.unit))
         handles.insert(1, Line2D([], [], linestyle="none", label="After, with JS distance:"))
         whose = looks.capitalised(looks.class_label(classifier, of, plural=True))
         text = [whose, point_text(classifier, next(iter(scores)), point)]
         finish(main, style, legend=handles, box=text)
     return figure, as_returned(axes)
+
+
+def _height(spectrum: Sculpted, per_width: Floats) -> float:
+    """Of both shapes with their bars, but at most half again that of the highest marker."""
+    shape = spectrum.before[0] / spectrum.before[0].sum() * per_width
+    ratio, interval = spectrum.shape_ratio()
+    markers, bars = (np.nanmax(np.r_[shape, factor * shape]) for factor in (ratio, interval[1]))
+    return float(min(bars, 1.5 * markers))
 
 
 def pseudo_continuous(

@@ -8,6 +8,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.path import Path
 
 from hepfit.classify.classifier import Classifier
 from hepfit.classify.working_points import Target
@@ -17,6 +18,7 @@ from hepfit.plot.canvas import AxesLike, new_figure, panels, safe
 from hepfit.results import Floats
 
 Item = TypeVar("Item")
+_ARROWHEAD = Path([(-0.6, -1), (0, 0), (0.6, -1)])
 
 
 def one_name(name: str | None, known: Collection[str], kind: str) -> str:
@@ -73,8 +75,26 @@ def staggered(edges: Floats, place: int, count: int) -> Floats:
 def binned_points(
     ax: Axes, edges: Floats, x: Floats, y: Floats, interval: Any, look: Mapping[str, Any]
 ) -> Any:
-    """Markers at ``x`` with their intervals, on lines that span the bins. Returns a handle."""
-    bars = np.array([y - interval[0], interval[1] - y]).clip(0)
+    """Markers at ``x`` with their intervals, on lines that span the bins. Returns a handle.
+
+    If the y range is set, a bar that leaves it ends there in an open arrowhead. It would otherwise
+    run through the labels, however far the range grows to make room for them.
+    """
+    low, high = interval
+    if not ax.get_autoscaley_on():
+        top = ax.get_ylim()[1]
+        if (cut := (high > top) & (y < top)).any():
+            ax.plot(
+                x[cut],
+                np.full(cut.sum(), top),
+                ls="",
+                marker=_ARROWHEAD,
+                ms=9,
+                c=look["color"],
+                mfc="none",
+            )
+        high = np.minimum(high, top)
+    bars = np.array([y - low, high - y]).clip(0)
     across = x - edges[:-1], edges[1:] - x
     return ax.errorbar(x, y, bars, across, linestyle="none", linewidth=1.3, ms=5, **look)
 
