@@ -160,7 +160,7 @@ def _parameters(
             limits=np.where(
                 np.isinf(ends := parameters.limits[index]), np.array(None), ends
             ).tolist(),
-            at_limit=at_limit[index],
+            at_limit=bool(at_limit[index]),
             constraint=setting.constraint,
             tied=setting.tied,
             interval=intervals.get(name),
