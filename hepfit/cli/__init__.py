@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs, so that ``--help`` is quick."""
 
+import atexit
+import gc
 import signal
 import sys
 import warnings
@@ -15,6 +17,9 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     # Tables hold ± and χ², which not every terminal's encoding has.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Imports make many objects and little garbage, and at the exit none needs collecting.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     app(prog_name="hepfit")
 
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
+
 from hepfit.data.executors import checkpoint
 from hepfit.data.normalisation import stored_weights
 from hepfit.data.open_files import OpenFiles
@@ -66,6 +68,14 @@ def merge_parts(outcomes: Iterable[Outcome]) -> Outcome:
     return Outcome(skipped=total.skipped[:1]) if total.skipped else total
 
 
+def _keep_freed_memory() -> None:
+    """Spare each temporary array the page faults of fresh memory.
+
+    glibc returns freed blocks to the system unless it has freed a larger one, of up to 32 MiB.
+    """
+    np.empty(31 * 2**20, dtype=np.uint8)
+
+
 def _this_process() -> tuple[str, int]:
     return socket.gethostname(), os.getpid()
 
@@ -84,6 +94,7 @@ class Job:
     folder: str = field(default_factory=os.getcwd)
 
     def __call__(self) -> Outcome:
+        _keep_freed_memory()
         is_here = self.origin == _this_process()
         source = self.source if is_here else _seen_from_afar(self.source, self.folder)
         try:
