@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from hepfit.errors import HepfitError
 from hepfit.results import Array, Floats, Result
 from hepfit.stats.arrays import as_floats
+from hepfit.stats.speed import FEW_EDGES, count_edges
 from hepfit.tables import Binned, Export, Measurement, Quantity, Table
 
 if TYPE_CHECKING:
@@ -121,6 +122,8 @@ def _checked_edges(edges: Floats) -> Floats:
 
 def bin_index(edges: Floats, values: NDArray[Any]) -> NDArray[np.intp]:
     """0 for underflow, 1 to n for the bins [low, high), n + 1 for overflow and NaN."""
+    if len(edges) <= FEW_EDGES:
+        return len(edges) - count_edges(np.less, values, edges)
     count = len(edges) - 1
     width = (edges[-1] - edges[0]) / count
     if np.abs(edges - np.linspace(edges[0], edges[-1], count + 1)).max() > width / 4:

@@ -7,8 +7,6 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
-
 from hepfit.data.executors import checkpoint
 from hepfit.data.normalisation import stored_weights
 from hepfit.data.open_files import OpenFiles
@@ -21,6 +19,7 @@ from hepfit.data.tally import Tally
 from hepfit.errors import HepfitError, suggest
 from hepfit.expr import Column, Scope
 from hepfit.expr.definitions import Resolver
+from hepfit.stats.speed import keep_freed_memory
 
 TALLY = -1  # its number among the requests
 CHUNK_BYTES = 128 * 2**20  # of the file: fewer entries are read at once where they are large
@@ -68,14 +67,6 @@ def merge_parts(outcomes: Iterable[Outcome]) -> Outcome:
     return Outcome(skipped=total.skipped[:1]) if total.skipped else total
 
 
-def _keep_freed_memory() -> None:
-    """Spare each temporary array the page faults of fresh memory.
-
-    glibc returns freed blocks to the system unless it has freed a larger one, of up to 32 MiB.
-    """
-    np.empty(31 * 2**20, dtype=np.uint8)
-
-
 def _this_process() -> tuple[str, int]:
     return socket.gethostname(), os.getpid()
 
@@ -94,7 +85,7 @@ class Job:
     folder: str = field(default_factory=os.getcwd)
 
     def __call__(self) -> Outcome:
-        _keep_freed_memory()
+        keep_freed_memory()
         is_here = self.origin == _this_process()
         source = self.source if is_here else _seen_from_afar(self.source, self.folder)
         try:

@@ -19,6 +19,7 @@ from hepfit.fitting.result import UNDEFINED, Fit, ToyParameter, ToyStudy
 from hepfit.fitting.scoring import descend
 from hepfit.progress import Progress, no_progress
 from hepfit.results import Floats
+from hepfit.stats.speed import keep_freed_memory
 
 # A batch's arrays should stay in the processor's cache.
 BINS_PER_BATCH = 25_000
@@ -99,6 +100,7 @@ def _joined(results: Sequence[Fitted]) -> Fitted:
 
 
 def fit_batch(batch: Batch) -> Fitted:
+    keep_freed_memory()
     rng = np.random.default_rng(np.random.SeedSequence(batch.seed, spawn_key=(batch.number,)))
     together = all(term.batches for term in batch.problem.terms.values())
     with np.errstate(all="ignore"):

@@ -14,6 +14,7 @@ from hepfit.classify.scores import ScoreSums, weight_sums
 from hepfit.histogram import bin_index
 from hepfit.results import Floats
 from hepfit.stats.ordered import OrderedHistogram
+from hepfit.stats.speed import FEW_EDGES, count_edges
 
 Columns = Mapping[str, NDArray[Any]]
 Slice = tuple[int, Columns, Floats | None]
@@ -164,9 +165,8 @@ class GridLevels:
 def levels(thresholds: Floats, score: Floats) -> NDArray[np.intp]:
     """0 for NaN, and otherwise 1 + how many of the rising thresholds the score is above."""
     level: NDArray[np.intp] = (score == score).astype(np.intp)
-    if len(thresholds) <= 8:
-        for threshold in thresholds:
-            level += score > threshold
+    if len(thresholds) <= FEW_EDGES:
+        level += count_edges(np.greater, score, thresholds)
     else:
         # Most of a background fails the loosest threshold above −inf, and needs no search.
         if bottom := int(np.count_nonzero(thresholds[:-1] == -np.inf)):
