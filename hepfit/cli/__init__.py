@@ -18,7 +18,7 @@ def main() -> None:
     # Tables hold ± and χ², which not every terminal's encoding has.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # Imports make many objects and little garbage, and at the exit none needs collecting.
-    gc.set_threshold(100_000)
+    gc.set_threshold(10_000)
     atexit.register(gc.freeze)
     app(prog_name="hepfit")
 
