@@ -15,7 +15,7 @@ classifiers:
       DeepJet: {value: Jet_btagDeepFlavB, missing: [-1]}
       # From NanoAOD v12 on there are more to compare:
       # ParticleNet: {value: Jet_btagPNetB, missing: [-1]}
-      # RobustParT: {value: Jet_btagRobustParTAK4B, missing: [-1]}
+      # RobustParT: {value: Jet_btagRobustParTAK4B, missing: [-3]}
     reference: DeepJet
     pseudo_continuous: true
     against:                         # at a fixed cut, and at a flat mistag rate in each bin
