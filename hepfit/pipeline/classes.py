@@ -82,8 +82,7 @@ class TrueClasses:
 
         It cancels among the classes of one sample, unless their sums are taken ``as_yields``.
         """
-        scores: list[str | None] = [*self._score_samples]
-        for score in scores or [None]:
+        for score in self._scores():
             samples = dict.fromkeys(self.sample_of(of, score) for of in self.classes)
             stated = [n for n in samples if context.config.samples[n].cross_section is not None]
             if stated and (as_yields or len(samples) > 1):
@@ -96,11 +95,10 @@ class TrueClasses:
     def overlaps(self) -> Steps[list[str]]:
         """Warnings on the entries that are in two classes, in any of the samples."""
         requests = {}
-        scores: list[str | None] = [*self._score_samples]
         for one, other in itertools.combinations(self.classes, 2):
             cuts = given(self.classes[one].cut, self.classes[other].cut, self._selection.cut)
             both = (" && ".join(map(enclosed, cuts)) or "1",)
-            for score in scores or [None]:
+            for score in self._scores():
                 if (sample := self.sample_of(one, score)) == self.sample_of(other, score):
                     request = Request(EntryCount, {"any": "1"}, both, use_sample_weight=False)
                     requests[one, other, sample] = sample, request
@@ -109,3 +107,6 @@ class TrueClasses:
             for (one, other, _), part in (yield from read(requests)).items()
             if part.sums.entries
         ]
+
+    def _scores(self) -> list[str | None]:
+        return [*self._score_samples] or [None]

@@ -11,10 +11,7 @@ from hepfit.errors import HepfitError, known_name, under
 from hepfit.histogram import Histogram
 from hepfit.pipeline.classifier_setup import Setup
 from hepfit.pipeline.steps import Context, Steps, result_of
-from hepfit.pipeline.tagging_setup import (
-    flat_targets,
-    scores_and_points,
-)
+from hepfit.pipeline.tagging_setup import flat_targets, scores_and_points
 from hepfit.results import Floats
 
 

@@ -13,10 +13,7 @@ from hepfit.errors import HepfitError, known_name
 from hepfit.expr import enclosed
 from hepfit.pipeline.classifier_setup import Setup
 from hepfit.pipeline.steps import Steps, read
-from hepfit.pipeline.tagging_setup import (
-    chosen,
-    flat_targets,
-)
+from hepfit.pipeline.tagging_setup import chosen, flat_targets
 from hepfit.results import Floats
 
 # As parts of what the other fractions leave. Rejections change fastest near 0 and 1.

@@ -140,8 +140,9 @@ class TextReader:
         if self._rows:
             line, cells = self._rows[-1]
             place, word = next((index, cell) for index, cell in enumerate(cells) if cell)
-            is_category = any(row[place : place + 1] == [word] for _, row in self._rows[:-1])
-            if _SUMMARY.fullmatch(word) and not is_category:
+            above = (row[place : place + 1] for _, row in self._rows[:-1])
+            # A word that also stands above is a category.
+            if _SUMMARY.fullmatch(word) and [word] not in above:
                 raise HepfitError(
                     f"{self._path}, line {line}: '{word}' looks like a summary of the rows above. "
                     "If it is, start the line with #; if it is data, label it otherwise"
