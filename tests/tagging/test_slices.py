@@ -4,16 +4,19 @@ import numpy as np
 import pytest
 
 from hepfit.classify.tagging.slices import Blends, SliceLevels, levels
+from hepfit.stats.speed import FEW_EDGES
 
 
 def counted(thresholds, score):
     return np.where(np.isnan(score), 0, 1 + (score[:, None] > thresholds).sum(axis=1))
 
 
-@pytest.mark.parametrize("bottom", [0, 1, 3, 12])
-def test_levels_with_thresholds_at_minus_infinity(bottom):
-    thresholds = np.r_[np.full(bottom, -np.inf), np.arange(12.0 - bottom)]
-    score = np.r_[np.nan, -np.inf, np.inf, np.arange(-2, 14, 0.5)]
+@pytest.mark.parametrize("count", [12, FEW_EDGES + 1])
+@pytest.mark.parametrize("bottom", [0, 1, 3, "all"])
+def test_levels_with_thresholds_at_minus_infinity(count, bottom):
+    bottom = count if bottom == "all" else bottom
+    thresholds = np.r_[np.full(bottom, -np.inf), np.arange(count - bottom)]
+    score = np.r_[np.nan, -np.inf, np.inf, np.arange(-2, count + 2, 0.5)]
     assert levels(thresholds, score).tolist() == counted(thresholds, score).tolist()
 
 
