@@ -55,6 +55,9 @@ class Cluster:
                 unfinished = deque(job for job in unfinished if not job.done())
                 report(total - len(unfinished), total)
                 while results and results[0].done():
+                    # The last jobs may have ended since they were counted.
+                    if len(results) == 1:
+                        report(total, total)
                     yield self._fetch(results.popleft())
                 if results:
                     time.sleep(POLL_SECONDS / 4)
