@@ -7,23 +7,23 @@ from typing import Literal
 import numpy as np
 from pydantic import ConfigDict, Field
 
-from hepfit.classify.calibration import Calibration
-from hepfit.classify.matrix import Confusions
-from hepfit.classify.rates import rejection_interval_of, rejection_of
-from hepfit.classify.result import ClassLook, ScoreResult
-from hepfit.classify.scan import ThresholdScan
-from hepfit.classify.significance import SignificanceScan
-from hepfit.classify.split import Split
-from hepfit.classify.tables import score_tables
+from hepfit.classify.metrics.calibration import Calibration
+from hepfit.classify.metrics.confusion_matrix import Confusions
+from hepfit.classify.metrics.significance import SignificanceScan
+from hepfit.classify.metrics.threshold_scan import ThresholdScan
+from hepfit.classify.roc.score_result import ClassLook, ScoreResult
+from hepfit.classify.roc.score_tables import score_tables
+from hepfit.classify.scores.rates import rejection_interval_of, rejection_of
+from hepfit.classify.splits.split import Split
 from hepfit.classify.tagging.against import Against
-from hepfit.classify.tagging.fractions import FractionScan
-from hepfit.classify.tagging.maps import EfficiencyMaps
-from hepfit.classify.tagging.pairs import ScorePair
+from hepfit.classify.tagging.efficiency_maps import EfficiencyMaps
+from hepfit.classify.tagging.fraction_scan import FractionScan
 from hepfit.classify.tagging.probabilities import Probabilities
 from hepfit.classify.tagging.pseudo_continuous import PseudoContinuous
+from hepfit.classify.tagging.score_pairs import ScorePair
 from hepfit.classify.tagging.sculpting import Sculpting
-from hepfit.results import Record, Result
-from hepfit.tables import Curve, Export, Quantity, Table
+from hepfit.core.results import Record, Result
+from hepfit.core.tables import Curve, Export, Quantity, Table
 
 
 class CurveLook(Record):

@@ -9,16 +9,9 @@ import click
 from click import argument, option
 
 from hepfit._version import __version__
-from hepfit.cli.messages import (
-    BAD_INPUT,
-    INTERRUPTED,
-    ProgressLines,
-    exit_on,
-    print_results,
-    say,
-)
-from hepfit.errors import HepfitError
-from hepfit.progress import progress_bars
+from hepfit.cli.messages import BAD_INPUT, INTERRUPTED, ProgressLines, exit_on, print_results, say
+from hepfit.core.errors import HepfitError
+from hepfit.core.progress import progress_bars
 
 _PATH = click.Path(path_type=Path)
 _CHANGE = "KEY.PATH=VALUE"
@@ -75,8 +68,8 @@ def app() -> None:
 @option("--max-entries", metavar="N", type=int, help="Read only the first N events of each sample.")
 def run(config: Path, out: Path, no_plots: bool, no_cache: bool, **options: Any) -> None:
     """Run a config and write its results."""
-    from hepfit.pipeline.folder import REPORT
-    from hepfit.pipeline.runner import execute
+    from hepfit.output.folder import REPORT
+    from hepfit.runs.runner import execute
 
     with progress_bars(otherwise=ProgressLines()) as progress:
         results = execute(
@@ -92,7 +85,7 @@ def run(config: Path, out: Path, no_plots: bool, no_cache: bool, **options: Any)
 @_set
 def check(config: Path, overrides: tuple[str, ...]) -> None:
     """Name all of a config's mistakes, reading no event."""
-    from hepfit.pipeline import runner
+    from hepfit.runs import runner
 
     print(f"{config} is ready to run: {', '.join(runner.check(config, set=overrides))}")
 
@@ -105,7 +98,7 @@ def inspect(file: str, name_filter: str | None) -> None:
 
     FILTER is a part of a name, or a pattern such as 'Jet_btag*'.
     """
-    from hepfit.pipeline.inspection import inspect_file
+    from hepfit.cli.inspection import inspect_file
 
     print(*inspect_file(file, name_filter), sep="\n\n")
 
@@ -116,7 +109,7 @@ def inspect(file: str, name_filter: str | None) -> None:
 @option("--tree", metavar="NAME", help="The tree, where the file has several.")
 def init(file: str, out: Path | None, tree: str | None) -> None:
     """Print a commented config for a file, ready to run."""
-    from hepfit.pipeline.starter import starter_config
+    from hepfit.cli.starter_config import starter_config
 
     if out is None:
         print(starter_config(file, Path(), tree), end="")
@@ -136,8 +129,8 @@ def demo(folder: Path) -> None:
     DIR is hepfit-demo by default.
     """
     from hepfit.demo import write_demo
-    from hepfit.pipeline.folder import REPORT
-    from hepfit.pipeline.runner import execute
+    from hepfit.output.folder import REPORT
+    from hepfit.runs.runner import execute
 
     runs = {}
     for config in write_demo(folder):
@@ -167,8 +160,8 @@ def report(
 
     This needs no input file. --set can change exports, and the keys of style.
     """
-    from hepfit.pipeline import store
-    from hepfit.pipeline.folder import REPORT, OutputFolder
+    from hepfit.output import store
+    from hepfit.output.folder import REPORT, OutputFolder
 
     changes = [f"style.experiment={style}", *overrides] if style else overrides
     results = store.restyled(store.load(folder), changes)
@@ -183,7 +176,7 @@ def report(
 @argument("second", metavar="DIR", type=_PATH)
 def compare(first: Path, second: Path) -> None:
     """Set two runs side by side: what moved, and by how many sigma."""
-    from hepfit.pipeline.comparison import compare_runs
+    from hepfit.output.run_comparison import compare_runs
 
     print(compare_runs(first, second))
 

@@ -5,7 +5,7 @@ import time
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from hepfit.pipeline.blocks import Run
+    from hepfit.analysis.run_result import Run
 
 BAD_INPUT, FAILED, INTERRUPTED = 2, 3, 130
 _SECONDS_BETWEEN_LINES = 10
@@ -21,7 +21,7 @@ def warn(text: str) -> None:
 
 
 def print_results(results: "Run") -> None:
-    from hepfit.pipeline.store import results_in
+    from hepfit.output.store import results_in
 
     print(*results.tables(), sep="\n\n", end="\n\n")
     for text in results.warnings:

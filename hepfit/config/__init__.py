@@ -1,1 +1,1 @@
-"""The YAML config: its schema, and loading it with line numbers."""
+"""YAML with line numbers: loading a config and checking it against a schema."""

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Union, get_args, get_origin
 
 from pydantic import BaseModel
 
-from hepfit.errors import KeyPath
+from hepfit.core.errors import KeyPath
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from pydantic import BaseModel
 
-from hepfit.errors import HepfitError, KeyPath
+from hepfit.core.errors import HepfitError, KeyPath
 
 MAX_DEPTH = 30
 MAX_MISTAKES_SHOWN = 100

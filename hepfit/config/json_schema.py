@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
-from hepfit.config.schema import Config
+from hepfit.analysis.schema import Config
 
 # Where a validator reads a value before the schema does, a short form may stand for the full one.
 _SHORT_FORM = {"not": {"type": "object"}}

@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from hepfit.analysis.schema import Config
 from hepfit.config.annotations import Expected
 from hepfit.config.document import MAX_DEPTH, Document, Node, from_python, refuse
 from hepfit.config.parsing import MAX_VALUES, parse_file, parse_text, typed
-from hepfit.config.paths import matches_any, under, with_paths
-from hepfit.config.schema import Config
-from hepfit.errors import HepfitError, KeyPath, suggest
+from hepfit.config.relative_paths import matches_any, under, with_paths
+from hepfit.core.errors import HepfitError, KeyPath, suggest
 
 MAX_INCLUDES = 100
 

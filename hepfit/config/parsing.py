@@ -13,9 +13,9 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import Reader, ReaderError
 
-from hepfit.config import traps
+from hepfit.config import yaml_pitfalls
 from hepfit.config.document import MAX_DEPTH, Mistake, Node, refuse
-from hepfit.errors import HepfitError, KeyPath
+from hepfit.core.errors import HepfitError, KeyPath
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 200_000
@@ -96,7 +96,7 @@ class _Builder:
         mark = (starts_earlier and error.context_mark) or error.problem_mark
         line = self._rest_of_line(mark.index - mark.column)
         if not any(mistake.line == self._line(mark) for mistake in self.mistakes):
-            advice = traps.syntax_advice(error, line)
+            advice = yaml_pitfalls.syntax_advice(error, line)
             self.mistakes.append(Mistake(self._file, self._line(mark), (), advice))
 
     def _node(self, event: Any, path: KeyPath, key: Any, in_flow: bool) -> Node:
@@ -110,7 +110,7 @@ class _Builder:
             start = event.start_mark.index
             tag_start = self._text.rfind("!", start - event.start_mark.column, start + 1)
             rest = self._rest_of_line(tag_start if tag_start >= 0 else start)
-            self._note(event, path, traps.tag_trap(rest, in_flow))
+            self._note(event, path, yaml_pitfalls.tag_trap(rest, in_flow))
         if event.anchor:
             self._anchors[event.anchor] = None
         if isinstance(event, events.ScalarEvent):
@@ -159,16 +159,16 @@ class _Builder:
         if event.anchor in self._anchors:
             self._note(event, path, f"*{event.anchor} is used inside its own value")
         else:
-            self._note(event, path, traps.alias_trap(event.anchor))
+            self._note(event, path, yaml_pitfalls.alias_trap(event.anchor))
         return Node({}, self._file)
 
     def _check_scalar(self, event: Any, path: KeyPath, key: Any, in_flow: bool) -> None:
         start, end = event.start_mark.index, event.end_mark.index
         problem = None
         if event.style == '"':
-            problem = traps.escape_trap(self._text[start:end])
+            problem = yaml_pitfalls.escape_trap(self._text[start:end])
         elif in_flow and not event.style:
-            problem = traps.comma_trap(event.value, self._rest_of_line(end))
+            problem = yaml_pitfalls.comma_trap(event.value, self._rest_of_line(end))
         if re.search("[\0\ud800-\udfff]", event.value):
             problem = "holds a character that is not text"
         if problem:
@@ -176,7 +176,7 @@ class _Builder:
 
     def _with_comment(self, event: Any, key: Any) -> str | None:
         after_key, after = (self._rest_of_line(at.end_mark.index) for at in (key or event, event))
-        return None if event.style else traps.with_comment(event.value, after_key, after)
+        return None if event.style else yaml_pitfalls.with_comment(event.value, after_key, after)
 
     def _grow(self, event: Any, path: KeyPath, count: int) -> None:
         self._count += count

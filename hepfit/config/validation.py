@@ -7,13 +7,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from hepfit.analysis.schema import Config
 from hepfit.config.annotations import Expected
 from hepfit.config.document import Document, Mistake, Node
-from hepfit.config.messages import Finding, findings
-from hepfit.config.schema import Config
-from hepfit.config.traps import comment_trap
-from hepfit.errors import KeyPath
-from hepfit.plot.labels import label_problem
+from hepfit.config.findings import Finding, findings
+from hepfit.config.yaml_pitfalls import comment_trap
+from hepfit.core.errors import KeyPath
+from hepfit.plot.canvas.labels import label_problem
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any, Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hepfit.results import Floats
-from hepfit.stats.arrays import check_weight_scale
+from hepfit.core.arrays import check_weight_scale
+from hepfit.core.results import Floats
 
 if TYPE_CHECKING:
     from hepfit.expr import Selection

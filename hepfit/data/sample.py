@@ -7,9 +7,9 @@ from functools import partial
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal
 
+from hepfit.core.errors import HepfitError
+from hepfit.core.histogram import HistogramSums, bin_edges
 from hepfit.data.request import Request
-from hepfit.errors import HepfitError
-from hepfit.histogram import HistogramSums, bin_edges
 
 if TYPE_CHECKING:
     import boost_histogram as bh
@@ -90,8 +90,8 @@ class Sample:
         unit: str = "",
     ) -> "bh.Histogram[Any]":
         """Histogram an expression. ``cut`` and ``weight`` add to the sample's own."""
+        from hepfit.core.progress import progress_bars
         from hepfit.data.engine import Engine
-        from hepfit.progress import progress_bars
 
         start = partial(HistogramSums, bin_edges(bins, range))
         request = Request(start, {"value": value}, given(cut), given(weight))

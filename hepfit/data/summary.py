@@ -1,7 +1,7 @@
 """What was read of a sample."""
 
-from hepfit.results import Record, Result
-from hepfit.tables import Table
+from hepfit.core.results import Record, Result
+from hepfit.core.tables import Table
 
 
 class InputFile(Record):

@@ -3,7 +3,7 @@
 from importlib.resources import files
 from pathlib import Path
 
-from hepfit.errors import HepfitError
+from hepfit.core.errors import HepfitError
 
 CONFIGS = ("dimuon.yaml", "btag.yaml")
 _MARKER = ".hepfit-demo"

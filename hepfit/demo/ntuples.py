@@ -9,8 +9,8 @@ import uproot
 from numpy.random import Generator
 from scipy.special import expit, softmax
 
+from hepfit.core.results import Floats
 from hepfit.demo import truth
-from hepfit.results import Floats
 
 Z_MASS, Z_WIDTH, RESOLUTION, MUON_MASS = 91.1876, 2.4952, 1.4, 0.10566
 _SUFFIXES = {"b": "pb", "c": "pc", "light": "pu", "tau": "ptau"}

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 from scipy.special import logit, ndtr
 
-from hepfit.results import Floats
+from hepfit.core.results import Floats
 
 TAGGERS = {"Baseline": 0.85, "Deep": 1.0, "Graph": 1.13}
 FLAVOURS = {"b": 5, "c": 4, "light": 0, "tau": 15}

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hepfit.errors import HepfitError
+from hepfit.core.errors import HepfitError
 
 Offsets = tuple[NDArray[np.int64], ...]
 Mask = NDArray[np.bool_]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 
-from hepfit.errors import HepfitError
+from hepfit.core.errors import HepfitError
 from hepfit.expr.nodes import Node, constant, name, names_of, rewrite
 from hepfit.expr.syntax import blaming, parse, terms_of
 from hepfit.expr.vocabulary import CONSTANTS

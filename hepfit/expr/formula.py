@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hepfit.errors import HepfitError, suggest
+from hepfit.core.errors import HepfitError, suggest
 from hepfit.expr.functions import ARITHMETIC, ELEMENTWISE, EXACT, REAL, apply
 from hepfit.expr.nodes import Node, in_order, name, rewrite
 from hepfit.expr.syntax import blaming, parse, shortened

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hepfit.errors import HepfitError
+from hepfit.core.errors import HepfitError
 
 Values = NDArray[Any]
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import lark
 import numpy as np
 
-from hepfit.errors import HepfitError
+from hepfit.core.errors import HepfitError
 from hepfit.expr.functions import COMPARISONS
 from hepfit.expr.nodes import Node, call, combine, constant, name
 from hepfit.expr.vocabulary import LIBRARY, function_call, is_in, power

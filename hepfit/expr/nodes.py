@@ -4,7 +4,7 @@ from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
-from hepfit.errors import HepfitError
+from hepfit.core.errors import HepfitError
 
 MAX_DEPTH = 1_000
 MAX_OPERATIONS = 20_000

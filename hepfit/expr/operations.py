@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hepfit.errors import HepfitError
+from hepfit.core.errors import HepfitError
 from hepfit.expr.column import Column, Mask, Offsets, all_present, common_offsets, offsets_from
 from hepfit.expr.functions import CHOOSY, Values, apply, is_text, truth, whole, widen
 

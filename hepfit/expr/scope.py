@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hepfit.errors import HepfitError, suggest
+from hepfit.core.arrays import largest_size
+from hepfit.core.errors import HepfitError, suggest
+from hepfit.core.results import Floats
 from hepfit.expr.column import Column, Offsets, all_present, common_offsets, same_offsets
 from hepfit.expr.definitions import Resolver
 from hepfit.expr.functions import is_text, truth, widen
@@ -16,8 +18,6 @@ from hepfit.expr.nodes import Node, in_order
 from hepfit.expr.operations import event_offsets, operate
 from hepfit.expr.selection import Parents, Rows, Selection
 from hepfit.expr.syntax import blaming, shortened
-from hepfit.results import Floats
-from hepfit.stats.arrays import largest_size
 
 
 @dataclass

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hepfit.core.results import Floats
 from hepfit.expr.column import Column, Mask, Offsets, same_offsets
-from hepfit.results import Floats
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 import lark
 import numpy as np
 
-from hepfit.errors import HepfitError
+from hepfit.core.errors import HepfitError
 from hepfit.expr.grammar import parser
 from hepfit.expr.nodes import Node, call, in_order
 

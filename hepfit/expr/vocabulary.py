@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Container
 from functools import partial
 
-from hepfit.errors import HepfitError, suggest
+from hepfit.core.errors import HepfitError, suggest
 from hepfit.expr.functions import REAL
 from hepfit.expr.nodes import Node, Value, call, combine, constant
 

@@ -5,21 +5,21 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ParamSpec, TypeVar, cast
 
-from hepfit.errors import HepfitError, suggest
+from hepfit.core.errors import HepfitError, suggest
+from hepfit.core.progress import progress_bars
+from hepfit.core.results import Result
 from hepfit.fitting.assembly import fit_observed
-from hepfit.fitting.checking import SINGLE, given_for, in_channel, joint_names
-from hepfit.fitting.comparison import compare
+from hepfit.fitting.fit_records import Sign
+from hepfit.fitting.fit_result import Fit, FitComparison, ToyStudy
+from hepfit.fitting.inference.model_comparison import compare
+from hepfit.fitting.inference.toys import Batch, Fitted, run_toys
+from hepfit.fitting.minimise.parameters import given_values
 from hepfit.fitting.observations.base import Observed
 from hepfit.fitting.observations.events import observe_events
 from hepfit.fitting.observations.histograms import observe_efficiency, observe_histogram
 from hepfit.fitting.observations.points import observe_points
+from hepfit.fitting.option_checks import SINGLE, given_for, in_channel, joint_names
 from hepfit.fitting.options import FitOptions, HistogramMethod, Region, checked
-from hepfit.fitting.parameters import given_values
-from hepfit.fitting.records import Sign
-from hepfit.fitting.result import Fit, FitComparison, ToyStudy
-from hepfit.fitting.toys import Batch, Fitted, run_toys
-from hepfit.progress import progress_bars
-from hepfit.results import Result
 
 Arguments = ParamSpec("Arguments")
 AnyResult = TypeVar("AnyResult", bound=Result)

@@ -8,23 +8,23 @@ from typing import Any, get_args
 
 import numpy as np
 
-from hepfit.errors import HepfitError
-from hepfit.fitting import scans, verdict
-from hepfit.fitting.checking import flattened, option_mistakes
+from hepfit.core.errors import HepfitError
+from hepfit.core.results import Floats
 from hepfit.fitting.costs.counts import Counts
 from hepfit.fitting.costs.events import Events
 from hepfit.fitting.datasets import dataset_of
-from hepfit.fitting.derived import Parts, derived_values, named_parts, shape_summaries
-from hepfit.fitting.goodness import headline_test, runs_pvalue
-from hepfit.fitting.minimum import Minimum
+from hepfit.fitting.fit_records import Dataset, Estimate, Parameter, Regression, Statistic
+from hepfit.fitting.fit_result import Fit
+from hepfit.fitting.inference import profile_likelihood, verdict
+from hepfit.fitting.inference.derived import Parts, derived_values, named_parts, shape_summaries
+from hepfit.fitting.inference.goodness import headline_test, runs_pvalue
+from hepfit.fitting.minimise.minimum import Minimum
+from hepfit.fitting.minimise.problem import Problem, of_shapes
+from hepfit.fitting.minimise.search import minimise, rescaled_to_residuals
 from hepfit.fitting.models import Spectrum
 from hepfit.fitting.observations.base import Observed
+from hepfit.fitting.option_checks import flattened, option_mistakes
 from hepfit.fitting.options import FitOptions, HistogramMethod
-from hepfit.fitting.problem import Problem, of_shapes
-from hepfit.fitting.records import Dataset, Estimate, Parameter, Regression, Statistic
-from hepfit.fitting.result import Fit
-from hepfit.fitting.search import minimise, rescaled_to_residuals
-from hepfit.results import Floats
 
 LENGTHS = re.compile(r"(\w+\.)?(mean|mpv|location|midpoint|endpoint|sigma\w*|width|scale|lifetime)")
 
@@ -243,13 +243,15 @@ def _scans(
     def chosen(option: bool | tuple[str, ...]) -> list[str]:
         return found.problem.parameters.free_names if option is True else list(option or ())
 
-    intervals = {name: scans.minos_interval(found, name) for name in chosen(options.minos)}
-    profiles = {name: scans.profile(found, name) for name in chosen(options.profiles)}
-    contours = tuple(scans.contour(found, pair) for pair in options.contours)
+    intervals = {
+        name: profile_likelihood.minos_interval(found, name) for name in chosen(options.minos)
+    }
+    profiles = {name: profile_likelihood.profile(found, name) for name in chosen(options.profiles)}
+    contours = tuple(profile_likelihood.contour(found, pair) for pair in options.contours)
     for name in (name for name, interval in intervals.items() if interval is None):
         warnings.append(f"MINOS found no interval for {name}: look at its profile")
     for name in (name for name, profile in profiles.items() if (profile.rise < -0.05).any()):
         warnings.append(f"the profile of {name} reaches a lower minimum: start the fit from there")
-    for contour in (one for one in contours if one.levels != scans.CONTOUR_LEVELS):
+    for contour in (one for one in contours if one.levels != profile_likelihood.CONTOUR_LEVELS):
         warnings.append(f"a contour of {' and '.join(contour.parameters)} does not close")
     return intervals, {"profiles": profiles, "contours": contours}

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from hepfit.core.results import Floats
 from hepfit.fitting.costs.deviance import TINY
 from hepfit.fitting.costs.efficiency import Efficiency, bin_average, nodes_in
-from hepfit.fitting.minimum import Minimum
+from hepfit.fitting.fit_records import Dataset, FittedCurve, Sign
+from hepfit.fitting.minimise.minimum import Minimum
 from hepfit.fitting.models import Curve, Model, Spectrum
-from hepfit.fitting.records import Dataset, FittedCurve, Sign
-from hepfit.results import Floats
 
 CURVE_POINTS = 500
 

@@ -14,8 +14,8 @@ from pydantic import (
     model_validator,
 )
 
-from hepfit.errors import HepfitError, suggest
-from hepfit.fitting.records import Sign
+from hepfit.core.errors import HepfitError, suggest
+from hepfit.fitting.fit_records import Sign
 
 MAX_TOYS = 1_000_000
 HistogramMethod = Literal["poisson", "neyman", "pearson"]

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from hepfit.errors import HepfitError
-from hepfit.results import Floats
+from hepfit.core.errors import HepfitError
+from hepfit.core.results import Floats
 
 _POWERS = np.arange(5)
 _KEPT = np.add.outer(_POWERS, _POWERS) <= 4

@@ -151,10 +151,10 @@ def costs():
     import pickle
     import time
 
-    from hepfit.data import passes
-    from hepfit.data.cluster import MAX_BATCHES
-    from hepfit.data.tasks import Job, merge_files
-    from hepfit.pipeline.runner import execute
+    from hepfit.data.engine import passes
+    from hepfit.data.engine.cluster import MAX_BATCHES
+    from hepfit.data.engine.jobs import Job, merge_files
+    from hepfit.runs.runner import execute
 
     jobs, packed = [], []
 

@@ -127,8 +127,8 @@ def test_a_requirement_is_judged_on_the_results(config, condition, passed):
 
 
 def test_an_undefined_number_fails_even_a_negated_requirement():
-    from hepfit.pipeline.requirements import judge
-    from hepfit.results import Record
+    from hepfit.analysis.requirements import judge
+    from hepfit.core.results import Record
 
     class Numbers(Record):
         x: float = np.nan

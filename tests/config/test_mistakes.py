@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 
 import hepfit as hf
 from hepfit.config.json_schema import json_schema
-from hepfit.pipeline.runner import execute
+from hepfit.runs.runner import execute
 
 
 def test_all_kinds_of_mistake_come_at_once_in_the_order_of_their_lines(mistakes):

@@ -7,8 +7,8 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel
 
+from hepfit.analysis.schema import Config
 from hepfit.config.annotations import Expected
-from hepfit.config.schema import Config
 
 PAGE = Path(__file__).parents[2] / "docs" / "configuration.md"
 MARK = "<!-- The rest is written from the schema by: python tests/config/test_reference.py -->\n"

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from hepfit.classify.tagging.slices import levels
-from hepfit.histogram import bin_index
+from hepfit.classify.tagging.slice_sums import levels
+from hepfit.core.histogram import bin_index
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])

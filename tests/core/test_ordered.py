@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hepfit.stats.keys import keys_of, largest_value
-from hepfit.stats.ordered import OrderedHistogram, common_bins
+from hepfit.core.float_keys import keys_of, largest_value
+from hepfit.core.ordered_histogram import OrderedHistogram, common_bins
 
 SHAPES = {
     "normal": lambda rng, n: rng.normal(size=n),

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from hepfit.errors import HepfitError
+from hepfit.core.errors import HepfitError
 from hepfit.expr import Column, Scope
 
 TABLE = json.loads(Path(__file__).with_name("root_draw.json").read_text())

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import scipy.special
 
-from hepfit.errors import HepfitError
+from hepfit.core.errors import HepfitError
 from hepfit.expr import Column, Formula, Scope, enclosed, quoted
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from hepfit.errors import HepfitError
+from hepfit.core.errors import HepfitError
 from hepfit.expr import Column, Formula, Scope
 
 N_EVENTS = 25

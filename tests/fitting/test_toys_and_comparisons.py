@@ -9,7 +9,7 @@ from iminuit import Minuit
 from scipy import special, stats
 
 import hepfit as hf
-from hepfit.fitting.toys import fit_rows, run_toys
+from hepfit.fitting.inference.toys import fit_rows, run_toys
 
 STUDY = runpy.run_path(str(Path(__file__).parents[1] / "validation" / "fit_calibration.py"))
 Case = STUDY["Case"]

@@ -7,8 +7,8 @@ import pytest
 from scipy import special
 
 import hepfit as hf
-from hepfit.fitting.checking import check_fit
-from hepfit.fitting.goodness import merged_groups, runs_pvalue
+from hepfit.fitting.inference.goodness import merged_groups, runs_pvalue
+from hepfit.fitting.option_checks import check_fit
 from hepfit.fitting.options import FitOptions
 
 EDGES = np.linspace(0, 10, 51)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import uproot
 
-from hepfit.pipeline.runner import execute
+from hepfit.runs.runner import execute
 
 AWKWARD_NAME = "../<b>=a_b & $x$ 100%"
 

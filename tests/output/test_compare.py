@@ -3,7 +3,7 @@ import math
 import pytest
 
 import hepfit as hf
-from hepfit.pipeline.runner import execute
+from hepfit.runs.runner import execute
 
 
 def test_a_run_equals_itself(output, cli):

@@ -11,9 +11,9 @@ import uproot
 from ruamel.yaml import YAML
 
 import hepfit as hf
-from hepfit.export.content import Content
-from hepfit.export.writing import write_exports
-from hepfit.tables import Attachment, Binned, Curve, Quantity
+from hepfit.core.tables import Attachment, Binned, Curve, Quantity
+from hepfit.output.export.content import Content
+from hepfit.output.export.formats import write_exports
 
 # HEPData's validator uses a deprecated interface, and leaves files open.
 pytestmark = pytest.mark.filterwarnings(

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import hepfit as hf
-from hepfit.pipeline.runner import execute
-from hepfit.plot.style import COLOURS
+from hepfit.plot.canvas.style import COLOURS
+from hepfit.runs.runner import execute
 
 OFFLINE = [
     *["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"],

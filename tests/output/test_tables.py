@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import hepfit as hf
-from hepfit.tables import Exact, Limit, Measurement, Table, format_cell
+from hepfit.core.tables import Exact, Limit, Measurement, Table, format_cell
 
 TEXTS = [
     "<script>alert(1)</script> &amp;",

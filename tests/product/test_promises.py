@@ -11,8 +11,8 @@ import pytest
 from pydantic import BaseModel
 
 import hepfit as hf
+from hepfit.analysis.schema import Config
 from hepfit.cli.commands import app
-from hepfit.config.schema import Config
 from hepfit.fitting.shapes.catalogue import BUILT_IN
 
 HERE = Path(__file__).parent

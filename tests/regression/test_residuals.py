@@ -10,10 +10,10 @@ from scipy import stats
 from sklearn import metrics
 
 import hepfit as hf
-from hepfit.regression.plane import PlaneSums
-from hepfit.regression.residuals import judge
-from hepfit.regression.results import Spread
-from hepfit.regression.sums import AgainstSums, ResidualSums
+from hepfit.regression.api import judge
+from hepfit.regression.prediction_plane import PlaneSums
+from hepfit.regression.residual_sums import AgainstSums, ResidualSums
+from hepfit.regression.residuals_result import Spread
 
 STUDY = runpy.run_path(str(Path(__file__).parents[1] / "validation" / "regression_toys.py"))
 FIELDS = list(Spread.model_fields)

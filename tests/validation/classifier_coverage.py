@@ -9,10 +9,10 @@ import sys
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from hepfit.classify.paired import Lookup, PairedSums, compare
-from hepfit.classify.result import ScoreResult
-from hepfit.classify.scores import ScoreSums
-from hepfit.classify.working_points import Target
+from hepfit.classify.roc.paired import Lookup, PairedSums, compare
+from hepfit.classify.roc.score_result import ScoreResult
+from hepfit.classify.scores.score_sums import ScoreSums
+from hepfit.classify.scores.working_points import Target
 
 SEPARATION = {"old": 2.6, "new": 2.8}
 TARGETS = {

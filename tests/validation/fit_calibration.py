@@ -14,13 +14,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hepfit.fitting.costs.events import sums_in_bins
+from hepfit.fitting.inference.toys import fit_rows
+from hepfit.fitting.minimise.problem import Problem
 from hepfit.fitting.models import Spectrum
 from hepfit.fitting.observations.base import Bins
 from hepfit.fitting.observations.events import observe_events
 from hepfit.fitting.observations.histograms import counts_term
 from hepfit.fitting.options import Region
-from hepfit.fitting.problem import Problem
-from hepfit.fitting.toys import fit_rows
 
 SLOPE, SIGMA = -3.0, 0.06
 

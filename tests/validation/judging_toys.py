@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, ndtr
 
 import hepfit as hf
-from hepfit.classify.two_samples import two_sample_test
+from hepfit.classify.splits.two_sample_test import two_sample_test
 
 WEIGHTS = {
     "none": lambda rng, x: np.ones(len(x)),

@@ -13,8 +13,8 @@ from scipy import stats
 
 import hepfit as hf
 from hepfit.classify.tagging.sculpting import Sculpted
-from hepfit.classify.tagging.stacks import Part, Stack
-from hepfit.histogram import Histogram
+from hepfit.classify.tagging.stack_result import Part, Stack
+from hepfit.core.histogram import Histogram
 
 BINS = 200
 SEPARATION = {"old": 2.5, "new": 2.8}

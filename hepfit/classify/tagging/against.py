@@ -5,12 +5,12 @@ from typing import Self
 
 import numpy as np
 
+from hepfit.classify.scores.working_points import Target, rate_cells, rate_columns
 from hepfit.classify.tagging.efficiencies import Axis, Efficiencies
-from hepfit.classify.tagging.sliced import Point
-from hepfit.classify.working_points import Target, rate_cells, rate_columns
-from hepfit.histogram import Histogram
-from hepfit.results import Array, BulkArray, Floats, Record, Result
-from hepfit.tables import Cell, Curve, Exact, Export, Quantity, Table
+from hepfit.classify.tagging.points_in_slices import Point
+from hepfit.core.histogram import Histogram
+from hepfit.core.results import Array, BulkArray, Floats, Record, Result
+from hepfit.core.tables import Cell, Curve, Exact, Export, Quantity, Table
 
 
 class BinnedRates(Efficiencies):

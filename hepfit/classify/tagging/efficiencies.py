@@ -5,12 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from hepfit.classify.rates import rejection_interval_of, rejection_of
-from hepfit.classify.scores import is_populated
-from hepfit.classify.working_points import ClassRate
-from hepfit.results import Array, Floats, Record
-from hepfit.stats.intervals import efficiency_interval, efficiency_variance
-from hepfit.tables import Quantity
+from hepfit.classify.scores.rates import rejection_interval_of, rejection_of
+from hepfit.classify.scores.score_sums import is_populated
+from hepfit.classify.scores.working_points import ClassRate
+from hepfit.core.intervals import efficiency_interval, efficiency_variance
+from hepfit.core.results import Array, Floats, Record
+from hepfit.core.tables import Quantity
 
 
 class Axis(Record):

@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from hepfit.classify.scores import is_populated
-from hepfit.classify.tagging.slices import Columns, weighted_counts
-from hepfit.histogram import Histogram, bin_edges, bin_index
-from hepfit.results import BulkArray, Floats, Record, Result
-from hepfit.tables import Export, Table
+from hepfit.classify.scores.score_sums import is_populated
+from hepfit.classify.tagging.slice_sums import Columns, weighted_counts
+from hepfit.core.histogram import Histogram, bin_edges, bin_index
+from hepfit.core.results import BulkArray, Floats, Record, Result
+from hepfit.core.tables import Export, Table
 
 EDGES = bin_edges(40, (0, 1))
 

@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from hepfit.classify.result import ScoreResult
+from hepfit.classify.roc.score_result import ScoreResult
 from hepfit.classify.tagging.efficiencies import Efficiencies
-from hepfit.results import Array, Record, Result
-from hepfit.tables import Binned, Cell, Export, Quantity, Table
+from hepfit.core.results import Array, Record, Result
+from hepfit.core.tables import Binned, Cell, Export, Quantity, Table
 
 
 class ScoreSteps(Record):

@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from hepfit.classify.tagging.efficiencies import Axis, Efficiencies
-from hepfit.results import BulkArray, Floats, Record, Result
-from hepfit.tables import Binned, Export, Measurement, Table
+from hepfit.core.results import BulkArray, Floats, Record, Result
+from hepfit.core.tables import Binned, Export, Measurement, Table
 
 
 class Sculpted(Record):

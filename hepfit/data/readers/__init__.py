@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import IO, TYPE_CHECKING, Protocol
 
-from hepfit.errors import HepfitError, suggest
+from hepfit.core.errors import HepfitError, suggest
 
 if TYPE_CHECKING:
     from hepfit.expr import Column

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from typing import Protocol
 
+from hepfit.core.errors import HepfitError
 from hepfit.data.readers import BadFileError, Reader
 from hepfit.data.readers.columns import sharing_offsets
-from hepfit.errors import HepfitError
 from hepfit.expr import Column
 
 

@@ -7,9 +7,9 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hepfit.core.errors import HepfitError, import_extra
 from hepfit.data.readers import BadFileError, choose_tree, even_boundaries
 from hepfit.data.readers.columns import Fields, from_awkward, from_numpy, sharing_offsets
-from hepfit.errors import HepfitError, import_extra
 from hepfit.expr import Column
 
 

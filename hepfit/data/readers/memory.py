@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from hepfit.core.errors import HepfitError
 from hepfit.data.readers import even_boundaries
 from hepfit.data.readers.columns import (
     from_awkward,
@@ -13,7 +14,6 @@ from hepfit.data.readers.columns import (
     sharing_offsets,
     unreadable,
 )
-from hepfit.errors import HepfitError
 from hepfit.expr import Column
 
 

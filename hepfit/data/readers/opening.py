@@ -7,9 +7,9 @@ from contextlib import ExitStack
 from typing import IO, TYPE_CHECKING, Literal, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
-from hepfit.data.paths import is_url
+from hepfit.core.errors import HepfitError
+from hepfit.data.file_lists import is_url
 from hepfit.data.readers import BadFileError, Reader, remote, size_of
-from hepfit.errors import HepfitError
 
 if TYPE_CHECKING:
     from hepfit.expr import Column
@@ -138,7 +138,7 @@ class FileReader:
         path, options, size = self._path, self._options, size_of(stream)
         match format_of(stream, path):
             case "ROOT":
-                from hepfit.data.readers.root import open_root, tree_reader
+                from hepfit.data.readers.root_file import open_root, tree_reader
 
                 directory = self._resources.enter_context(open_root(stream, path))
                 return tree_reader(directory, path, size, options.tree, options.tree_is_hint)
@@ -151,7 +151,7 @@ class FileReader:
 
                 return Hdf5Reader(stream, path, size, options.tree, options.tree_is_hint)
             case "text":
-                from hepfit.data.readers.text import TextReader
+                from hepfit.data.readers.text_table import TextReader
 
                 return TextReader(
                     stream, path, options.delimiter, options.decimal, options.skip_rows

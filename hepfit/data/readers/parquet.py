@@ -8,9 +8,9 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hepfit.data.readers.blocks import BlockReader
+from hepfit.core.errors import import_extra
+from hepfit.data.readers.block_reader import BlockReader
 from hepfit.data.readers.columns import Fields, from_numpy, unreadable
-from hepfit.errors import import_extra
 from hepfit.expr.column import Column, offsets_from
 
 

@@ -4,7 +4,7 @@ import io
 from typing import IO, Any
 from urllib.parse import urlsplit
 
-from hepfit.errors import HepfitError, import_extra
+from hepfit.core.errors import HepfitError, import_extra
 
 RETRY_PAUSES = (0.5, 2.0)  # seconds before the second and the third attempt
 TIMEOUT = 30  # seconds without an answer that end an attempt

@@ -14,9 +14,9 @@ import xxhash
 from numpy.typing import NDArray
 from uproot.const import RNTupleFieldRole as Role
 
-from hepfit.data.readers.blocks import BlockReader
+from hepfit.core.errors import HepfitError
+from hepfit.data.readers.block_reader import BlockReader
 from hepfit.data.readers.columns import from_numpy, unreadable
-from hepfit.errors import HepfitError
 from hepfit.expr import Column
 
 _CHECKSUM_BYTES = 8

@@ -13,7 +13,7 @@ from uproot.interpretation.identify import UnknownInterpretation
 from uproot.interpretation.objects import CannotBeAwkward
 from uproot.models.TBasket import Model_TBasket
 
-from hepfit.data.readers.branches import LazyTree
+from hepfit.core.errors import HepfitError
 from hepfit.data.readers.columns import (
     Fields,
     from_awkward,
@@ -22,7 +22,7 @@ from hepfit.data.readers.columns import (
     sharing_offsets,
     unreadable,
 )
-from hepfit.errors import HepfitError
+from hepfit.data.readers.lazy_tree import LazyTree
 from hepfit.expr import Column
 
 

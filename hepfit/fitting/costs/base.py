@@ -11,8 +11,8 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from hepfit.core.results import Floats
 from hepfit.fitting.models import Model, Start
-from hepfit.results import Floats
 
 Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]

@@ -6,10 +6,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from hepfit.core.results import Floats
 from hepfit.fitting.costs import deviance
 from hepfit.fitting.costs.base import Binned, Given, Limits, Mask, Slope, gram, project
 from hepfit.fitting.models import Spectrum, Start
-from hepfit.results import Floats
 
 
 @dataclass(frozen=True, kw_only=True)

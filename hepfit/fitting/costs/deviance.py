@@ -5,7 +5,7 @@ Each gives its value, and a score and information per bin: −½ dχ²/dμ, and 
 
 import numpy as np
 
-from hepfit.results import Floats
+from hepfit.core.results import Floats
 
 TINY = 1e-300
 # An empty bin would gain without end from a negative expectation. A parabola this steep joins its

@@ -6,10 +6,10 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from hepfit.core.results import Floats
 from hepfit.fitting.costs import deviance
 from hepfit.fitting.costs.base import Binned, Given, Limits, Slope, gram, project
 from hepfit.fitting.models import Curve, Start
-from hepfit.results import Floats
 
 NODES, NODE_WEIGHTS = np.polynomial.legendre.leggauss(8)
 

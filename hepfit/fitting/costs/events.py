@@ -7,12 +7,12 @@ from typing import Self
 
 import numpy as np
 
+from hepfit.core.histogram import bin_index
+from hepfit.core.results import Floats
 from hepfit.fitting.costs import deviance
 from hepfit.fitting.costs.base import Given, Limits, Slope, Term, gram, project
 from hepfit.fitting.costs.counts import Counts
 from hepfit.fitting.models import Spectrum, Start
-from hepfit.histogram import bin_index
-from hepfit.results import Floats
 
 # Events are evaluated in blocks whose temporaries stay in the processor's cache.
 BLOCK = 16_384

@@ -7,9 +7,9 @@ from typing import Self
 
 import numpy as np
 
+from hepfit.core.results import Floats
 from hepfit.fitting.costs.base import Binned, Given, Limits, Slope, gram, project
 from hepfit.fitting.models import Curve, Start
-from hepfit.results import Floats
 
 
 def _across(above: Floats, centre: Floats, below: Floats) -> Floats:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hepfit.core.results import Floats
 from hepfit.fitting.costs.base import Rows
-from hepfit.results import Floats
 
 ENTRIES_PER_KNOT = 50
 # Pooling scales that differ by less than this factor widens the errors by about 2% at most.

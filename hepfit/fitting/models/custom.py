@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from hepfit.errors import HepfitError, suggest
+from hepfit.core.errors import HepfitError, suggest
+from hepfit.core.results import Floats
 from hepfit.expr import Formula
 from hepfit.fitting.models.parts import columns
 from hepfit.fitting.shapes.base import Function, Hint, Shape, Starts
 from hepfit.fitting.shapes.catalogue import shape_names
 from hepfit.fitting.shapes.quadrature import integrate
-from hepfit.results import Floats
 
 _RANDOM_STARTS = 300
 _NEARBY = np.array([-1e-4, 0, 1e-4])

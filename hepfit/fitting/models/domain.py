@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hepfit.errors import HepfitError
-from hepfit.results import Floats
+from hepfit.core.errors import HepfitError
+from hepfit.core.results import Floats
 
 
 @dataclass(frozen=True)

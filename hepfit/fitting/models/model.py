@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hepfit.errors import HepfitError, suggest
+from hepfit.core.errors import HepfitError, suggest
+from hepfit.core.results import Floats
 from hepfit.fitting.models.domain import Domain
-from hepfit.fitting.models.moments import moments
 from hepfit.fitting.models.parts import Bins, Part, Points, Where
-from hepfit.results import Floats
+from hepfit.fitting.models.shape_moments import moments
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from hepfit.core.results import Floats
 from hepfit.fitting.models.domain import Domain
 from hepfit.fitting.shapes.base import Function, Gradient, Shape
-from hepfit.results import Floats
 
 _RELATIVE_STEP = 1e-5
 _STEP_TRIALS = 8

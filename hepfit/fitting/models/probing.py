@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from hepfit.core.results import Floats
 from hepfit.fitting.models.custom import Custom
 from hepfit.fitting.models.parts import columns
-from hepfit.results import Floats
 
 _POINTS = 80
 

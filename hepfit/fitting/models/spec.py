@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from hepfit.errors import HepfitError, KeyPath, suggest
+from hepfit.core.errors import HepfitError, KeyPath, suggest
 from hepfit.fitting.models.custom import Custom, FormulaShape, PythonShape, Unnormalised
 from hepfit.fitting.models.domain import Domain
 from hepfit.fitting.models.parts import Part

@@ -10,14 +10,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hepfit.errors import HepfitError, suggest
+from hepfit.core.errors import HepfitError, suggest
+from hepfit.core.results import Floats
+from hepfit.fitting.models.background_starts import RoughFit
 from hepfit.fitting.models.custom import features_of, is_custom
 from hepfit.fitting.models.model import Model
 from hepfit.fitting.models.parts import Part
-from hepfit.fitting.models.rough import RoughFit
-from hepfit.fitting.models.targets import Target
+from hepfit.fitting.models.search_targets import Target
 from hepfit.fitting.shapes.base import FWHM_PER_SIGMA, Hint
-from hepfit.results import Floats
 
 _BUMPS, _KEPT = 3, 3
 

@@ -5,12 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from hepfit.errors import HepfitError
+from hepfit.core.errors import HepfitError
+from hepfit.core.results import Floats
 from hepfit.fitting.costs.base import Mask, Term
+from hepfit.fitting.fit_records import Window
 from hepfit.fitting.models import Domain
 from hepfit.fitting.options import Region
-from hepfit.fitting.records import Window
-from hepfit.results import Floats
 
 
 @dataclass(frozen=True)

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from hepfit.errors import HepfitError
+from hepfit.core.arrays import as_floats, finite_weights, flat_arrays
+from hepfit.core.errors import HepfitError
+from hepfit.core.histogram import bin_edges
+from hepfit.core.results import Floats
 from hepfit.fitting.costs.base import Given
 from hepfit.fitting.costs.events import Events, sums_in_bins
+from hepfit.fitting.fit_records import Window
 from hepfit.fitting.models import Domain, Spectrum
 from hepfit.fitting.observations.base import Bins, Observed, in_windows
 from hepfit.fitting.observations.histograms import counts_term, shown_counts
 from hepfit.fitting.options import Region
-from hepfit.fitting.records import Window
-from hepfit.histogram import bin_edges
-from hepfit.results import Floats
-from hepfit.stats.arrays import as_floats, finite_weights, flat_arrays
 
 
 def observe_events(

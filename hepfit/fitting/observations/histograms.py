@@ -4,7 +4,10 @@ from typing import Any, get_args
 
 import numpy as np
 
-from hepfit.errors import HepfitError, suggest
+from hepfit.core.errors import HepfitError, suggest
+from hepfit.core.histogram import Histogram, as_histogram
+from hepfit.core.intervals import count_interval, efficiency_interval
+from hepfit.core.results import Floats
 from hepfit.fitting.costs.base import Given
 from hepfit.fitting.costs.counts import Counts, TemplateCounts
 from hepfit.fitting.costs.efficiency import Efficiency
@@ -12,9 +15,6 @@ from hepfit.fitting.costs.scales import Scales, scales_of
 from hepfit.fitting.models import Curve, Spectrum
 from hepfit.fitting.observations.base import Bins, Observed
 from hepfit.fitting.options import HistogramMethod, Region
-from hepfit.histogram import Histogram, as_histogram
-from hepfit.results import Floats
-from hepfit.stats.intervals import count_interval, efficiency_interval
 
 
 def observe_histogram(

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from hepfit.errors import HepfitError, suggest
+from hepfit.core.arrays import as_floats, flat_arrays
+from hepfit.core.errors import HepfitError, suggest
+from hepfit.core.results import Floats
 from hepfit.fitting.costs.base import Given, Mask
 from hepfit.fitting.costs.points import Points
 from hepfit.fitting.models import Curve, Domain
 from hepfit.fitting.observations.base import Observed, in_windows
 from hepfit.fitting.options import Region
-from hepfit.results import Floats
-from hepfit.stats.arrays import as_floats, flat_arrays
 
 
 def observe_points(

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hepfit.errors import HepfitError
+from hepfit.core.errors import HepfitError
+from hepfit.core.results import Floats
 from hepfit.fitting.shapes.base import Gradient, Hint, Limits, Shape, Starts
-from hepfit.fitting.shapes.options import number, whole_number
-from hepfit.results import Floats
+from hepfit.fitting.shapes.shape_options import number, whole_number
 
 # Logarithms of the ratio of a spectrum's two ends.
 _RISES = (0.0, *(sign * size for size in (1, 2, 4, 8, 16, 40, 100, 300) for sign in (-1, 1)))

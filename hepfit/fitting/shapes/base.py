@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hepfit.core.results import Floats
 from hepfit.fitting.shapes.quadrature import integrate
-from hepfit.results import Floats
 
 FWHM_PER_SIGMA = float(np.sqrt(8 * np.log(2)))
 _AROUND_PEAK = np.array([0.4, 1, 2, 4, 12, 50, 300, 3000])

@@ -3,7 +3,7 @@
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 
-from hepfit.errors import HepfitError, suggest
+from hepfit.core.errors import HepfitError, suggest
 from hepfit.fitting.shapes.base import Shape
 
 GROUP = "hepfit.shapes"

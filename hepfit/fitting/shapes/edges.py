@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import erfcx, expit, log_ndtr, ndtr
 
+from hepfit.core.results import Floats
 from hepfit.fitting.shapes.base import (
     FWHM_PER_SIGMA,
     Function,
@@ -18,7 +19,6 @@ from hepfit.fitting.shapes.base import (
     width_limits,
 )
 from hepfit.fitting.shapes.gaussians import Peak
-from hepfit.results import Floats
 
 _PLACES = (0.0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from scipy.special import erfcx, exprel, ndtr
 
-from hepfit.errors import HepfitError
+from hepfit.core.errors import HepfitError
+from hepfit.core.results import Floats
 from hepfit.fitting.shapes.base import (
     FWHM_PER_SIGMA,
     Gradient,
@@ -19,7 +20,6 @@ from hepfit.fitting.shapes.base import (
     position_limits,
     width_limits,
 )
-from hepfit.results import Floats
 
 ROOT_TWO_PI = float(np.sqrt(2 * np.pi))
 _ALPHA_LIMITS, _POWER_LIMITS = (0.01, 10.0), (0.1, 200.0)

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.special import ndtr
 from scipy.stats import landau
 
+from hepfit.core.results import Floats
 from hepfit.fitting.shapes.base import FWHM_PER_SIGMA, Hint, Starts, between_tails
 from hepfit.fitting.shapes.gaussians import ROOT_TWO_PI, Peak
-from hepfit.results import Floats
 
 # Landau's φ(λ), as in CERNLIB and ROOT, in SciPy's parametrisation.
 _STANDARD = {"loc": np.log(np.pi / 2), "scale": np.pi / 2}

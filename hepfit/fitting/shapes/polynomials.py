@@ -6,9 +6,9 @@ from math import comb
 import numpy as np
 from numpy.polynomial import chebyshev, legendre, polynomial
 
+from hepfit.core.results import Floats
 from hepfit.fitting.shapes.base import Function, Gradient, Hint, Limits, Shape, Starts
-from hepfit.fitting.shapes.options import number, whole_number
-from hepfit.results import Floats
+from hepfit.fitting.shapes.shape_options import number, whole_number
 
 MAX_DEGREE = 20
 # Plain powers of x may lose this factor in precision to cancellation.

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.polynomial import legendre
 
-from hepfit.results import Floats
+from hepfit.core.results import Floats
 
 _NODES, _WEIGHTS = legendre.leggauss(10)
 _FRACTIONS = (_NODES + 1) / 2

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import voigt_profile
 
-from hepfit.errors import HepfitError
+from hepfit.core.errors import HepfitError
+from hepfit.core.results import Floats
 from hepfit.fitting.shapes.base import FWHM_PER_SIGMA, Hint, Limits, Starts, around
 from hepfit.fitting.shapes.gaussians import ROOT_TWO_PI, Peak, normal_integrals
-from hepfit.results import Floats
 
 
 class BreitWigner(Peak):

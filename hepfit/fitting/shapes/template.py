@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from hepfit.errors import HepfitError
+from hepfit.core.errors import HepfitError
+from hepfit.core.histogram import as_histogram
+from hepfit.core.results import Floats
 from hepfit.fitting.shapes.base import Hint, Shape, Starts
-from hepfit.histogram import as_histogram
-from hepfit.results import Floats
 
 
 class Template(Shape):

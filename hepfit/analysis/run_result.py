@@ -1,0 +1,91 @@
+"""The blocks of a config that give results, and a whole run's results.
+
+A block NAME is a field of ``Config`` and of ``Run``, with ``steps`` in ``hepfit.pipeline.NAME`` and
+``drawings`` in ``hepfit.plot.NAME``.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from importlib import import_module
+from typing import Any
+
+from pydantic import Field
+
+from hepfit.analysis.provenance import Provenance
+from hepfit.analysis.requirements import Requirement, requirements_table
+from hepfit.classify.classifier import Classifier
+from hepfit.classify.multiclass.multiclass_result import Multiclass
+from hepfit.classify.tagging.stack_result import Stack
+from hepfit.core.histogram import Histogram
+from hepfit.core.results import Result
+from hepfit.core.tables import Table
+from hepfit.data.summary import SampleSummary
+from hepfit.fitting.fit_result import Fit, FitComparison
+from hepfit.plot.canvas.drawing import Drawing
+from hepfit.plot.canvas.style import Style
+from hepfit.regression.learning_curve import LearningCurve
+from hepfit.regression.residuals_result import Residuals
+
+BLOCKS = (
+    "histograms",
+    "classifiers",
+    "regressions",
+    "learning_curves",
+    "fits",
+    "fit_comparisons",
+    "stacks",
+    "multiclass",
+)
+
+
+class Run(Result):
+    """Everything that one run of a config gave."""
+
+    format: int = 1
+    provenance: Provenance
+    style: Style
+    samples: dict[str, SampleSummary] = Field(default_factory=dict)
+    histograms: dict[str, Histogram] = Field(default_factory=dict)
+    classifiers: dict[str, Classifier] = Field(default_factory=dict)
+    regressions: dict[str, Residuals] = Field(default_factory=dict)
+    learning_curves: dict[str, LearningCurve] = Field(default_factory=dict)
+    fits: dict[str, Fit] = Field(default_factory=dict)
+    fit_comparisons: dict[str, FitComparison] = Field(default_factory=dict)
+    stacks: dict[str, Stack] = Field(default_factory=dict)
+    multiclass: dict[str, Multiclass] = Field(default_factory=dict)
+    requirements: tuple[Requirement, ...] = ()
+
+    def entries(self) -> Iterator[tuple[str, str, Result]]:
+        """Each result, after its block and its name."""
+        for block in BLOCKS:
+            for name, result in getattr(self, block).items():
+                yield block, name, result
+
+    @property
+    def failures(self) -> list[str]:
+        """What makes ``hepfit run`` exit with status 3."""
+        return [
+            f"{block}.{name} is invalid"
+            for block, name, result in self.entries()
+            if not getattr(result, "valid", True)
+        ] + [
+            f"required, but not met: {item.condition} ({item.evidence})"
+            for item in self.requirements
+            if not item.passed
+        ]
+
+    def tables(self) -> list[Table]:
+        samples = (("samples", name, summary) for name, summary in self.samples.items())
+        return [
+            replace(table, title=f"{block}.{name}: {table.title}")
+            for block, name, result in (*samples, *self.entries())
+            for table in result.tables()
+        ] + ([requirements_table(self.requirements)] if self.requirements else [])
+
+
+def steps_of(block: str) -> Callable[..., Any]:
+    return import_module(f"hepfit.blocks.{block}.steps").steps  # type: ignore[no-any-return]
+
+
+def drawings_of(block: str, result: Result) -> list[Drawing]:
+    return list(import_module(f"hepfit.blocks.{block}.figures").drawings(result))

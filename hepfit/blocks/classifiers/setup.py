@@ -1,0 +1,180 @@
+"""A classifier's entry with its preset and defaults resolved: what its studies ask for."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from hepfit.blocks.classifiers.entry import ClassifierEntry
+from hepfit.blocks.classifiers.entry_parts import ScoreEntry, WorkingPointEntry
+from hepfit.blocks.context import Context
+from hepfit.blocks.true_classes import TrueClasses, resolved_classes
+from hepfit.classify.classifier import CurveLook
+from hepfit.classify.roc.score_result import ScoreResult
+from hepfit.classify.scores.score_sums import ScoreSums, sentinels
+from hepfit.classify.scores.working_points import Target
+from hepfit.classify.tagging.discriminant import discriminant
+from hepfit.classify.tagging.presets import PRESETS, PROBABILITY_SUFFIXES
+from hepfit.core.errors import HepfitError, known_name, under
+from hepfit.data.request import Filled
+from hepfit.expr import enclosed
+
+# What a study returns: fields of ``Classifier``.
+Fields = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Score:
+    """``value`` is the score as the user sees it; ``probabilities`` is empty for a plain one."""
+
+    entry: ScoreEntry
+    value: str
+    probabilities: Mapping[str, str]
+
+    @property
+    def sign(self) -> int:
+        return -1 if self.entry.lower_is_signal else 1
+
+    @property
+    def inputs(self) -> list[str]:
+        return list(self.probabilities.values()) or [self.value]
+
+    @property
+    def is_missing(self) -> str:
+        """The condition for a declared missing value; empty if none is declared."""
+        values = sentinels(self.entry.missing)
+        return " || ".join(f"{enclosed(text)} == {v!r}" for text in self.inputs for v in values)
+
+    @property
+    def marked(self) -> dict[str, str]:
+        """The column that tells ``ScoreSums`` what is missing, whatever the score has become."""
+        return {"missing": self.is_missing} if self.is_missing else {}
+
+    def unless_missing(self, text: str) -> str:
+        """An expression, or NaN where this score is missing."""
+        return f"({self.is_missing}) ? 0/0 : {enclosed(text)}" if self.is_missing else text
+
+    @property
+    def oriented(self) -> str:
+        """sign × score, and NaN where it is missing: it passes when above sign × threshold."""
+        return self.unless_missing(self.value if self.sign > 0 else f"-{enclosed(self.value)}")
+
+    @property
+    def kept(self) -> tuple[str, ...]:
+        """The cuts that leave only what is in this score's denominators."""
+        scored = f"{enclosed(self.oriented)} == {enclosed(self.oriented)}"
+        return (scored,) if self.entry.drop_missing else ()
+
+
+class Setup(TrueClasses):
+    """``results``, ``per_event`` and ``targets`` are complete once the first pass is over."""
+
+    def __init__(self, entry: ClassifierEntry, context: Context) -> None:
+        self.entry, self.context = entry, context
+        self.preset = PRESETS[entry.preset] if entry.preset else None
+        classes = resolved_classes(entry.classes, entry.preset, entry.truth)
+        super().__init__(entry, classes, {name: own.sample for name, own in entry.scores.items()})
+        if len(self.classes) < 2:
+            raise HepfitError("a classifier needs a preset, or two classes", key=("classes",))
+        signal = entry.signal or ("b" if self.preset else None)
+        if signal is None:
+            raise HepfitError(f"name the signal class: one of {', '.join(self.classes)}")
+        self.signal = known_name(signal, self.classes, "class", ("signal",))
+        self.backgrounds = [name for name in self.classes if name != signal]
+        self.scores = {name: self._score(name, score) for name, score in entry.scores.items()}
+        if entry.reference is not None:
+            known_name(entry.reference, self.scores, "score", ("reference",))
+        self.points = self._points()
+        self.targets: dict[str, dict[str, Target]] = {name: {} for name in self.scores}
+        for name, point in self.points.items():
+            with under("working_points", name):
+                for score, target in self._targets(point).items():
+                    target.check()
+                    self.targets[score][name] = target
+        self.results: dict[str, ScoreResult] = {}
+        self.per_event: dict[tuple[str, str], bool] = {}
+
+    def repeats(self, what: str, score: str, of: str, part: Filled) -> Iterator[str]:
+        """A warning if a study's own expression has turned a class's events into objects."""
+        if self.per_event[score, of] and not part.per_event:
+            yield (
+                f"{what} is per object, but '{score}' is per event: each event counts once for "
+                "each object, and the errors take those as independent"
+            )
+
+    def score_sums(self, name: str) -> tuple["partial[ScoreSums]", dict[str, str]]:
+        """What accumulates a score, and the columns that it reads."""
+        score = self.scores[name]
+        fixed = sorted({t.value for t in self.targets[name].values() if t.kind == "threshold"})
+        # A sentinel in a probability is not one in the discriminant.
+        marked = score.marked if score.probabilities else {}
+        start = partial(ScoreSums, () if marked else score.entry.missing, fixed, score.sign)
+        return start, {"score": score.value} | marked
+
+    def share_entries(self, one: str, other: str) -> bool:
+        """After the first pass: whether two scores are of the same entries, and so paired.
+
+        In one sample they are not if one is per event and one per object, or if they index objects
+        that different events lack.
+        """
+        return all(
+            self.sample_of(of, one) == self.sample_of(of, other)
+            and self.results[one].counts[of].entries == self.results[other].counts[of].entries
+            for of in self.classes
+        )
+
+    def with_fractions(self, score: str, fractions: Mapping[str, float]) -> Score:
+        """A score from probabilities, with other fractions."""
+        own = self.scores[score]
+        value = discriminant(own.probabilities, self.signal, fractions, own.entry.form)
+        return replace(own, value=value)
+
+    @property
+    def curve_look(self) -> CurveLook:
+        stated = self.entry.curves.model_dump(exclude_unset=True)
+        return CurveLook(**(self.preset.curves if self.preset else {}) | stated)
+
+    def _score(self, name: str, entry: ScoreEntry) -> Score:
+        if entry.value is not None:
+            return Score(entry, entry.value, {})
+        columns = entry.probabilities or name
+        if isinstance(columns, str):
+            usual = ("b", "c", "light") if self.preset else self.classes
+            columns = {
+                of: f"`{columns}{PROBABILITY_SUFFIXES.get(of, f'_p{of}')}`"
+                for of in dict.fromkeys([self.signal, *usual, *entry.fractions])
+            }
+        with under("scores", name):
+            value = discriminant(columns, self.signal, entry.fractions, entry.form)
+        return Score(entry, value, columns)
+
+    def _points(self) -> dict[str, WorkingPointEntry]:
+        if self.entry.working_points is not None or not self.preset:
+            return self.entry.working_points or {}
+        usual = {
+            key: WorkingPointEntry(**point) for key, point in self.preset.working_points.items()
+        }
+        return {key: point for key, point in usual.items() if point.of in (None, *self.backgrounds)}
+
+    def _targets(self, point: WorkingPointEntry) -> dict[str, Target]:
+        if isinstance(point.threshold, dict):
+            return {
+                known_name(score, self.scores, "score", ("threshold", score)): Target(
+                    kind="threshold", value=value
+                )
+                for score, value in point.threshold.items()
+            }
+        if point.threshold is not None:
+            target = Target(kind="threshold", value=point.threshold)
+        elif point.efficiency is not None:
+            target = Target(kind="efficiency", value=point.efficiency, of=self.signal)
+        elif point.mistag is None:
+            return {}  # It is derived on another classifier.
+        elif point.of is None and len(self.backgrounds) > 1:
+            raise HepfitError(f"say whose mistag rate it is: of: {' or '.join(self.backgrounds)}")
+        else:
+            of = known_name(
+                point.of or self.backgrounds[0], self.backgrounds, "background", ("of",)
+            )
+            target = Target(kind="mistag", value=point.mistag, of=of)
+        return dict.fromkeys(self.scores, target)

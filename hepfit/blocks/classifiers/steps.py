@@ -1,0 +1,207 @@
+"""The ``classifiers`` block: score histograms in one pass, and what needs thresholds in a second.
+
+A study is a generator ``study(setup)`` that returns fields of ``Classifier``. It runs beside
+``_scores``: after its first ``read``, ``setup.results`` is filled, and it may ``read`` once more.
+"""
+
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from hepfit.blocks.classifiers import judging_steps, tagging_steps
+from hepfit.blocks.classifiers.entry import ClassifierEntry
+from hepfit.blocks.classifiers.setup import Fields, Setup
+from hepfit.blocks.context import Context, Steps, announce, read, result_of, together
+from hepfit.blocks.true_classes import class_looks
+from hepfit.classify.classifier import Classifier
+from hepfit.classify.roc.paired import Lookup, PairedSums, compare
+from hepfit.classify.roc.score_result import ScoreResult
+from hepfit.classify.scores.score_sums import EntryCount, why_left_out
+from hepfit.classify.scores.working_points import Target
+from hepfit.core.errors import HepfitError, known_name, under
+from hepfit.data.request import Request
+from hepfit.data.sample import given
+from hepfit.expr import enclosed
+
+STUDIES: list[Callable[[Setup], Steps[Fields]]] = [*judging_steps.STUDIES, *tagging_steps.STUDIES]
+
+
+def steps(entry: ClassifierEntry, context: Context) -> Steps[Classifier]:
+    setup = Setup(entry, context)
+
+    def analysis() -> Steps[list[Fields]]:
+        return together(
+            [study(setup) for study in (_scores, _overlaps, _negative_probabilities, *STUDIES)]
+        )
+
+    if borrowed := _borrowed_points(setup):
+        yield from announce(analysis())
+        for name, source in borrowed.items():
+            other: Classifier = yield from result_of("classifiers", source)
+            for score, targets in setup.targets.items():
+                if point := other.scores[score].working_points.get(name):
+                    targets[name] = Target(kind="threshold", value=point.threshold)
+    parts = yield from analysis()
+    warnings = [warning for part in parts for warning in part.pop("warnings", ())]
+    return Classifier(
+        signal=setup.signal,
+        reference=entry.reference,
+        classes=class_looks(setup.classes, entry.preset),
+        curves=setup.curve_look,
+        warnings=tuple(dict.fromkeys(warnings)),
+        **{field: value for part in parts for field, value in part.items()},
+    )
+
+
+def _borrowed_points(setup: Setup) -> dict[str, str]:
+    borrowed = {name: point.derived_on for name, point in setup.points.items() if point.derived_on}
+    classifiers = setup.context.config.classifiers
+    for name, source in borrowed.items():
+        with under("working_points", name, "derived_on"):
+            other = Setup(classifiers[known_name(source, classifiers, "classifier")], setup.context)
+            known_name(name, other.points, f"working point in '{source}' named")
+            for score, own in setup.scores.items():
+                known_name(score, other.scores, f"score in '{source}' named")
+                if own.sign != other.scores[score].sign:
+                    raise HepfitError(f"lower_is_signal of '{score}' differs in '{source}'")
+    return borrowed
+
+
+def _scores(setup: Setup) -> Steps[Fields]:
+    filled = yield from read(dict(_score_requests(setup)))
+    for name, score in setup.scores.items():
+        entry = score.entry
+        sums = {of: filled[name, of, None].sums for of in setup.classes}
+        targets = {
+            key: setup.targets[name][key] for key in setup.points if key in setup.targets[name]
+        }
+        looks = {"label": entry.label or name, "colour": entry.colour}
+        result = ScoreResult.of(
+            sums, setup.signal, targets, entry.drop_missing, entry.range, **looks
+        )
+        varied = {
+            variation: {of: filled[name, of, variation].sums for of in setup.classes}
+            for variation in setup.entry.variations
+            if (name, setup.signal, variation) in filled
+        }
+        setup.results[name] = result.with_variations(varied) if varied else result
+    setup.per_event = {key[:2]: part.per_event for key, part in filled.items() if key[2] is None}
+    warnings: list[str] = []
+    for (name, of, key), part in filled.items():
+        own = [text for text in part.warnings if text not in filled[name, of, None].warnings]
+        warnings += [f"{of}: {text}" for text in part.warnings if key is None]
+        warnings += [f"{of}, variation '{key}': {text}" for text in own]
+        warnings += setup.repeats(f"variation '{key}'", name, of, part)
+    warnings += _left_out(setup)
+    warnings += _take_shared_warnings(setup.results)
+    warnings += _unpaired(setup)
+    counted = "events" if all(setup.per_event.values()) else "entries"
+    return {
+        "scores": (yield from _compared(setup)),
+        "counted": "jets" if setup.preset else counted,
+        "warnings": warnings,
+    }
+
+
+def _score_requests(setup: Setup) -> Iterator[tuple[Any, tuple[str, Request]]]:
+    for name, variation in setup.entry.variations.items():
+        for key in variation.scores:
+            known_name(key, setup.scores, "score", ("variations", name, "scores", key))
+    for (name, score), of in itertools.product(setup.scores.items(), setup.classes):
+        start, columns = setup.score_sums(name)
+        sample, request = setup.request(start, of, name, columns)
+        request = replace(request, narrow=True)
+        yield (name, of, None), (sample, request)
+        for key, variation in setup.entry.variations.items():
+            if variation.weight is None and name not in variation.scores:
+                continue
+            columns = {"score": variation.scores.get(name, score.value)} | score.marked
+            varied = replace(request, columns=columns) if name in variation.scores else request
+            if variation.weight is not None:
+                weights = given(variation.weight, setup.classes[of].weight)
+                varied = replace(varied, weights=weights, use_sample_weight=False)
+            yield (name, of, key), (sample, varied)
+        # As typed, so that a mistake in one is reported at its own line.
+        typed = dict(enumerate(given(*score.inputs, setup.entry.truth)))
+        yield (name, of, 0), setup.request(None, of, name, {str(i): t for i, t in typed.items()})
+
+
+def _take_shared_warnings(results: dict[str, ScoreResult]) -> list[str]:
+    """What holds for several scores alike is said once, for the classifier."""
+    first, *others = results.values()
+    shared = [text for text in first.warnings if others and all(text in o.warnings for o in others)]
+    for name, result in results.items():
+        own = tuple(text for text in result.warnings if text not in shared)
+        results[name] = result.model_copy(update={"warnings": own})
+    return shared
+
+
+def _left_out(setup: Setup) -> Iterator[str]:
+    for name, result in setup.results.items():
+        for of, counts in result.counts.items():
+            if of not in result.bins.sumw:
+                whose = f"{name}: " if counts.entries or setup.scores[name].entry.sample else ""
+                lost = "so there are no curves" if of == setup.signal else "and is left out"
+                yield f"{whose}{why_left_out(of, counts)}, {lost}"
+        for key, point in setup.points.items():
+            if key not in result.working_points and not isinstance(point.threshold, dict):
+                yield f"working point '{key}' is left out: the class that defines it is absent"
+
+
+def _unpaired(setup: Setup) -> Iterator[str]:
+    reference = setup.entry.reference
+    for name in setup.scores if reference else ():
+        alike = setup.sample_of(setup.signal, name) == setup.sample_of(setup.signal, reference)
+        if alike and not setup.share_entries(name, str(reference)):
+            yield (
+                f"'{name}' and '{reference}' are of different entries (one is per object, or "
+                "lacks an indexed one), and are compared as independent; a cut can make them alike"
+            )
+
+
+def _compared(setup: Setup) -> Steps[dict[str, ScoreResult]]:
+    results, reference = setup.results, setup.entry.reference
+    if reference is None or not results[reference].roc:
+        return results
+    others = [name for name, result in results.items() if name != reference and result.roc]
+    paired = [name for name in others if setup.share_entries(name, reference)]
+    requests = {}
+    for of in results[reference].bins.sumw if paired else ():
+        names = [name for name in (reference, *paired) if of in results[name].bins.sumw]
+        start = partial(
+            PairedSums, {name: Lookup.of(results[name], of) for name in names}, reference
+        )
+        columns = {name: setup.scores[name].oriented for name in names}
+        requests[of] = setup.request(start, of, reference, columns)
+    sums = {of: filled.sums for of, filled in (yield from read(requests)).items()}
+    return results | {
+        name: compare(name, reference, results, sums if name in paired else {}) for name in others
+    }
+
+
+def _overlaps(setup: Setup) -> Steps[Fields]:
+    return {"warnings": (yield from setup.overlaps())}
+
+
+def _negative_probabilities(setup: Setup) -> Steps[Fields]:
+    """A sentinel in every probability cancels in the discriminant, which then looks ordinary."""
+    requests = {}
+    for (name, score), of in itertools.product(setup.scores.items(), setup.classes):
+        if score.probabilities:
+            negative = " || ".join(f"{enclosed(text)} < 0" for text in score.inputs)
+            declared = f" && !({score.is_missing})" if score.is_missing else ""
+            columns = {"any": f"({negative}){declared}"}
+            requests[name, of] = setup.request(EntryCount, of, name, columns)
+    counts = dict.fromkeys(setup.scores, 0)
+    for (name, _), part in (yield from read(requests)).items():
+        counts[name] += part.sums.entries
+    return {
+        "warnings": [
+            f"{name}: {count} entries have a negative probability, which counts as an ordinary "
+            "one; if it means 'no score', declare it, as in missing: [-1]"
+            for name, count in counts.items()
+            if count
+        ]
+    }

@@ -1,0 +1,1 @@
+"""A folder for each study of a classifier."""

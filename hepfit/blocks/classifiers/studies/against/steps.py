@@ -1,0 +1,143 @@
+"""The ``against`` study: working points in the bins of a variable, at fixed and flat cuts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from hepfit.blocks.classifiers.setup import Setup
+from hepfit.blocks.classifiers.studies.choices import (
+    Requests,
+    announced,
+    axis_of,
+    flat_targets,
+    oriented_thresholds,
+    scores_and_points,
+    unbinned,
+)
+from hepfit.blocks.classifiers.tagging_keys import AgainstEntry
+from hepfit.blocks.context import Steps, read
+from hepfit.classify.scores.working_points import Target
+from hepfit.classify.tagging.against import Against, BinnedPoint, Points, gaps
+from hepfit.classify.tagging.points_in_slices import (
+    Plan,
+    Point,
+    correlation,
+    efficiency_ratio,
+    measure,
+)
+from hepfit.classify.tagging.slice_sums import Bins, JointLevels, SliceHistograms, SliceLevels
+from hepfit.core.results import Floats
+
+
+def against(setup: Setup, name: str, entry: AgainstEntry) -> Steps[Against | None]:
+    scores, points = scores_and_points(setup, entry)
+    axis = axis_of(entry)
+    slices = Bins(axis.edges)
+    flat = {score: flat_targets(setup, score, points) if entry.flat else {} for score in scores}
+    columns = {score: {"x": entry.value, "score": setup.scores[score].oriented} for score in scores}
+    first = yield from read(
+        announced(setup, scores, {"x": entry.value})
+        | {
+            (score, of): setup.request(partial(SliceHistograms, slices), of, score, columns[score])
+            for score in scores
+            for of in dict.fromkeys(str(target.of) for target in flat[score].values())
+        }
+    )
+    keys, plans = {}, {}
+    for score, thresholds in oriented_thresholds(setup, scores, points).items():
+        targets = {("fixed", k): Target(kind="threshold", value=t) for k, t in thresholds.items()}
+        targets |= {("flat", key): flat[score][key] for key in thresholds if key in flat[score]}
+        anchors = {of: first[score, of].sums for of in setup.classes if (score, of) in first}
+        keys[score] = list(targets)
+        plans[score] = Plan.of(list(targets.values()), anchors, len(slices), setup.results[score])
+    if not plans:
+        return None
+    counting = {
+        (score, of): setup.request(
+            partial(SliceLevels, slices, plan.thresholds), of, score, columns[score]
+        )
+        for score, plan in plans.items()
+        for of in setup.results[score].bins.sumw
+    }
+    second = yield from read(counting | _joint_requests(setup, slices, plans, columns))
+    counted = _Counted(setup, keys, plans, {key: part.sums.sums for key, part in second.items()})
+    result = Against(
+        signal=setup.signal, variable=axis, fixed=counted.of("fixed"), flat=counted.of("flat")
+    )
+    warnings = [*unbinned(setup, {key: second[key] for key in counting}), *gaps(result)]
+    return result.model_copy(update={"warnings": tuple(dict.fromkeys(warnings))})
+
+
+def _joint_requests(
+    setup: Setup, slices: Bins, plans: Mapping[str, Plan], columns: Mapping[str, dict[str, str]]
+) -> Requests:
+    if (reference := setup.entry.reference) not in plans or reference is None:
+        return {}
+    guesses = {score: np.sort(plan.guesses, axis=1) for score, plan in plans.items()}
+    return {
+        (score, of, "joint"): setup.request(
+            partial(JointLevels, slices, guesses[score], guesses[reference]),
+            of,
+            score,
+            columns[score] | {"reference": columns[reference]["score"]},
+        )
+        for score in plans
+        for of in setup.results[score].bins.sumw
+        if score != reference and setup.share_entries(score, reference)
+    }
+
+
+@dataclass
+class _Counted:
+    """The second pass of ``against``. ``keys`` names each of a plan's targets: (cut, point)."""
+
+    setup: Setup
+    keys: Mapping[str, list[tuple[str, str]]]
+    plans: Mapping[str, Plan]
+    sums: Mapping[tuple[str, ...], Floats]
+
+    def __post_init__(self) -> None:
+        self.points: dict[str, list[Point]] = {
+            score: measure(plan, {of: self.sums[score, of] for of in self._classes(score)})
+            for score, plan in self.plans.items()
+        }
+
+    def of(self, cut: str) -> Points:
+        found: Points = {}
+        for score, plan in self.plans.items():
+            for key, target, point in zip(
+                self.keys[score], plan.targets, self.points[score], strict=True
+            ):
+                if key[0] == cut:
+                    found.setdefault(score, {})[key[1]] = BinnedPoint.of(
+                        point, target, self.setup.scores[score].sign, self._ratios(score, key)
+                    )
+        return found
+
+    def _classes(self, score: str) -> list[str]:
+        return list(self.setup.results[score].bins.sumw)
+
+    def _ratios(self, score: str, key: tuple[str, str]) -> dict[str, tuple[Floats, Floats]]:
+        reference = self.setup.entry.reference
+        if reference is None or reference == score or key not in self.keys.get(reference, ()):
+            return {}
+        pair = score, reference
+        plans, targets = (
+            [self.plans[one] for one in pair],
+            [self.keys[one].index(key) for one in pair],
+        )
+        classes = [of for of in self._classes(score) if of in self._classes(reference)]
+        correlations = {
+            of: correlation(
+                plans, targets, self.sums[score, of, "joint"], [self.sums[one, of] for one in pair]
+            )
+            for of in classes
+            if (score, of, "joint") in self.sums
+        }
+        points = [self.points[one][index] for one, index in zip(pair, targets, strict=True)]
+        anchor = plans[0].targets[targets[0]].of
+        return {
+            of: efficiency_ratio(points, of, anchor, correlations) for of in classes if of != anchor
+        }

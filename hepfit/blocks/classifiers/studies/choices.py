@@ -1,0 +1,81 @@
+"""What the tagging studies of a classifier share: their choices, variables and announcements."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from hepfit.blocks.classifiers.setup import Setup
+from hepfit.blocks.classifiers.tagging_keys import Choice
+from hepfit.blocks.regressions.entry import Variable
+from hepfit.classify.scores.working_points import Target
+from hepfit.classify.tagging.efficiencies import Axis
+from hepfit.core.errors import HepfitError, known_name
+from hepfit.core.histogram import bin_edges
+from hepfit.data.request import Filled, Request
+
+Requests = dict[Any, tuple[str, Request]]
+
+# Of one variable. A bin of a flat curve holds a score histogram for each score.
+MAX_BINS = 200
+
+
+def chosen(names: Sequence[str] | None, known: Collection[str], kind: str, key: str) -> list[str]:
+    """The names listed under ``key``, or else all that are known."""
+    for index, name in enumerate(names or ()):
+        known_name(name, known, kind, (key, index))
+    return list(dict.fromkeys(names or known))
+
+
+def scores_and_points(setup: Setup, choice: Choice) -> tuple[list[str], list[str]]:
+    if not setup.points:
+        raise HepfitError("this needs the classifier to have working_points")
+    return (
+        chosen(choice.scores, setup.scores, "score", "scores"),
+        chosen(choice.working_points, setup.points, "working point", "working_points"),
+    )
+
+
+def flat_targets(setup: Setup, score: str, points: Collection[str]) -> dict[str, Target]:
+    """The points that can be found anew in a slice: those by efficiency or mistag rate."""
+    return {
+        key: target for key, target in setup.targets[score].items() if key in points and target.of
+    }
+
+
+def oriented_thresholds(
+    setup: Setup, scores: Iterable[str], points: Sequence[str]
+) -> dict[str, dict[str, float]]:
+    """After the first pass: sign × threshold, for the scores and points that have one."""
+    found = {
+        score: {
+            name: setup.scores[score].sign * setup.results[score].working_points[name].threshold
+            for name in points
+            if name in setup.results[score].working_points
+        }
+        for score in scores
+    }
+    return {score: thresholds for score, thresholds in found.items() if thresholds}
+
+
+def axis_of(variable: Variable) -> Axis:
+    edges = bin_edges(variable.bins, variable.range)
+    if len(edges) > MAX_BINS + 1:
+        raise HepfitError(f"at most {MAX_BINS} bins, not {len(edges) - 1}", key=("bins",))
+    label = variable.value if variable.label is None else variable.label
+    return Axis(edges=edges, label=label, unit=variable.unit)
+
+
+def announced(setup: Setup, scores: Iterable[str], columns: Mapping[str, str]) -> Requests:
+    """Requests that have these expressions of the second pass checked before the first."""
+    return {
+        ("check", score, of): setup.request(None, of, score, columns)
+        for score in scores
+        for of in setup.classes
+    }
+
+
+def unbinned(setup: Setup, filled: Mapping[tuple[str, str], Filled]) -> Iterator[str]:
+    """Warnings on entries without a value of the variable, given the sums by score and class."""
+    for (score, of), part in filled.items():
+        yield from setup.repeats("the variable", score, of, part)
+        if lost := part.sums.nan + part.absent:
+            yield f"{lost} entries of class '{of}' have no value to bin, and are left out"

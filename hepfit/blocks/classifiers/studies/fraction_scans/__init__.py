@@ -1,0 +1,1 @@
+"""The ``fraction_scans`` block."""

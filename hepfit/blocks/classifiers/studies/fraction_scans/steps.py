@@ -1,0 +1,110 @@
+"""The ``fraction_scans`` study: a working point found anew at each value of a fraction."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from hepfit.blocks.classifiers.setup import Setup
+from hepfit.blocks.classifiers.studies.choices import chosen, flat_targets
+from hepfit.blocks.classifiers.tagging_keys import FractionScanEntry
+from hepfit.blocks.context import Steps, read
+from hepfit.classify.tagging.fraction_scan import FractionScan, ScannedScore
+from hepfit.classify.tagging.points_in_slices import Plan, measure
+from hepfit.classify.tagging.slice_sums import Blends, SliceHistograms, SliceLevels
+from hepfit.core.errors import HepfitError, known_name
+from hepfit.core.results import Floats
+from hepfit.expr import enclosed
+
+# As parts of what the other fractions leave. Rejections change fastest near 0 and 1.
+_USUAL_FRACTIONS = np.r_[0, 0.002, 0.005, 0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.15, 0.2]
+_USUAL_FRACTIONS = np.r_[_USUAL_FRACTIONS, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1]
+
+
+def fraction_scan(setup: Setup, of: str, entry: FractionScanEntry) -> Steps[FractionScan | None]:
+    having = [name for name, score in setup.scores.items() if of in score.entry.fractions]
+    if not having:
+        raise HepfitError(f"no score has '{of}' among its fractions")
+    scores = chosen(entry.scores, having, f"score with a '{of}' fraction named", "scores")
+    point = known_name(entry.working_point, setup.points, "working point", ("working_point",))
+    if not (target := flat_targets(setup, scores[0], [point]).get(point)):
+        message = f"'{point}' must be an efficiency or a mistag rate: a threshold cannot be held"
+        raise HepfitError(message, key=("working_point",))
+    anchor = str(target.of)
+    scans = {score: _Scan.of(setup, score, of, entry.values) for score in scores}
+    first = yield from read(
+        {
+            score: setup.request(partial(SliceHistograms, scan.slices), anchor, score, scan.columns)
+            for score, scan in scans.items()
+        }
+    )
+    plans = {
+        score: Plan.of(
+            [target],
+            {anchor: first[score].sums},
+            len(scan.slices),
+            setup.results[score],
+        )
+        for score, scan in scans.items()
+        if point in setup.results[score].working_points
+    }
+    second = yield from read(
+        {
+            (score, name): setup.request(
+                partial(SliceLevels, scans[score].slices, plan.thresholds),
+                name,
+                score,
+                scans[score].columns,
+            )
+            for score, plan in plans.items()
+            for name in setup.results[score].bins.sumw
+        }
+    )
+    found = {}
+    for score, plan in plans.items():
+        (measured,) = measure(plan, {k[1]: v.sums.sums for k, v in second.items() if k[0] == score})
+        if np.isfinite(measured.thresholds).any():
+            found[score] = ScannedScore(
+                values=scans[score].values,
+                in_use=setup.scores[score].entry.fractions[of],
+                rest=scans[score].rest,
+                classes={name: own.efficiencies for name, own in measured.classes.items()},
+            )
+    if not found:
+        return None
+    scan = FractionScan(of=of, signal=setup.signal, requested=target, scores=found)
+    warnings = [
+        f"{score} is not drawn: that needs entries of '{setup.signal}', '{of}' and '{own.rest}'"
+        for score, own in found.items()
+        if score not in scan.comparable()
+    ]
+    return scan.model_copy(update={"warnings": tuple(warnings)})
+
+
+@dataclass(frozen=True)
+class _Scan:
+    values: Floats
+    rest: str
+    slices: Blends
+    columns: dict[str, str]
+
+    @classmethod
+    def of(cls, setup: Setup, name: str, of: str, stated: list[float] | None) -> "_Scan":
+        score = setup.scores[name]
+        fractions = score.entry.fractions
+        rest = [key for key in score.probabilities if key not in (setup.signal, *fractions)]
+        room = round(1 - sum(value for key, value in fractions.items() if key != of), 12)
+        if not rest or room <= 0:
+            raise HepfitError(f"'{name}' has no background without a fraction to take the rest")
+        if stated and max(stated) > room:
+            message = f"the other fractions of '{name}' leave at most {room:g}"
+            raise HepfitError(message, key=("values",))
+        usual = [min(float(f"{value:.3g}"), room) for value in room * _USUAL_FRACTIONS]
+        values = np.union1d(stated or usual, fractions[of])
+        # Either form has a rising function that is linear in a fraction: its two ends give all.
+        linear = "-exp(-{})" if score.entry.form == "log" else "-1 / {}"
+        columns = {}
+        for column, value in {"first": 0.0, "last": room}.items():
+            end = setup.with_fractions(name, {**fractions, of: value})
+            columns[column] = replace(end, value=linear.format(enclosed(end.value))).oriented
+        return cls(values, rest[0], Blends(values / room), columns)

@@ -1,0 +1,81 @@
+"""How an entry of a config says what it needs.
+
+Each block has a generator ``steps(entry, context)``. It checks what it can, then asks through
+``yield from``: ``read`` for accumulators, ``result_of`` for another entry's result. It returns its
+own result. All entries advance together, so one pass over a sample serves them all.
+"""
+
+from collections.abc import Generator, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from hepfit.analysis.schema import Config
+from hepfit.data.engine import Engine
+from hepfit.data.request import Filled, Request
+from hepfit.data.summary import InputFile
+
+Key = TypeVar("Key", bound=Hashable)
+Outcome = TypeVar("Outcome")
+EntryName = tuple[str, str]  # block, name
+Reads = Mapping[Any, tuple[str, Request]]
+Steps = Generator[Reads | EntryName | list[EntryName], Any, Outcome]
+
+
+@dataclass(frozen=True)
+class Context:
+    config: Config
+    folder: Path  # what relative paths start from
+    engine: Engine
+    stored_files: dict[str, InputFile] = field(default_factory=dict)  # that objects came from
+
+
+def read(requests: Mapping[Key, tuple[str, Request]]) -> Steps[dict[Key, Filled]]:
+    """Wait for a pass that fills each (sample name, request). Check-only ones get no answer.
+
+    Every entry calls this or ``result_of`` before any real work, with no requests if it needs
+    none: ``hepfit check`` stops there.
+    """
+    filled: dict[Key, Filled] = yield requests
+    return filled
+
+
+def result_of(block: str, name: str) -> Steps[Any]:
+    """Wait for another entry's result."""
+    return (yield block, name)
+
+
+def results_of(entries: Sequence[EntryName]) -> Steps[list[Any]]:
+    """Wait for several results, all of which are started at once."""
+    yield list(entries)
+    results = []
+    for entry in entries:
+        results.append((yield from result_of(*entry)))
+    return results
+
+
+def together(parts: Sequence[Steps[Outcome]]) -> Steps[list[Outcome]]:
+    """Advance several generators that only ``read``, in order, sharing each pass among them."""
+    outcomes: dict[int, Outcome] = {}
+    answers: dict[int, Any] = dict.fromkeys(range(len(parts)))
+    while True:
+        asked: dict[int, Any] = {}
+        for index, answer in answers.items():
+            try:
+                asked[index] = parts[index].send(answer)
+            except StopIteration as stop:
+                outcomes[index] = stop.value
+        if not asked:
+            return [outcomes[index] for index in range(len(parts))]
+        filled = yield from read({(i, key): asked[i][key] for i in asked for key in asked[i]})
+        answers = {
+            i: {key: filled[i, key] for key in asked[i] if (i, key) in filled} for i in asked
+        }
+
+
+def announce(steps: Steps[Any]) -> Steps[None]:
+    """Have the first ``read`` of these steps checked, without running them."""
+    asked: Any = next(steps)
+    yield from read(
+        {key: (name, replace(request, start=None)) for key, (name, request) in asked.items()}
+    )

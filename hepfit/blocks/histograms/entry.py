@@ -1,0 +1,43 @@
+"""The ``histograms`` block."""
+
+from typing import Self
+
+from pydantic import model_validator
+
+from hepfit.config.sections import Expression, Label, Section
+
+
+class HistogramEntry(Section):
+    """Filled from a ``sample``, or taken from a ``file``."""
+
+    sample: str | None = None
+    """The sample to fill from."""
+    value: Expression | None = None
+    """What to histogram."""
+    bins: int | list[float] | None = None
+    """A number of equal bins, or a list of edges."""
+    range: tuple[float, float] | None = None
+    """The span of equal bins."""
+    cut: Expression | None = None
+    """Adds to the sample's cut."""
+    weight: Expression | None = None
+    """Multiplies the sample's weight."""
+    file: str | None = None
+    """A ROOT file that holds the histogram, relative to the config."""
+    object: str | None = None
+    """The name of the TH1 in that file, after its directories."""
+    label: Label | None = None
+    """The x axis; by default the expression, or the stored axis title."""
+    unit: Label = ""
+    """The unit of the x axis."""
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        is_stored = self.file is not None or self.object is not None
+        needed = ("file", "object") if is_stored else ("sample", "value", "bins")
+        if missing := [key for key in needed if getattr(self, key) is None]:
+            raise ValueError(f"{' and '.join(map(repr, missing))} must be given")
+        filling = ("sample", "value", "bins", "range", "cut", "weight")
+        if is_stored and (extra := [key for key in filling if getattr(self, key) is not None]):
+            raise ValueError(f"a stored histogram is taken as it is, without '{extra[0]}'")
+        return self

@@ -1,0 +1,1 @@
+"""The ``learning_curves`` block."""

@@ -1,0 +1,1 @@
+"""The ``samples`` block, which the others read from."""

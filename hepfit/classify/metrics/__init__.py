@@ -1,0 +1,1 @@
+"""Confusion matrices and the metrics of a cut, at one threshold or over all."""

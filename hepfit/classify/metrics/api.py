@@ -1,0 +1,86 @@
+"""``hepfit.confusion``: a confusion matrix from arrays."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from hepfit.classify.metrics.confusion_matrix import Claims, Confusion
+from hepfit.classify.scores.class_labels import (
+    Codes,
+    encode,
+    label_name,
+    refuse_class_columns,
+    required_signal,
+    signal_among,
+)
+from hepfit.core.arrays import as_floats, finite_weights, flat_arrays
+from hepfit.core.errors import HepfitError, known_name
+from hepfit.core.results import Floats
+
+
+def confusion(
+    actual: Any,
+    predicted: Any,
+    weight: Any = None,
+    *,
+    labels: Iterable[Any] | None = None,
+    signal: Any = None,
+    threshold: float | None = None,
+    beta: float = 1,
+) -> Confusion:
+    """The confusion matrix of true against predicted labels, and its metrics.
+
+    ``labels`` orders the classes, which are otherwise sorted. ``signal`` is a class, or a list of
+    classes to take together against the rest; among 0 and 1 it is 1. With a ``threshold``,
+    ``predicted`` holds scores, and those above it are predicted to be signal.
+    """
+    if actual is None or predicted is None:
+        raise HepfitError("a confusion matrix needs both actual and predicted")
+    refuse_class_columns(actual=actual, predicted=predicted)
+    flat = flat_arrays(actual=actual, predicted=predicted, weight=weight)
+    weights = finite_weights(flat.pop("weight", None))
+    scores = None if threshold is None else as_floats(flat.pop("predicted"), "predicted")
+    names, codes = encode(flat, labels)
+    if names in (["0"], ["1"]):
+        names, codes = encode(flat, (0, 1))
+    notes = []
+    if len(codes) == 2 and not np.isin(np.unique(codes[1]), codes[0]).any():
+        notes.append(f"no predicted label is among the actual ones: {', '.join(names[:12])}")
+    if isinstance(signal, list | tuple | set | np.ndarray):
+        members = {known_name(label_name(label), names, "class") for label in signal}
+        names, codes = _against_the_rest(names, codes, members)
+        signal = names[1]
+    if threshold is None or scores is None:
+        signal = signal_among(names, signal)
+    else:
+        if math.isnan(threshold := float(as_floats(threshold, "threshold"))):
+            raise HepfitError("the threshold is NaN")
+        signal = required_signal(names, signal)
+        if len(names) > 2:
+            names, codes = _against_the_rest(names, codes, {signal})
+        codes.append(np.where(scores > threshold, names.index(signal), 1 - names.index(signal)))
+        if nan := np.count_nonzero(np.isnan(scores)):
+            notes.append(f"{nan} scores are NaN; they fail the cut")
+    claims = Claims.exclusive(cell_sums(codes[1], codes[0], weights, len(names)))
+    return Confusion.of(names, claims, signal, beta, threshold, notes)._announced()
+
+
+def cell_sums(predicted: Codes, actual: Codes, weight: Floats | None, size: int) -> Floats:
+    """Σw and Σw² as [predicted, actual]."""
+    cells = predicted * size + actual
+    sumw = np.bincount(cells, weight, size**2)
+    sumw2 = sumw if weight is None else np.bincount(cells, weight**2, size**2)
+    return np.array([sumw, sumw2], dtype=np.float64).reshape(2, size, size)
+
+
+def _against_the_rest(
+    names: list[str], codes: list[Codes], members: set[str]
+) -> tuple[list[str], list[Codes]]:
+    if not 0 < len(members) < len(names):
+        raise HepfitError(f"signal must be some, but not all, of {', '.join(names)}")
+    inside = np.array([name in members for name in names], dtype=np.intp)
+    sides = ["+".join(name for name in names if (name in members) == side) for side in (0, 1)]
+    rest = sides[0] if len(names) - len(members) <= 2 else f"not {sides[1]}"
+    return [rest, sides[1]], [inside[own] for own in codes]

@@ -1,0 +1,118 @@
+"""``hepfit.multiclass``: a model with a score per class, from arrays."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from hepfit.classify.multiclass.auc_averages import InfluenceSums
+from hepfit.classify.multiclass.class_sums import ClassSums, Layout
+from hepfit.classify.multiclass.multiclass_result import Multiclass
+from hepfit.classify.multiclass.two_passes import Judging
+from hepfit.classify.scores.class_labels import encode, label_name, refuse_class_columns
+from hepfit.classify.splits.part_sums import part_masks
+from hepfit.core.arrays import as_floats, finite_weights, flat_arrays
+from hepfit.core.errors import HepfitError
+
+
+def multiclass(
+    actual: Any,
+    scores: Any,
+    weight: Any = None,
+    *,
+    labels: Iterable[Any] | None = None,
+    threshold: float | Mapping[Any, float] | Sequence[float] | None = None,
+    groups: Mapping[str, Iterable[Any]] | None = None,
+    split: Any = None,
+    beta: float = 1,
+    missing: Sequence[float] = (),
+) -> Multiclass:
+    """Confusion matrices, curves and average AUCs of a model that gives each class a score.
+
+    ``scores`` is a dict of arrays by class, or has a column per class, in the order of ``labels``
+    (by default the sorted labels, as from scikit-learn's ``predict_proba``). A DataFrame whose
+    columns are named after the classes is read by name. With a ``threshold``, one for all or one
+    each, every class also claims the entries whose score for it is above that. ``groups`` names
+    sets of classes to take as signal against the rest. ``split`` labels each entry's part, such as
+    "train" or "test".
+    """
+    if actual is None or scores is None:
+        raise HepfitError("multiclass needs both actual and scores")
+    refuse_class_columns(actual=actual)
+    labels = None if labels is None else list(labels)
+    named, columns = _columns(scores)
+    keys = [f"scores[{name!r}]" for name in named or range(len(columns))]
+    flat = flat_arrays(
+        actual=actual, weight=weight, split=split, **dict(zip(keys, columns, strict=True))
+    )
+    weights = finite_weights(flat.get("weight"))
+    names, _ = encode({"actual": flat["actual"]}, labels)
+    if named and (isinstance(scores, Mapping) or set(named) >= set(names)):
+        labels = labels or named
+    else:
+        named = []
+    names, (codes,) = encode({"actual": flat["actual"]}, labels)
+    if len(names) != len(columns):
+        raise HepfitError(
+            f"scores has {len(columns)} columns for {len(names)} classes "
+            f"({', '.join(names[:12])}); labels= names the class of each column"
+        )
+    members = {
+        str(name): [label_name(label) for label in ([own] if isinstance(own, str) else own)]
+        for name, own in (groups or {}).items()
+    }
+    layout = Layout(names, _thresholds(threshold, names), members, missing)
+    by_class = {
+        name: as_floats(flat[key], key) for name, key in zip(named or names, keys, strict=True)
+    }
+    layout.check_one_each(by_class, "scores")
+
+    members_of = {} if split is None else part_masks(flat["split"])
+
+    def filled(sums: Any, of: str, part: str | None = None) -> Any:
+        rows = np.flatnonzero((codes == names.index(of)) & (part is None or members_of[part]))
+        own = {f"score {name}": column[rows] for name, column in by_class.items()}
+        sums.fill(own, None if weights is None else weights[rows])
+        return sums
+
+    def classes(part: str | None) -> dict[str, ClassSums]:
+        return {of: filled(ClassSums(layout), of, part) for of in names}
+
+    judging = Judging(layout, classes(None), {part: classes(part) for part in members_of}, beta)
+    second = {
+        (part, of): filled(InfluenceSums(layout, influence), of, part)
+        for (part, of), influence in judging.influences()
+    }
+    return judging.result(second)._announced()
+
+
+def _columns(scores: Any) -> tuple[list[str], list[Any]]:
+    """The names of the columns, where they have any, and the columns."""
+    if hasattr(scores, "items") and getattr(scores, "ndim", 2) == 2:
+        items = list(scores.items())
+        names = [name for name, _ in items]
+        # A DataFrame's own numbering gives positions, not classes.
+        numbered = not isinstance(scores, Mapping) and names == list(range(len(names)))
+        return [] if numbered else list(map(label_name, names)), [column for _, column in items]
+    if getattr(scores, "fields", None):
+        return list(scores.fields), [scores[name] for name in scores.fields]
+    if type(scores).__module__.startswith("awkward") and scores.ndim > 2:
+        raise HepfitError("give jagged scores as a dict with an array for each class")
+    table = as_floats(np.ma.filled(scores, np.nan) if np.ma.is_masked(scores) else scores, "scores")
+    if table.ndim != 2:
+        raise HepfitError(
+            f"scores needs a row per entry and a column per class, not the shape {table.shape}"
+        )
+    if table.shape[1] > max(len(table), 1000):
+        raise HepfitError(f"scores has the shape {table.shape}: it may need transposing")
+    return [], list(table.T)
+
+
+def _thresholds(threshold: Any, names: Sequence[str]) -> float | dict[str, float] | None:
+    if isinstance(threshold, Mapping):
+        return {label_name(name): value for name, value in threshold.items()}
+    if not np.ndim(threshold):
+        return None if threshold is None else float(threshold)
+    if len(threshold) != len(names):
+        raise HepfitError(f"there are {len(threshold)} thresholds for {len(names)} classes")
+    return dict(zip(names, threshold, strict=True))

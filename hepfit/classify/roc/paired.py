@@ -1,0 +1,191 @@
+"""Comparing a score with the reference on the same entries.
+
+Each estimate is a smooth function of the weights, so the variance of a difference is Σ w² (a − b)²
+over entries, with a and b their derivatives. These are known after the first pass, and the second
+sums them.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hepfit.classify.roc.curve import GRID, Comparison, auc_influence, small_sample_factor
+from hepfit.classify.roc.score_result import ScoreResult
+from hepfit.classify.scores.rates import rates
+from hepfit.classify.scores.score_bins import Cuts, ScoreBins
+from hepfit.classify.scores.working_points import Ratio
+from hepfit.core.results import Floats
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """For one score and class, per bin and then for NaN: the level, and ∂AUC/∂w per background.
+
+    The level is 0 for NaN, and otherwise 1 + how many of the score's cuts of interest are passed.
+    """
+
+    upper: Floats
+    level: NDArray[np.intp]
+    influence: dict[str, Floats]
+
+    @classmethod
+    def of(cls, score: ScoreResult, name: str) -> Self:
+        bins = score.bins
+        level = 1 + np.searchsorted(_cuts_of_interest(score), np.arange(len(bins.upper)))
+        influence = {}
+        for background, curve in score.roc.items():
+            if name in (curve.signal, background):
+                per_bin = auc_influence(bins, curve.signal, background, curve.auc)[name]
+                influence[background] = np.append(per_bin, 0 if score.drop_missing else per_bin[0])
+        return cls(bins.upper, np.append(level, 0), influence)
+
+    def index(self, values: Floats) -> NDArray[np.intp]:
+        # Sorted values are found several times faster, which more than pays for sorting.
+        order = np.argsort(values)
+        index = np.empty_like(order)
+        index[order] = np.searchsorted(self.upper, values[order])
+        return index
+
+
+class PairedSums:
+    """Accumulates one class. Each column is a score times its sign, or NaN if it is missing."""
+
+    def __init__(self, lookups: Mapping[str, Lookup], reference: str) -> None:
+        self._lookups, self._reference = lookups, reference
+        others = {name: lookup for name, lookup in lookups.items() if name != reference}
+        levels = 1 + max(int(lookup.level.max()) for lookup in lookups.values())
+        self.joint = {name: np.zeros((levels, levels)) for name in others}
+        self.auc = {name: dict.fromkeys(lookup.influence, 0.0) for name, lookup in others.items()}
+
+    def fill(self, columns: Mapping[str, NDArray[Any]], weight: Floats | None) -> None:
+        reference = self._lookups[self._reference]
+        at_reference = reference.index(columns[self._reference])
+        squares = np.ones(len(at_reference)) if weight is None else weight**2
+        for name, joint in self.joint.items():
+            lookup = self._lookups[name]
+            at = lookup.index(columns[name])
+            cells = lookup.level[at] * len(joint) + reference.level[at_reference]
+            joint += np.bincount(cells, squares, joint.size).reshape(joint.shape)
+            for background in lookup.influence.keys() & reference.influence.keys():
+                own, other = lookup.influence[background], reference.influence[background]
+                self.auc[name][background] += np.sum(squares * (own[at] - other[at_reference]) ** 2)
+
+    def merge(self, other: Self) -> None:
+        for name, joint in self.joint.items():
+            joint += other.joint[name]
+            for background, variance in other.auc[name].items():
+                self.auc[name][background] += variance
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Only the sums travel back from a worker, or into the cache."""
+        return self.__dict__ | {"_lookups": {}}
+
+
+def compare(
+    name: str, reference: str, scores: Mapping[str, ScoreResult], sums: Mapping[str, PairedSums]
+) -> ScoreResult:
+    """The score with its comparisons filled in. Without ``sums``, the samples are independent."""
+    pair = _Pair(name, scores[name], scores[reference], sums)
+    score, other = pair.scores
+    backgrounds = [background for background in score.roc if background in other.roc]
+    curves = {
+        background: score.roc[background].model_copy(
+            update={"comparison": pair.comparison(background, reference)}
+        )
+        for background in backgrounds
+    }
+    points = dict(score.working_points)
+    for key in points.keys() & other.working_points.keys():
+        classes = dict(points[key].classes)
+        for background in backgrounds:
+            ratio = pair.ratio_at(key, background)
+            classes[background] = classes[background].model_copy(update={"ratio": ratio})
+        points[key] = points[key].model_copy(update={"classes": classes})
+    return score.model_copy(update={"roc": score.roc | curves, "working_points": points})
+
+
+class _Pair:
+    def __init__(
+        self, name: str, score: ScoreResult, reference: ScoreResult, sums: Mapping[str, PairedSums]
+    ) -> None:
+        self.name, self.scores, self.sums = name, (score, reference), sums
+
+    def comparison(self, background: str, reference: str) -> Comparison:
+        own, other = (score.roc[background] for score in self.scores)
+        variance = own.auc_error**2 + other.auc_error**2
+        if self.sums:
+            variance = sum(
+                self.sums[name].auc[self.name][background] * small_sample_factor(own.bins, name)
+                for name in (own.signal, background)
+            )
+        cuts = [score.bins.cut_keeping(own.signal, GRID) for score in self.scores]
+        ratio, error = self._ratio(background, cuts, own.signal)
+        for curve, at in zip((own, other), cuts, strict=True):
+            step = 0.005 + 2 / curve.bins.effective_entries(own.signal)
+            ratio[np.abs(curve.efficiency[at] - GRID) > step] = np.nan
+        return Comparison(
+            reference=reference,
+            paired=bool(self.sums),
+            auc_difference=own.auc - other.auc,
+            auc_difference_error=math.sqrt(variance),
+            pvalue=_two_sided(own.auc - other.auc, math.sqrt(variance)),
+            ratio=ratio,
+            ratio_error=ratio * error,
+        )
+
+    def ratio_at(self, point: str, background: str) -> Ratio:
+        targets = [score.working_points[point].requested for score in self.scores]
+        cuts = [np.array([t.cut(s.bins)]) for t, s in zip(targets, self.scores, strict=True)]
+        (ratio,), (error,) = self._ratio(background, cuts, targets[0].of)
+        if targets[0].of == background:
+            error = math.nan
+        pvalue = _two_sided(math.log(ratio), error)
+        return Ratio(value=ratio, error=ratio * error, pvalue=pvalue, paired=bool(self.sums))
+
+    def _ratio(
+        self, background: str, cuts: Sequence[Cuts], anchor: str | None
+    ) -> tuple[Floats, Floats]:
+        """The ratio of rejections at pairs of cuts, and its relative error."""
+        own, other = (
+            rates(score.bins, background, at, anchor)
+            for score, at in zip(self.scores, cuts, strict=True)
+        )
+        usable = (own.efficiency > 0) & (other.efficiency > 0)
+        a, b = (np.where(usable, rate.efficiency, np.nan) for rate in (own, other))
+        variance = own.variance / a**2 + other.variance / b**2
+        if self.sums:
+            covariance = self._covariance(background, cuts)
+            if anchor is not None:
+                covariance += own.slope * other.slope * self._covariance(anchor, cuts)
+            variance -= 2 * covariance / (a * b)
+        return b / a, np.sqrt(variance.clip(0))
+
+    def _covariance(self, name: str, cuts: Sequence[Cuts]) -> Floats:
+        """Between the two scores' efficiencies for a class, at each pair of cuts."""
+        joint = self.sums[name].joint[self.name]
+        influences = []
+        for score, at in zip(self.scores, cuts, strict=True):
+            passes = (
+                np.arange(len(joint)) > 1 + np.searchsorted(_cuts_of_interest(score), at)[:, None]
+            )
+            total = score.bins.total(name)[0]
+            influence = (passes - score.bins.passed(name)[0][at, None] / total) / total
+            influence[:, 0] *= not score.drop_missing
+            influences.append(influence)
+        return np.asarray(np.sum(influences[0] @ joint * influences[1], axis=1))
+
+
+def _cuts_of_interest(score: ScoreResult) -> Cuts:
+    bins: ScoreBins = score.bins
+    points = [point.requested.cut(bins) for point in score.working_points.values()]
+    return np.union1d(bins.cut_keeping(score.signal, GRID), np.array(points, dtype=np.intp))
+
+
+def _two_sided(difference: float, error: float) -> float:
+    if error == 0:
+        return 1.0 if abs(difference) < 1e-12 else math.nan
+    return math.erfc(abs(difference) / error / math.sqrt(2))

@@ -1,0 +1,140 @@
+"""Everything found for one score."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from pydantic import Field
+
+from hepfit.classify.roc.curve import GRID, RocCurve, reversal_hint
+from hepfit.classify.scores.score_bins import ScoreBins
+from hepfit.classify.scores.score_sums import ScoreCounts, ScoreSums, score_bins, score_warnings
+from hepfit.classify.scores.working_points import Target, WorkingPoint, working_point
+from hepfit.core.errors import HepfitError, suggest
+from hepfit.core.histogram import Histogram, bin_edges
+from hepfit.core.results import Record, Result
+from hepfit.core.tables import Table
+
+if TYPE_CHECKING:
+    import boost_histogram as bh
+
+
+class ClassLook(Record):
+    label: str
+    colour: str | None = None
+
+
+class Variation(Record):
+    """Another weight or score: its AUCs, and its working points, found anew and at the nominal
+    thresholds."""
+
+    auc: dict[str, float]
+    working_points: dict[str, WorkingPoint]
+    at_nominal_threshold: dict[str, WorkingPoint]
+
+
+class ScoreResult(Result):
+    """One score: a curve per background, and its working points."""
+
+    signal: str
+    label: str = ""
+    colour: str | None = None
+    range: tuple[float, float]
+    drop_missing: bool = False
+    counts: dict[str, ScoreCounts]
+    roc: dict[str, RocCurve]
+    working_points: dict[str, WorkingPoint]
+    variations: dict[str, Variation] = Field(default_factory=dict)
+    bins: ScoreBins
+
+    @classmethod
+    def of(
+        cls,
+        sums: Mapping[str, ScoreSums],
+        signal: str,
+        targets: Mapping[str, Target],
+        drop_missing: bool = False,
+        range: tuple[float, float] | None = None,
+        **looks: Any,
+    ) -> Self:
+        """Absent classes are left out, with the curves and working points that need them."""
+        bins = score_bins(sums, drop_missing)
+        counts = {name: filled.counts for name, filled in sums.items()}
+        curves = _curves(bins, signal)
+        return cls(
+            signal=signal,
+            range=range or bins.display_range(),
+            drop_missing=drop_missing,
+            counts=counts,
+            roc=curves,
+            working_points=_working_points(bins, signal, targets),
+            bins=bins,
+            warnings=(*score_warnings(bins, counts, drop_missing), *reversal_hint(curves.values())),
+            **looks,
+        )
+
+    def model_post_init(self, context: Any) -> None:
+        # The bins are stored once, here, for all the curves.
+        for curve in self.roc.values():
+            curve._bins = self.bins
+
+    def with_variations(self, varied: Mapping[str, Mapping[str, ScoreSums]]) -> Self:
+        targets = {name: point.requested for name, point in self.working_points.items()}
+        nominal = {
+            name: Target(kind="threshold", value=point.threshold)
+            for name, point in self.working_points.items()
+        }
+        variations, curves = {}, [self.roc]
+        for name, sums in varied.items():
+            bins = score_bins(sums, self.drop_missing)
+            curves.append(_curves(bins, self.signal))
+            variations[name] = Variation(
+                auc={background: curve.auc for background, curve in curves[-1].items()},
+                working_points=_quiet(_working_points(bins, self.signal, targets)),
+                at_nominal_threshold=_quiet(_working_points(bins, self.signal, nominal)),
+            )
+        roc = {}
+        for background, curve in self.roc.items():
+            mistags = [
+                np.interp(GRID, other.bins.reach(self.signal), other.mistag[::-1], right=np.nan)
+                for other in (found[background] for found in curves if background in found)
+            ]
+            envelope = np.array([np.min(mistags, axis=0), np.max(mistags, axis=0)])
+            roc[background] = curve.model_copy(update={"envelope": envelope})
+        return self.model_copy(update={"roc": roc, "variations": variations})
+
+    def distribution(self, name: str, bins: int | Sequence[float] = 50) -> Histogram:
+        """A class's scores, in equal bins over ``range`` or between the given edges."""
+        if name not in self.bins.sumw:
+            raise HepfitError(f"there is no class '{name}'{suggest(name, self.bins.sumw)}")
+        edges = bin_edges(bins, self.range if isinstance(bins, int | np.integer) else None)
+        return self.bins.histogram(name, edges, self.label)
+
+    def histogram(self, name: str, bins: int | Sequence[float] = 50) -> "bh.Histogram[Any]":
+        """``distribution`` as a boost-histogram."""
+        return self.distribution(name, bins).to_boost()
+
+    def tables(self) -> list[Table]:
+        from hepfit.classify.roc.score_tables import score_tables
+
+        return score_tables({self.label: self})
+
+
+def _curves(bins: ScoreBins, signal: str) -> dict[str, RocCurve]:
+    backgrounds = [name for name in bins.sumw if name != signal and signal in bins.sumw]
+    return {name: RocCurve.of(bins, signal, name) for name in backgrounds}
+
+
+def _working_points(
+    bins: ScoreBins, signal: str, targets: Mapping[str, Target]
+) -> dict[str, WorkingPoint]:
+    return {
+        name: working_point(bins, signal, target)
+        for name, target in targets.items()
+        if bins.sumw and (target.of is None or target.of in bins.sumw)
+    }
+
+
+def _quiet(points: Mapping[str, WorkingPoint]) -> dict[str, WorkingPoint]:
+    """Without warnings, which would repeat the nominal ones."""
+    return {name: point.model_copy(update={"warnings": ()}) for name, point in points.items()}

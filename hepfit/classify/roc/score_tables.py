@@ -1,0 +1,109 @@
+"""The tables of scores that share their classes."""
+
+from collections.abc import Mapping
+
+from hepfit.classify.roc.score_result import ScoreResult
+from hepfit.classify.scores.working_points import WorkingPoint, rate_cells, rate_columns
+from hepfit.core.tables import Cell, Exact, Limit, Measurement, Table
+
+Scores = Mapping[str, ScoreResult]
+
+
+def score_tables(scores: Scores) -> list[Table]:
+    makers = (_working_points, _areas, _ratios, _variations, _entries)
+    return [table for table in (make(scores) for make in makers) if table.rows]
+
+
+def _classes(scores: Scores) -> tuple[str, list[str]]:
+    """The signal, and it with the backgrounds that are present."""
+    signal = next(iter(scores.values())).signal
+    present = (name for score in scores.values() for name in score.bins.sumw)
+    return signal, list(dict.fromkeys([signal, *present]))
+
+
+def _working_points(scores: Scores) -> Table:
+    classes = _classes(scores)
+    rows = [
+        # A threshold is given in full: a rounded one would pass other entries.
+        (
+            name,
+            key,
+            Exact(point.threshold),
+            *_request_cells(point),
+            *rate_cells(*classes, point.classes),
+        )
+        for name, score in scores.items()
+        for key, point in score.working_points.items()
+    ]
+    columns = ["score", "point", "threshold", "requested", "achieved", *rate_columns(*classes)]
+    lower = [name for name, score in scores.items() if score.bins.sign < 0]
+    rule = "An entry passes above the threshold" + f" ({', '.join(lower)}: below)" * bool(lower)
+    return Table("Working points", columns, rows, f"{rule}. Intervals and limits are at 68.27%.")
+
+
+def _request_cells(point: WorkingPoint) -> tuple[Cell, Cell]:
+    of = point.requested.of
+    return str(point.requested), of and f"{100 * point.classes[of].efficiency:.4g}%"
+
+
+def _areas(scores: Scores) -> Table:
+    rows: list[list[Cell]] = []
+    reference, note = None, ""
+    for name, score in scores.items():
+        for background, curve in score.roc.items():
+            rows.append([name, background, Measurement(curve.auc, curve.auc_error), None, None])
+            if found := curve.comparison:
+                reference = found.reference
+                difference = Measurement(found.auc_difference, found.auc_difference_error)
+                rows[-1][3:] = difference, pvalue_cell(found.pvalue)
+                if not found.paired:
+                    note = "Scores that are not of the same entries are compared as independent."
+    columns = ["score", "background", "AUC", *([f"minus {reference}", "p"] if reference else [])]
+    return Table("AUC", columns, [row[: len(columns)] for row in rows], note)
+
+
+def _ratios(scores: Scores) -> Table:
+    rows = [
+        (name, key, background, Measurement(ratio.value, ratio.error), pvalue_cell(ratio.pvalue))
+        for name, score in scores.items()
+        for key, point in score.working_points.items()
+        for background, rate in point.classes.items()
+        if (ratio := rate.ratio) and background != point.requested.of
+    ]
+    return Table(
+        "Rejection over the reference", ["score", "point", "background", "ratio", "p"], rows
+    )
+
+
+def _variations(scores: Scores) -> Table:
+    classes = _classes(scores)
+    rows = [
+        (name, key, varied, threshold, *rate_cells(*classes, points[key].classes))
+        for name, score in scores.items()
+        for key, nominal in score.working_points.items()
+        for varied, variation in score.variations.items()
+        for threshold, points in [
+            ("nominal", variation.at_nominal_threshold),
+            ("found anew", variation.working_points if nominal.requested.of else {}),
+        ]
+        if key in points
+    ]
+    columns = ["score", "point", "variation", "threshold", *rate_columns(*classes)]
+    return Table("Variations", columns, rows)
+
+
+def _entries(scores: Scores) -> Table:
+    classes = list(next(iter(scores.values())).counts)
+    rows: list[list[Cell]] = []
+    for name, score in scores.items():
+        for kind, label in {"entries": "all", "nan": "NaN", "missing": "missing"}.items():
+            numbers = [getattr(score.counts[of], kind) for of in classes]
+            if kind == "entries" or any(numbers):
+                dropped = " (dropped)" * (score.drop_missing and kind != "entries")
+                rows.append([name, label + dropped, *numbers])
+    return Table("Entries", ["score", "entries", *classes], rows)
+
+
+def pvalue_cell(pvalue: float) -> Cell:
+    """Far tails rest on the Gaussian approximation, so they are only bounded."""
+    return Limit(1e-15, lower=False) if pvalue < 1e-15 else float(f"{pvalue:.3g}")

@@ -1,0 +1,1 @@
+"""A score's histograms by class, and the rates at its thresholds."""

@@ -1,0 +1,1 @@
+"""Metrics across train and test parts or folds, and overtraining."""

@@ -1,0 +1,165 @@
+"""Whether a score is distributed alike on the entries it was trained on and on others."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from hepfit.classify.roc.score_tables import pvalue_cell
+from hepfit.classify.scores.class_labels import refuse_class_columns
+from hepfit.classify.scores.score_bins import ScoreBins
+from hepfit.classify.scores.score_sums import ScoreSums, score_bins, why_left_out
+from hepfit.classify.splits.two_sample_test import MIN_ENTRIES, TwoSampleTest, two_sample_test
+from hepfit.core.arrays import as_floats, finite_weights, flat_arrays
+from hepfit.core.errors import HepfitError
+from hepfit.core.histogram import Histogram, bin_edges
+from hepfit.core.results import Result
+from hepfit.core.tables import Cell, Export, Table
+
+WARN_BELOW = 0.01
+
+
+class ClassCheck(TwoSampleTest):
+    """One class's test, and its scores in the two samples."""
+
+    train: Histogram
+    test: Histogram
+
+
+class Overtraining(Result):
+    """A two-sample test per class. ``pvalue`` is the chance of a p-value as low as their lowest."""
+
+    pvalue: float
+    samples: tuple[str, str]
+    classes: dict[str, ClassCheck]
+
+    @classmethod
+    def of(
+        cls,
+        train: ScoreBins,
+        test: ScoreBins,
+        span: tuple[float, float],
+        label: str = "",
+        samples: tuple[str, str] = ("train", "test"),
+    ) -> Self:
+        """From two samples on the same bins, for the classes that both have."""
+        edges, classes = bin_edges(25, span), {}
+        for name in (name for name in train.sumw if name in test.sumw):
+            found = two_sample_test(
+                np.array([train.sumw[name], test.sumw[name]]),
+                np.array([train.sumw2[name], test.sumw2[name]]),
+            )
+            classes[name] = ClassCheck(
+                **dict(found),
+                train=train.histogram(name, edges, label),
+                test=test.histogram(name, edges, label),
+            )
+        pvalues = [check.pvalue for check in classes.values() if not math.isnan(check.pvalue)]
+        lowest = min(pvalues, default=math.nan)
+        # Šidák: the classes are independent.
+        pvalue = 1.0 if lowest == 1 else -math.expm1(len(pvalues) * math.log1p(-lowest))
+        doubts = tuple(_doubts(classes, pvalue, samples))
+        return cls(pvalue=pvalue, samples=samples, classes=classes, warnings=doubts)
+
+    def rows(self) -> list[list[Cell]]:
+        rows: list[list[Cell]] = [
+            [
+                name,
+                *map(round, check.entries),
+                float(f"{check.distance:.3g}"),
+                pvalue_cell(check.pvalue),
+            ]
+            for name, check in self.classes.items()
+        ]
+        return (
+            [*rows, ["together", None, None, None, pvalue_cell(self.pvalue)]] if rows[1:] else rows
+        )
+
+    def tables(self) -> list[Table]:
+        return [overtraining_table({"": self})]
+
+    def exports(self) -> list[Export]:
+        return [
+            replace(histogram.exports()[0], name=f"{name}_{sample}")
+            for name, check in self.classes.items()
+            for sample, histogram in zip(self.samples, (check.train, check.test), strict=True)
+        ]
+
+
+def overtraining_table(checks: Mapping[str, Overtraining]) -> Table:
+    rows = [
+        [" against ".join(check.samples), *row] for check in checks.values() for row in check.rows()
+    ]
+    columns = ["samples", "class", "entries", "against", "largest gap", "p"]
+    note = "Entries are effective ones. p is that of a weighted Cramér-von Mises test."
+    return Table("Overtraining", columns, rows, note)
+
+
+def overtraining(
+    train: Any,
+    test: Any,
+    train_weight: Any = None,
+    test_weight: Any = None,
+    *,
+    missing: Sequence[float] = (),
+) -> Overtraining:
+    """Test whether the scores of a training and a test sample have the same distribution.
+
+    Each argument is an array, or a dict with an array for each class. NaN and the ``missing``
+    values are tied below every score.
+    """
+    given = {"train": (train, train_weight), "test": (test, test_weight)}
+    classes = list(train) if isinstance(train, Mapping) else ["all"]
+    sums = {}
+    for sample, arrays in given.items():
+        keys = (sample, f"{sample}_weight")
+        scores, weights = (
+            _per_class(array, key, classes, isinstance(train, Mapping))
+            for array, key in zip(arrays, keys, strict=True)
+        )
+        for name in classes:
+            if scores.get(name) is None:
+                raise HepfitError(f"{sample} has no scores")
+            refuse_class_columns(**{sample: scores[name]})
+            flat = flat_arrays(**dict(zip(keys, (scores[name], weights.get(name)), strict=True)))
+            sums[f"{sample} {name}"] = filled = ScoreSums(missing)
+            weight = finite_weights(flat.get(keys[1]), keys[1])
+            filled.fill({"score": as_floats(flat[sample], sample)}, weight)
+    if not sums:
+        raise HepfitError("train has no classes")
+    bins = score_bins(sums)
+    for name in sums.keys() - bins.sumw.keys():
+        raise HepfitError(why_left_out(name, sums[name].counts))
+    one, other = (bins.grouped({str(c): [f"{part} {c}"] for c in classes}) for part in given)
+    found = Overtraining.of(one, other, bins.display_range())
+    if nan := sum(filled.nan for filled in sums.values()):
+        warning = f"{nan} scores are NaN, and count as tied below all others"
+        found = found.model_copy(update={"warnings": (*found.warnings, warning)})
+    return found._announced()
+
+
+def _per_class(array: Any, key: str, classes: list[Any], by_class: bool) -> Mapping[Any, Any]:
+    if array is None:
+        return {}
+    if isinstance(array, Mapping) != by_class or (by_class and set(array) != set(classes)):
+        wanted = f"a dict of {', '.join(map(str, classes))}" if by_class else "an array"
+        raise HepfitError(f"{key} must be {wanted}, as train is")
+    return array if by_class else {"all": array}
+
+
+def _doubts(
+    classes: Mapping[str, ClassCheck], pvalue: float, samples: Sequence[str]
+) -> Iterator[str]:
+    for name, check in classes.items():
+        if math.isnan(check.pvalue):
+            yield (
+                f"class '{name}' has {min(check.entries):.3g} effective entries in one sample; "
+                f"the overtraining test needs {MIN_ENTRIES}"
+            )
+    if pvalue < WARN_BELOW:
+        yield (
+            f"the scores differ between {' and '.join(samples)} (p = {pvalue:.2g}): the model may "
+            "be overtrained, or the samples may differ"
+        )

@@ -1,0 +1,220 @@
+"""A score's metrics in each part of a split (train and test, or folds), and its overtraining."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from pydantic import Field
+
+from hepfit.classify.metrics.confusion_matrix import Confusion, confusion_at
+from hepfit.classify.metrics.formulas import Outcomes
+from hepfit.classify.metrics.threshold_scan import average_precision
+from hepfit.classify.roc.curve import RocCurve
+from hepfit.classify.scores.class_labels import encode, refuse_class_columns, required_signal
+from hepfit.classify.scores.score_bins import ScoreBins
+from hepfit.classify.scores.score_sums import ScoreSums, score_bins, score_warnings, why_left_out
+from hepfit.classify.scores.working_points import Target, working_point
+from hepfit.classify.splits.overtraining import Overtraining, overtraining_table
+from hepfit.classify.splits.part_sums import (
+    Estimate,
+    Spread,
+    part_masks,
+    part_title,
+    spread_table,
+    spreads,
+)
+from hepfit.core.arrays import as_floats, finite_weights, flat_arrays
+from hepfit.core.errors import HepfitError
+from hepfit.core.results import Result
+from hepfit.core.tables import Export, Table
+
+Estimates = dict[tuple[str, str], Estimate]
+PartsOfSums = Mapping[str, Mapping[str, ScoreSums]]
+
+
+class Split(Result):
+    """``metrics`` need no threshold; ``working_points`` has those at each of ``thresholds``.
+
+    ``overtraining`` compares each part with the one named train, or else with all the others.
+    """
+
+    parts: tuple[str, ...]
+    metrics: dict[str, Spread]
+    thresholds: dict[str, float] = Field(default_factory=dict)
+    working_points: dict[str, dict[str, Spread]] = Field(default_factory=dict)
+    overtraining: dict[str, Overtraining]
+
+    @classmethod
+    def of(
+        cls,
+        sums: PartsOfSums,
+        signal: str,
+        thresholds: Mapping[str, float],
+        beta: float = 1,
+        drop_missing: bool = False,
+        label: str = "",
+        range: tuple[float, float] | None = None,
+        warnings: Iterable[str] = (),
+    ) -> Self:
+        parts = part_bins(sums, drop_missing)
+        usable = {
+            name: (bins, signal, [of for of in bins.sumw if of != signal])
+            for name, bins in parts.items()
+            if signal in bins.sumw and len(bins.sumw) > 1
+        }
+        nothing: dict[str, Estimates] = {name: {} for name in parts}
+        present = {of for bins in parts.values() for of in bins.sumw}
+        lacking = [
+            f"in {part_title(name)}, {why_left_out(of, filled.counts)}"
+            for name, classes in sums.items()
+            for of, filled in classes.items()
+            if of in present and of not in parts[name].sumw
+        ]
+        return cls(
+            parts=tuple(parts),
+            metrics=spreads(nothing | {name: dict(_areas(*own)) for name, own in usable.items()}),
+            thresholds=dict(thresholds),
+            working_points={
+                point: spreads(
+                    nothing | {name: _at(*own, threshold, beta) for name, own in usable.items()}
+                )
+                for point, threshold in thresholds.items()
+            },
+            overtraining=overtraining_checks(parts, label, range),
+            warnings=(*warnings, *lacking),
+        )
+
+    def tables(self) -> list[Table]:
+        tables = [spread_table("Metrics per part", self.parts, self.metrics)]
+        for point, metrics in self.working_points.items():
+            note = f"Every part is cut at {self.thresholds[point]!r}."
+            tables.append(spread_table(f"Metrics per part at {point}", self.parts, metrics, note))
+        return [*tables, overtraining_table(self.overtraining)] if self.overtraining else tables
+
+    def exports(self) -> list[Export]:
+        return [
+            replace(export, name=f"{part}_{export.name}".replace(" ", "_"))
+            for part, check in self.overtraining.items()
+            for export in check.exports()
+        ]
+
+
+def part_bins(sums: PartsOfSums, drop_missing: bool = False) -> dict[str, ScoreBins]:
+    """Each part's classes, all on the same bins."""
+    cells = {repr((part, of)): own for part in sums for of, own in sums[part].items()}
+    if not cells:
+        return {}
+    bins = score_bins(cells, drop_missing)
+    return {
+        part: bins.grouped({of: [key] for of in classes if (key := repr((part, of))) in bins.sumw})
+        for part, classes in sums.items()
+    }
+
+
+def overtraining_checks(
+    parts: Mapping[str, ScoreBins], label: str, span: tuple[float, float] | None
+) -> dict[str, Overtraining]:
+    parts = {name: bins for name, bins in parts.items() if bins.sumw}
+    if len(parts) < 2:
+        return {}
+    span = span or _added(list(parts.values())).display_range()
+    train = next((name for name in parts if name.lower() in ("train", "training")), None)
+    if train is None and len(parts) == 2:
+        train = next(iter(parts))
+    checks = {}
+    for name in (name for name in parts if name != train):
+        others = [parts[train]] if train else [parts[other] for other in parts if other != name]
+        samples = part_title(train or "the others"), part_title(name)
+        checks[name] = Overtraining.of(_added(others), parts[name], span, label, samples)
+    return {name: check for name, check in checks.items() if check.classes}
+
+
+def matrix_estimates(matrix: Confusion) -> Estimates:
+    return {
+        (name, title): Estimate(value=getattr(matrix, name), interval=matrix.intervals[name])
+        for name, title in matrix.titles().items()
+    }
+
+
+def split(
+    actual: Any,
+    scores: Any,
+    parts: Any,
+    weight: Any = None,
+    *,
+    signal: Any = None,
+    threshold: float | None = None,
+    beta: float = 1,
+    missing: Sequence[float] = (),
+    drop_missing: bool = False,
+    lower_is_signal: bool = False,
+) -> Split:
+    """A score's metrics in each part, their mean and spread, and the overtraining check.
+
+    ``parts`` labels each entry: "train", "validation" and "test", say, or the number of its fold.
+    With a ``threshold``, the metrics at that cut are ``working_points["threshold"]``.
+    """
+    if actual is None or scores is None or parts is None:
+        raise HepfitError("a split needs actual, scores and parts")
+    if threshold is not None and math.isnan(threshold):
+        raise HepfitError("the threshold is NaN")
+    refuse_class_columns(actual=actual, scores=scores)
+    flat = flat_arrays(actual=actual, scores=scores, parts=parts, weight=weight)
+    values, weights = as_floats(flat["scores"], "scores"), finite_weights(flat.get("weight"))
+    classes, (of_class,) = encode({"actual": flat["actual"]})
+    signal = required_signal(classes, signal)
+    thresholds = {} if threshold is None else {"threshold": float(threshold)}
+
+    def filled(chosen: Any) -> ScoreSums:
+        sums = ScoreSums(missing, list(thresholds.values()), -1 if lower_is_signal else 1)
+        sums.fill({"score": values[chosen]}, None if weights is None else weights[chosen])
+        return sums
+
+    sums = {
+        name: {of: filled(inside & (of_class == j)) for j, of in enumerate(classes)}
+        for name, inside in part_masks(flat["parts"]).items()
+    }
+    whole = {of: filled(of_class == index) for index, of in enumerate(classes)}
+    bins, counts = score_bins(whole, drop_missing), {of: own.counts for of, own in whole.items()}
+    for name in whole.keys() - bins.sumw.keys():
+        raise HepfitError(why_left_out(name, counts[name]))
+    warnings = score_warnings(bins, counts, drop_missing)
+    return Split.of(sums, signal, thresholds, beta, drop_missing, warnings=warnings)._announced()
+
+
+def _added(parts: Sequence[ScoreBins]) -> ScoreBins:
+    classes = dict.fromkeys(of for bins in parts for of in bins.sumw)
+    sumw, sumw2 = (
+        {of: np.sum([own[of] for own in sums if of in own], axis=0) for of in classes}
+        for sums in ([bins.sumw for bins in parts], [bins.sumw2 for bins in parts])
+    )
+    first = parts[0]
+    return ScoreBins(lower=first.lower, upper=first.upper, sumw=sumw, sumw2=sumw2, sign=first.sign)
+
+
+def _areas(
+    bins: ScoreBins, signal: str, backgrounds: Sequence[str]
+) -> Iterator[tuple[tuple[str, str], Estimate]]:
+    together = bins.grouped({"signal": [signal], "rest": backgrounds})
+    curve = RocCurve.of(together, "signal", "rest")
+    yield ("auc", "AUC"), Estimate.around(curve.auc, curve.auc_error)
+    for name in backgrounds if len(backgrounds) > 1 else ():
+        curve = RocCurve.of(bins, signal, name)
+        yield (f"auc_{name}", f"AUC against {name}"), Estimate.around(curve.auc, curve.auc_error)
+    area, error, _ = average_precision(Outcomes.of(bins, signal, backgrounds))
+    yield ("average_precision", "average precision"), Estimate.around(area, error)
+
+
+def _at(
+    bins: ScoreBins, signal: str, backgrounds: Sequence[str], threshold: float, beta: float
+) -> Estimates:
+    found = matrix_estimates(confusion_at(bins, signal, backgrounds, threshold, beta))
+    if len(backgrounds) > 1:
+        rates = working_point(bins, signal, Target(kind="threshold", value=threshold)).classes
+        for name in backgrounds:
+            found[f"rejection_{name}", f"{name} rejection"] = Estimate(
+                value=rates[name].rejection, interval=rates[name].rejection_interval
+            )
+    return found

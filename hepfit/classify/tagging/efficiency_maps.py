@@ -1,0 +1,149 @@
+"""Efficiencies in two variables, for the event weights that apply scale factors."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from hepfit.classify.tagging.efficiencies import Axis, Efficiencies
+from hepfit.core.results import Array, Floats, Result
+from hepfit.core.tables import Attachment, Binned, Cell, Export, Table
+
+FLAGS = {"empty": 1, "0 or less": 2, "1 or more": 3}
+
+
+class ClassMap(Efficiencies):
+    """``flags`` is 0 in a sound cell, and else as in ``FLAGS``. ``average`` is over all cells."""
+
+    flags: Array
+    average: float
+
+    @classmethod
+    def from_sums(cls, passed: Floats, total: Floats) -> Self:
+        cells = Efficiencies.of(passed, total)
+        rate = cells.efficiency
+        flags = np.select([np.isnan(rate), rate <= 0, rate >= 1], list(FLAGS.values()))
+        average = Efficiencies.of(passed.sum(axis=(1, 2)), total.sum(axis=(1, 2))).efficiency
+        return cls(**dict(cells), flags=flags, average=float(average))
+
+
+class EfficiencyMaps(Result):
+    """A map by score, working point and class, indexed [first variable, second variable].
+
+    ``flavours`` gives the number that stands for each class in the correctionlib file.
+    """
+
+    variables: dict[str, Axis]
+    flavours: dict[str, int]
+    scores: dict[str, dict[str, dict[str, ClassMap]]]
+
+    def maps(self) -> Iterator[tuple[str, str, str, ClassMap]]:
+        """Each one after its score, working point and class."""
+        for score, points in self.scores.items():
+            for point, classes in points.items():
+                for name, found in classes.items():
+                    yield score, point, name, found
+
+    def tables(self) -> list[Table]:
+        rows: list[tuple[Cell, ...]] = [
+            (
+                score,
+                point,
+                name,
+                found.average,
+                float(np.nanmin(found.efficiency)),
+                float(np.nanmax(found.efficiency)),
+                *(int((found.flags == code).sum()) for code in FLAGS.values()),
+            )
+            for score, point, name, found in self.maps()
+        ]
+        columns = ["score", "point", "class", "average", "lowest", "highest", *FLAGS]
+        return [Table("Efficiency maps", columns, rows, "The last columns count flagged cells.")]
+
+    def exports(self) -> list[Export]:
+        axes = [axis.quantity() for axis in self.variables.values()]
+        found: list[Export] = []
+        for score, point, of, own in self.maps():
+            name = f"{score}_{point}_{of}"
+            # Unlike the standard deviation, the interval keeps a width at 0 and 1.
+            error = np.where(own.error > 0, own.error, own.interval[1] - own.interval[0])
+            found.append(Binned(name, axes, own.efficiency, error**2, f"{of} efficiency"))
+            if own.flags.any():
+                found.append(Binned(f"{name}_flags", axes, own.flags, 0 * own.flags, "flag"))
+        return [*found, Attachment("correctionlib", "json", self.to_correctionlib())]
+
+    def to_correctionlib(self) -> str:
+        """JSON with one correction per score, of (systematic, working_point, flavour, variables).
+
+        ``systematic`` is "central", "up" or "down" (the ends of the 68.27% interval), or "flag".
+        An empty cell holds the map's average, with 1 and 0 as up and down. Values are kept within
+        [0, 1], and beyond the edges the nearest cell applies.
+        """
+        flavours = ", ".join(f"{code}: {name}" for name, code in self.flavours.items())
+        flags = ", ".join(f"{code}: {name}" for name, code in FLAGS.items())
+        inputs = [
+            ("systematic", "string", f"central, up, down, or flag (0: sound, {flags})"),
+            ("working_point", "string", "the name of the working point"),
+            ("flavour", "int", flavours),
+            *((name, "real", axis.quantity().heading) for name, axis in self.variables.items()),
+        ]
+        corrections = [
+            {
+                "name": score,
+                "description": f"Efficiency of {score}, with its statistical uncertainty",
+                "version": 1,
+                "inputs": [{"name": n, "type": t, "description": text} for n, t, text in inputs],
+                "output": {"name": "efficiency", "type": "real"},
+                "data": _category(
+                    "systematic",
+                    {
+                        systematic: self._working_points(score, systematic)
+                        for systematic in ("central", "up", "down", "flag")
+                    },
+                ),
+            }
+            for score in self.scores
+        ]
+        return json.dumps({"schema_version": 2, "corrections": corrections}, allow_nan=False) + "\n"
+
+    def _working_points(self, score: str, systematic: str) -> dict[str, Any]:
+        points = {
+            point: _category(
+                "flavour",
+                {self.flavours[of]: self._cells(own, systematic) for of, own in classes.items()},
+            )
+            for point, classes in self.scores[score].items()
+        }
+        return _category("working_point", points)
+
+    def _cells(self, own: ClassMap, systematic: str) -> dict[str, Any]:
+        content = {
+            "central": np.nan_to_num(own.efficiency, nan=own.average).clip(0, 1),
+            "down": np.nan_to_num(own.interval[0], nan=0).clip(0, 1),
+            "up": np.nan_to_num(own.interval[1], nan=1).clip(0, 1),
+            "flag": own.flags,
+        }
+        return {
+            "nodetype": "multibinning",
+            "inputs": list(self.variables),
+            "edges": [axis.edges.tolist() for axis in self.variables.values()],
+            "content": content[systematic].ravel().tolist(),
+            "flow": "clamp",
+        }
+
+
+def _category(name: str, content: dict[Any, Any]) -> dict[str, Any]:
+    items = [{"key": key, "value": value} for key, value in content.items()]
+    return {"nodetype": "category", "input": name, "content": items}
+
+
+def flag_warnings(maps: EfficiencyMaps) -> Iterator[str]:
+    flagged = [(names, int(np.count_nonzero(own.flags))) for *names, own in maps.maps()]
+    if flagged := [(names, count) for names, count in flagged if count]:
+        listing = "; ".join(f"{' '.join(names)}: {count}" for names, count in flagged[:4])
+        yield (
+            f"{sum(count for _, count in flagged)} cells are empty, 0 or 1 "
+            f"({listing}{'; ...' * (len(flagged) > 4)}); "
+            "they turn event weights into NaN, so widen the bins"
+        )

@@ -1,0 +1,215 @@
+"""Working points in slices, at one threshold for all or at a threshold found anew in each.
+
+The first pass brackets each slice's threshold, with the *anchor* alone: the class whose efficiency
+is asked for. The second counts every class at fine steps inside the bracket, which settles the
+threshold, and at wider steps around it, which give the slope that carries its fluctuation over.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from hepfit.classify.roc.score_result import ScoreResult
+from hepfit.classify.scores.rates import rates
+from hepfit.classify.scores.score_bins import ScoreBins
+from hepfit.classify.scores.score_sums import is_populated, score_bins
+from hepfit.classify.scores.working_points import Target
+from hepfit.classify.tagging.efficiencies import Efficiencies
+from hepfit.classify.tagging.slice_sums import SliceHistograms, from_the_top
+from hepfit.core.intervals import efficiency_variance
+from hepfit.core.ordered_histogram import float32_below
+from hepfit.core.results import Floats
+
+_INSIDE = np.linspace(0, 1, 17)
+_PROBITS = np.r_[-0.7, np.linspace(-0.5, 0.5, 41), 0.7]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the second pass counts for one score. Each array has a row per slice.
+
+    ``guesses`` has a column per target: its threshold, as well as the first pass can tell.
+    """
+
+    targets: Sequence[Target]
+    drop_missing: bool
+    thresholds: Floats
+    guesses: Floats
+
+    @classmethod
+    def of(
+        cls,
+        targets: Sequence[Target],
+        anchors: Mapping[str, SliceHistograms],
+        slices: int,
+        score: ScoreResult,
+    ) -> Self:
+        """A target's threshold must be that of the oriented score."""
+        drop_missing, narrow = score.drop_missing, _is_float32(score)
+        bins = {
+            name: [score_bins({name: sums}, drop_missing) for sums in anchors[name].sums]
+            for name in {target.of for target in targets if target.of}
+        }
+        columns = [
+            np.full((slices, 1), target.value)
+            if target.of is None
+            else np.array([_candidates(own, target, narrow) for own in bins[target.of]])
+            for target in targets
+        ]
+        guesses = np.column_stack([column[:, 0] for column in columns])
+        return cls(targets, drop_missing, np.sort(np.hstack(columns), axis=1), guesses)
+
+
+def _is_float32(score: ScoreResult) -> bool:
+    """Whether the scores of every class are float32 numbers. A stated threshold need not be one."""
+    stated = [point.threshold for point in score.working_points.values()]
+    edges = score.bins.upper[~np.isin(score.bins.thresholds, stated)]
+    return np.array_equal(float32_below(edges), edges)
+
+
+def _candidates(bins: ScoreBins, target: Target, narrow: bool) -> Floats:
+    """A guess at the threshold, and then all others to count at."""
+    from scipy.special import ndtr, ndtri
+
+    assert target.of is not None
+    if target.of not in bins.sumw or len(bins.upper) < 2:
+        return np.full(2 + len(_INSIDE) + len(_PROBITS), np.inf)
+    crossing = np.clip(target.cut(bins) + (target.kind == "efficiency"), 1, len(bins.upper) - 1)
+    lower, upper = bins.lower[crossing], bins.upper[crossing]
+    loose, tight = bins.efficiency(target.of)[[crossing - 1, crossing]]
+    share = np.clip((loose - target.value) / (loose - tight), 0, 1) if loose != tight else 0.0
+    if lower == upper:
+        share = float(target.kind == "mistag")
+    steps = np.r_[share, _INSIDE]
+    with np.errstate(over="ignore", invalid="ignore"):
+        below = np.nextafter(lower, -np.inf)
+        inside = np.where(steps == 0, below, np.fmin(lower + steps * (upper - lower), upper))
+    inside[steps == 1] = upper
+    if narrow:
+        # These pass the same entries of a float32 branch in either precision.
+        inside = float32_below(inside)
+    around = bins.cut_keeping(target.of, ndtr(ndtri(target.value) + _PROBITS))
+    return np.concatenate([inside, bins.upper[around], [-np.inf]])
+
+
+@dataclass(frozen=True)
+class Measured:
+    """One class at one target, per slice. ``slope`` is dε/dε_anchor."""
+
+    efficiencies: Efficiencies
+    slope: Floats
+    passed: Floats
+    total: Floats
+
+    @property
+    def counting_error(self) -> Floats:
+        """The error on the efficiency if the threshold did not fluctuate."""
+        return np.sqrt(efficiency_variance(*self.passed, *self.total))
+
+
+@dataclass(frozen=True)
+class Point:
+    """One target's threshold per slice, which is NaN where it cannot be found, and its effect."""
+
+    thresholds: Floats
+    classes: dict[str, Measured]
+
+
+def measure(plan: Plan, levels: Mapping[str, Floats]) -> list[Point]:
+    """Each target's outcome, from the sums of ``SliceLevels`` per class."""
+    slices = [_slice_bins(plan, levels, number) for number in range(len(plan.thresholds))]
+    return [_point(slices, list(levels), target) for target in plan.targets]
+
+
+def _slice_bins(plan: Plan, levels: Mapping[str, Floats], number: int) -> ScoreBins:
+    kept = {name: sums[:, number].copy() for name, sums in levels.items()}
+    for sums in kept.values():
+        sums[:, 0] *= not plan.drop_missing
+    kept = {name: sums for name, sums in kept.items() if is_populated(sums.sum(axis=1))}
+    upper = np.r_[-np.inf, plan.thresholds[number], np.inf]
+    return ScoreBins(
+        lower=upper,
+        upper=upper,
+        sumw={name: sums[0] for name, sums in kept.items()},
+        sumw2={name: sums[1] for name, sums in kept.items()},
+    )
+
+
+def _point(slices: Sequence[ScoreBins], classes: Sequence[str], target: Target) -> Point:
+    thresholds = np.full(len(slices), np.nan)
+    found = {name: np.full((9, len(slices)), np.nan) for name in classes}
+    for number, bins in enumerate(slices):
+        if target.of is None:
+            cut = 1 + int(np.searchsorted(bins.upper[1:], target.value))
+        elif target.of in bins.sumw and not 0 < target.value * _entries(bins, target.of) < 1:
+            # Cut 0 would pass −inf, which no threshold does. Cut 1 is at −inf.
+            cut = max(target.cut(bins), 1)
+        else:
+            continue
+        thresholds[number] = bins.upper[cut]
+        for name in bins.sumw:
+            rate = rates(bins, name, np.array([cut]), target.of)
+            parts = rate.efficiency, rate.low, rate.high, np.sqrt(rate.variance), rate.slope
+            passed = [sums[cut] for sums in bins.passed(name)]
+            found[name][:, number] = np.r_[*parts, passed, bins.total(name)]
+    return Point(
+        thresholds,
+        {
+            name: Measured(
+                Efficiencies(efficiency=rows[0], interval=rows[1:3], error=rows[3]),
+                slope=rows[4],
+                passed=rows[5:7],
+                total=rows[7:],
+            )
+            for name, rows in found.items()
+        },
+    )
+
+
+def _entries(bins: ScoreBins, name: str) -> float:
+    return bins.effective_entries(name) * (1 + 1e-9)
+
+
+def correlation(
+    plans: Sequence[Plan], targets: Sequence[int], joint: Floats, levels: Sequence[Floats]
+) -> Floats:
+    """Per slice, the correlation between a class's efficiencies under two scores.
+
+    ``joint`` is from ``JointLevels`` at the sorted guesses, and ``levels`` from ``SliceLevels``.
+    """
+    influences = []
+    for plan, target, sums, size in zip(plans, targets, levels, joint.shape[1:], strict=True):
+        guess = plan.guesses[:, target, None]
+        above = from_the_top(sums[0])
+        passed = np.take_along_axis(above, 2 + (plan.thresholds < guess).sum(1)[:, None], axis=1)
+        total = above[:, int(plan.drop_missing), None]
+        passes = np.arange(size) >= 2 + (plan.guesses < guess).sum(1)[:, None]
+        influence = passes - np.divide(passed, total, out=np.zeros_like(total), where=total > 0)
+        influence[:, 0] *= not plan.drop_missing
+        influences.append(influence)
+    a, b = influences
+    covariance = np.einsum("si,sij,sj->s", a, joint, b)
+    scale = np.sqrt(np.einsum("si,sij->s", a**2, joint) * np.einsum("sij,sj->s", joint, b**2))
+    return np.asarray(np.divide(covariance, scale, out=np.zeros_like(scale), where=scale > 0))
+
+
+def efficiency_ratio(
+    points: Sequence[Point], name: str, anchor: str | None, correlations: Mapping[str, Floats]
+) -> tuple[Floats, Floats]:
+    """A class's efficiency under one score over that under another, and the ratio's error.
+
+    Without ``correlations`` (per class), the scores are of independent samples.
+    """
+    own, other = (point.classes[name] for point in points)
+    usable = (own.efficiencies.efficiency > 0) & (other.efficiencies.efficiency > 0)
+    a, b = (np.where(usable, part.efficiencies.efficiency, np.nan) for part in (own, other))
+    variance = (own.efficiencies.error / a) ** 2 + (other.efficiencies.error / b) ** 2
+    if correlations:
+        covariance = correlations[name] * own.counting_error * other.counting_error
+        if anchor is not None:
+            errors = [point.classes[anchor].counting_error for point in points]
+            covariance += correlations[anchor] * own.slope * other.slope * errors[0] * errors[1]
+        variance -= 2 * covariance / (a * b)
+    return a / b, a / b * np.sqrt(variance.clip(0))

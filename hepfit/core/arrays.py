@@ -1,0 +1,102 @@
+"""Users' arrays (NumPy, jagged Awkward, pandas, lists) as flat NumPy arrays of one length."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hepfit.core.errors import HepfitError
+from hepfit.core.results import Floats
+
+WEIGHT_LIMIT = 1e60
+
+
+def flat_arrays(**arrays: Any) -> dict[str, NDArray[Any]]:
+    """Flatten the named arrays together, leaving out those that are None.
+
+    Per-event arrays broadcast to jagged ones, and single numbers to everything. Masked and
+    missing numbers become NaN. Each array keeps its dtype.
+    """
+    given = {name: array for name, array in arrays.items() if array is not None}
+    lengths = {name: len(array) for name, array in given.items() if not _is_single(array)}
+    if len(set(lengths.values())) > 1:
+        listing = ", ".join(f"{name} has {length}" for name, length in lengths.items())
+        raise HepfitError(f"the arrays differ in length: {listing}")
+    if any(_is_nested(array) for array in given.values()):
+        return _flatten_nested(given)
+    length = max(lengths.values(), default=1)
+    return {name: np.broadcast_to(_plain(array), length) for name, array in given.items()}
+
+
+def as_floats(array: Any, name: str) -> Floats:
+    """The array in float64, or an error that names it."""
+    try:
+        return np.asarray(array, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise HepfitError(f"{name} must be numbers: {error}") from error
+
+
+def finite_weights(weight: Any, name: str = "weight") -> Floats | None:
+    """Weights in float64; NaN or infinite ones are refused, as is an absurd scale."""
+    if weight is None:
+        return None
+    weights = as_floats(weight, name)
+    if not np.isfinite(largest := largest_size(weights)):
+        bad = weights.size - np.count_nonzero(np.isfinite(weights))
+        raise HepfitError(f"{name} holds {bad} NaN or infinite values among {weights.size}")
+    check_weight_scale(largest)
+    return weights
+
+
+def largest_size(values: Floats) -> float:
+    """max |value|: 0 if there are none, NaN if one is."""
+    return float(np.maximum(values.max(initial=0), -values.min(initial=0)))
+
+
+def check_weight_scale(largest: float) -> None:
+    """Errors take sums of weights to the fourth power, which must fit a float64."""
+    if largest and not 1 / WEIGHT_LIMIT <= largest <= WEIGHT_LIMIT:
+        raise HepfitError(
+            f"the largest weight is {largest:.3g}, and must lie between {1 / WEIGHT_LIMIT:g} and "
+            f"{WEIGHT_LIMIT:g} for errors to be computed: scale the weights, or cut such entries"
+        )
+
+
+def _is_single(array: Any) -> bool:
+    return isinstance(array, str) or not hasattr(array, "__len__") or getattr(array, "ndim", 1) == 0
+
+
+def _is_nested(array: Any) -> bool:
+    if _is_single(array):
+        return False
+    if type(array).__module__.startswith("awkward") or getattr(array, "ndim", 1) > 1:
+        return True
+    return isinstance(next(iter(array), None), list | tuple | np.ndarray)
+
+
+def _plain(array: Any) -> NDArray[Any]:
+    if np.ma.is_masked(array):
+        return np.asarray(array.astype(np.float64).filled(np.nan))
+    return np.asarray(array)
+
+
+def _flatten_nested(arrays: dict[str, Any]) -> dict[str, NDArray[Any]]:
+    import awkward as ak
+
+    def jagged(array: Any) -> Any:
+        if _is_single(array):
+            return array
+        if not isinstance(array, ak.Array | list | tuple):
+            array = _plain(array)
+            array = list(array) if array.dtype == object else array
+        # Variable-length lists broadcast from the left: one weight per row.
+        return ak.fill_none(ak.from_regular(ak.Array(array), axis=None), np.nan, axis=-1)
+
+    try:
+        together = ak.broadcast_arrays(*map(jagged, arrays.values()))
+    except ValueError as error:
+        raise HepfitError(f"{' and '.join(arrays)} differ in their lengths per event") from error
+    return {
+        name: ak.to_numpy(ak.flatten(array, axis=None))
+        for name, array in zip(arrays, together, strict=True)
+    }

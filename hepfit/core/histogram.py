@@ -1,0 +1,236 @@
+"""One-dimensional weighted histograms: their edges, their filling and their frozen form."""
+
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hepfit.core.arrays import as_floats
+from hepfit.core.errors import HepfitError
+from hepfit.core.numpy_speed import FEW_EDGES, count_edges
+from hepfit.core.results import Array, Floats, Result
+from hepfit.core.tables import Binned, Export, Measurement, Quantity, Table
+
+if TYPE_CHECKING:
+    import boost_histogram as bh
+
+MAX_BINS = 1_000_000
+
+
+class Histogram(Result):
+    """Σw and Σw² in bins [low, high). ``nan`` and ``infinite`` count entries left unbinned.
+
+    Where there are ``blind`` windows, the bins that overlap them and the flow bins hold NaN.
+    """
+
+    edges: Array
+    values: Array
+    variances: Array
+    underflow: float = 0.0
+    overflow: float = 0.0
+    underflow_variance: float = 0.0
+    overflow_variance: float = 0.0
+    nan: int = 0
+    infinite: int = 0
+    label: str = ""
+    unit: str = ""
+    counted: str = "Events"
+    blind: tuple[tuple[float, float], ...] = ()
+
+    @classmethod
+    def from_flow(cls, edges: Floats, sumw: Floats, sumw2: Floats, **fields: Any) -> Self:
+        """From sums that begin with the underflow and end with the overflow."""
+        return cls(
+            edges=edges,
+            values=sumw[1:-1],
+            variances=sumw2[1:-1],
+            underflow=sumw[0],
+            overflow=sumw[-1],
+            underflow_variance=sumw2[0],
+            overflow_variance=sumw2[-1],
+            **fields,
+        )
+
+    def with_flow(self) -> tuple[Floats, Floats]:
+        """Σw and Σw², from the underflow to the overflow."""
+        return (
+            np.r_[self.underflow, self.values, self.overflow],
+            np.r_[self.underflow_variance, self.variances, self.overflow_variance],
+        )
+
+    def to_boost(self) -> "bh.Histogram[Any]":
+        """The same content as a boost-histogram with ``Weight`` storage."""
+        import boost_histogram as bh
+
+        axis = bh.axis.Variable(self.edges)
+        axis.label, axis.unit = self.label, self.unit
+        histogram = bh.Histogram(axis, storage=bh.storage.Weight())
+        view: Any = histogram.view(flow=True)
+        view.value, view.variance = self.with_flow()
+        return histogram
+
+    def tables(self) -> list[Table]:
+        total = Measurement(float(np.nansum(self.values)), float(np.nansum(self.variances) ** 0.5))
+        span = f"{self.edges[0]:g} to {self.edges[-1]:g}"
+        flows = ("blinded",) * 2 if self.blind else (self.underflow, self.overflow)
+        columns = ["bins", "range", "sum", "underflow", "overflow", "NaN"]
+        windows = ", ".join(f"{low:g} to {high:g}" for low, high in self.blind)
+        note = windows and f"Blinded, and not in the sum: {windows}."
+        return [
+            Table("Content", columns, [(len(self.values), span, total, *flows, self.nan)], note)
+        ]
+
+    def exports(self) -> list[Export]:
+        axis = Quantity(self.label, self.edges, self.unit)
+        values, variances = np.nan_to_num(self.with_flow())  # blinded bins are written as empty
+        return [Binned("", [axis], values, variances, self.counted)]
+
+
+def bin_edges(bins: int | Sequence[float] | Floats, range: Sequence[float] | None = None) -> Floats:
+    """Edges from a list of them, or from a number of equal bins and a range.
+
+    Equal bins get the edges that a person would type: 0.3, not 0.30000000000000004.
+    """
+    if not isinstance(bins, int | np.integer):
+        if range is not None:
+            raise HepfitError("give either a list of edges or a range, not both", key=("range",))
+        return _checked_edges(as_floats(bins, "the bin edges"))
+    if not 1 <= bins <= MAX_BINS:
+        raise HepfitError(f"bins must be from 1 to {MAX_BINS:,}, not {bins}", key=("bins",))
+    if range is None or len(range) != 2:
+        raise HepfitError(f"{bins} equal bins need a range: [low, high]", key=("bins",))
+    if not (np.isfinite(range).all() and range[0] < range[1]):
+        raise HepfitError(f"the range must be finite and rise, not {list(range)}", key=("range",))
+    low, high = (Fraction(repr(float(limit))) for limit in range)
+    step = (high - low) / int(bins)
+    start, rise = low.numerator * step.denominator, step.numerator * low.denominator
+    scale = low.denominator * step.denominator
+    return _checked_edges(
+        np.array([(start + i * rise) / scale for i in np.r_[: bins + 1].tolist()])
+    )
+
+
+def _checked_edges(edges: Floats) -> Floats:
+    if edges.ndim != 1 or not 2 <= len(edges) <= MAX_BINS + 1:
+        raise HepfitError(f"bins need a list of 2 to {MAX_BINS + 1:,} edges", key=("bins",))
+    if not (np.isfinite(edges).all() and (np.diff(edges) > 0).all()):
+        raise HepfitError("bin edges must be finite and strictly rising", key=("bins",))
+    return edges
+
+
+def bin_index(edges: Floats, values: NDArray[Any]) -> NDArray[np.intp]:
+    """0 for underflow, 1 to n for the bins [low, high), n + 1 for overflow and NaN."""
+    if len(edges) <= FEW_EDGES:
+        return len(edges) - count_edges(np.less, values, edges)
+    count = len(edges) - 1
+    width = (edges[-1] - edges[0]) / count
+    if np.abs(edges - np.linspace(edges[0], edges[-1], count + 1)).max() > width / 4:
+        return np.searchsorted(edges, values, side="right")
+    # Arithmetic finds the nearest edge; the stated edge itself decides the side.
+    with np.errstate(over="ignore"):
+        position = (np.asarray(values, dtype=np.float64) - edges[0]) / width + 0.5
+    nearest = np.fmax(np.fmin(position, count), 0).astype(np.intp)
+    return np.asarray(nearest + ~(values < edges[nearest]))
+
+
+class HistogramSums:
+    """Accumulates the column ``value`` into a histogram."""
+
+    def __init__(self, edges: Floats) -> None:
+        import boost_histogram as bh
+
+        self.edges = edges
+        cells = bh.axis.Integer(0, len(edges) + 1, underflow=False, overflow=False)
+        self.sums = bh.Histogram(cells, storage=bh.storage.Weight())
+        self.nan = self.infinite = 0
+
+    def fill(self, columns: Mapping[str, NDArray[Any]], weight: Floats | None) -> None:
+        values = as_floats(columns["value"], "a histogram's values")
+        if not (finite := np.isfinite(values)).all():
+            self.nan += int(np.isnan(values).sum())
+            self.infinite += int(np.isinf(values).sum())
+            values, weight = values[finite], None if weight is None else weight[finite]
+        self.sums.fill(bin_index(self.edges, values), weight=weight)
+
+    def merge(self, other: Self) -> None:
+        self.sums += other.sums
+        self.nan += other.nan
+        self.infinite += other.infinite
+
+    def freeze(self, label: str = "", unit: str = "", counted: str = "Events") -> Histogram:
+        view: Any = self.sums.view()
+        left_out = {"NaN": self.nan, "infinite": self.infinite}
+        return Histogram.from_flow(
+            self.edges,
+            view.value,
+            view.variance,
+            nan=self.nan,
+            infinite=self.infinite,
+            label=label,
+            unit=unit,
+            counted=counted,
+            warnings=tuple(
+                f"{count} {kind} values are in no bin" for kind, count in left_out.items() if count
+            ),
+        )
+
+
+def as_histogram(source: Any) -> Histogram:
+    """From any UHI histogram (hist, boost-histogram, uproot) or (counts, edges[, variances])."""
+    if isinstance(source, Histogram):
+        return source
+    label = unit = ""
+    flows: dict[str, Any] = {}
+    if hasattr(source, "axes") and hasattr(source, "variances"):
+        if len(source.axes) != 1:
+            raise HepfitError(f"the histogram has {len(source.axes)} axes; project it to one")
+        axis = source.axes[0]
+        if source.kind != "COUNT":
+            raise HepfitError("a profile holds means, not counts: use its bins as x-y points")
+        values, variances = source.values(), source.variances()
+        if variances is None:
+            raise HepfitError(
+                "the histogram was weighted or scaled without keeping Σw²: "
+                "fill it with storage=Weight()"
+            )
+        edges = axis.edges() if callable(axis.edges) else axis.edges
+        label = axis.member("fTitle") if hasattr(axis, "member") else getattr(axis, "label", "")
+        unit = getattr(axis, "unit", "")
+        flows = _flows_of(source)
+    elif isinstance(source, tuple | list) and len(source) in (2, 3):
+        values, edges, variances = (*source, source[0])[:3]
+        if len(source) == 2 and not np.array_equal(values, np.abs(np.round(values)), True):
+            raise HepfitError(
+                "the counts are not whole numbers, so their errors are unknown: "
+                "pass (values, edges, variances), with Σw² as the variances"
+            )
+    else:
+        raise HepfitError(f"expected a histogram or (counts, edges), not {type(source).__name__}")
+    edges = _checked_edges(as_floats(edges, "the bin edges"))
+    values, variances = as_floats(values, "the counts"), as_floats(variances, "the variances")
+    if not values.shape == variances.shape == (len(edges) - 1,):
+        raise HepfitError(
+            f"{len(edges)} edges need {len(edges) - 1} counts and variances, "
+            f"not {values.size} and {variances.size}"
+        )
+    if bad := np.count_nonzero(~(np.isfinite(values + variances) & (variances >= 0))):
+        raise HepfitError(f"{bad} bins are NaN or infinite, or have a negative variance")
+    return Histogram(
+        edges=edges, values=values, variances=variances, label=label, unit=unit, **flows
+    )
+
+
+def _flows_of(source: Any) -> dict[str, float]:
+    """The flow bins that a UHI histogram has. The protocol itself promises none."""
+    try:
+        values, variances = source.values(flow=True), source.variances(flow=True)
+    except TypeError:
+        return {}
+    flows: dict[str, float] = {}
+    for name, index in (("underflow", 0), ("overflow", -1)):
+        # ROOT's histograms have both, and their traits do not say so.
+        if getattr(source.axes[0].traits, name, True):
+            flows |= {name: values[index], f"{name}_variance": variances[index]}
+    return flows

@@ -1,0 +1,215 @@
+"""A weighted histogram that finds its own bins, for values of any scale and any pile-up.
+
+It keeps Σw and Σw² for occupied keys (see ``keys``) only, and coarsens them just enough to stay
+within ``MAX_BINS``. The outcome depends on the data alone, not on chunks or the order of merging;
+with fewer distinct values than that, it is exact.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hepfit.core.float_keys import Keys, bin_number, coarsen, keys_of, largest_value, shift_for
+from hepfit.core.results import Floats
+
+MAX_BINS = 1 << 17
+_BLOCK = 1 << 16  # temporaries of this length stay in the processor's cache
+_BELOW_FLOAT32 = (1 << 29) - 1
+
+Entries = tuple[Keys, Floats | None]
+Sums = tuple[Keys, Floats, Floats]
+
+
+@dataclass(frozen=True)
+class OrderedBins:
+    """Occupied bins in rising order; ``sumw`` and ``sumw2`` have one row per histogram.
+
+    Every value in bin i lies in [lower[i], upper[i]]; the two are equal where the bin holds one
+    value only. If all values were float32 numbers, so is ``upper``: a cut there gives the same
+    entries in either precision.
+    """
+
+    lower: Floats
+    upper: Floats
+    sumw: Floats
+    sumw2: Floats
+
+
+class OrderedHistogram:
+    """Fill, merge, and read with ``common_bins``. NaN must not be filled; ±inf may."""
+
+    def __init__(self, max_bins: int = MAX_BINS) -> None:
+        self._max_bins = max_bins
+        self._shift = 0
+        self._float32 = True
+        self._sums: list[Sums] = []
+        self._waiting: list[Entries] = []
+        self._n_waiting = 0
+        self._dense: _DensePages | None = None
+
+    def fill(self, values: NDArray[Any], weight: Floats | None = None) -> None:
+        if weight is not None and not weight.all():
+            values, weight = values[weight != 0], weight[weight != 0]
+        for start in range(0, len(values), _BLOCK):
+            block = np.ascontiguousarray(values[start : start + _BLOCK], dtype=np.float64)
+            if self._float32 and values.dtype != np.float32:
+                self._float32 = not np.bitwise_or.reduce(block.view(np.int64)) & _BELOW_FLOAT32
+            self._add(keys_of(block), None if weight is None else weight[start : start + _BLOCK])
+            if self._n_waiting >= 2 * self._max_bins:
+                self._make_room()
+
+    def merge(self, other: Self) -> None:
+        self._sums += other._all_sums()
+        self._shift = max(self._shift, other._shift)
+        self._float32 &= other._float32
+        if sum(len(keys) for keys, _, _ in self._sums) > 2 * self._max_bins:
+            self._compact()
+
+    def shrink(self) -> None:
+        """Give back the working memory of filling."""
+        self._compact()
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._compact()
+        return self.__dict__
+
+    def _add(self, keys: Keys, weight: Floats | None) -> None:
+        if self._dense is not None and self._dense.can_hold(keys, self._shift):
+            keys, weight = self._dense.fill(keys, weight)
+        if len(keys):
+            self._waiting.append((keys, None if weight is None else weight.copy()))
+            self._n_waiting += len(keys)
+
+    def _make_room(self) -> None:
+        """Lay dense pages where the waiting entries crowd, and sort in those that lie elsewhere."""
+        if self._dense is None or self._dense.entries < self._n_waiting:
+            waiting, self._waiting, self._n_waiting = self._waiting, [], 0
+            self._sums = self._all_sums()
+            sample = np.sort(np.concatenate([keys for keys, _ in waiting]))
+            self._shift = shift_for(sample, self._max_bins, self._shift)
+            self._dense = _DensePages(sample, self._shift)
+            for entries in waiting:
+                self._add(*entries)
+        if self._n_waiting >= self._max_bins:
+            dense, self._dense = self._dense, None
+            self._compact()
+            self._dense = dense
+
+    def _all_sums(self) -> list[Sums]:
+        sums = self._sums + ([self._dense.sums()] if self._dense else [])
+        if self._waiting:
+            keys = np.concatenate([keys for keys, _ in self._waiting])
+            weight = np.concatenate([np.ones(len(k)) if w is None else w for k, w in self._waiting])
+            order = np.argsort(keys)
+            weight = weight[order]
+            sums.append(_add_equal(keys[order], weight, weight * weight))
+        return sums
+
+    def _compact(self) -> Sums:
+        """Bring everything into one sorted list of at most ``max_bins`` bins."""
+        parts = self._all_sums() or [(np.empty(0, np.int64), np.empty(0), np.empty(0))]
+        keys, sumw, sumw2 = parts[0]
+        if len(parts) > 1:
+            keys, sumw, sumw2 = map(np.concatenate, zip(*parts, strict=True))
+            keys = coarsen(keys, self._shift)
+            order = np.argsort(keys, kind="stable")  # quick on runs that are sorted already
+            keys, sumw, sumw2 = keys[order], sumw[order], sumw2[order]
+        self._shift = shift_for(keys, self._max_bins, self._shift)
+        self._sums = [_add_equal(coarsen(keys, self._shift), sumw, sumw2)]
+        self._waiting, self._n_waiting, self._dense = [], 0, None
+        return self._sums[0]
+
+
+def common_bins(histograms: Sequence[OrderedHistogram]) -> OrderedBins:
+    """The histograms on one binning: the one that all their entries together would get."""
+    parts = [histogram._compact() for histogram in histograms]
+    shift = max(histogram._shift for histogram in histograms)
+    keys = np.sort(coarsen(np.concatenate([part[0] for part in parts]), shift), kind="stable")
+    shift = shift_for(keys, histograms[0]._max_bins, shift)
+    keys = coarsen(keys, shift)
+    keys = keys[_starts(keys)]
+    sums = np.zeros((2, len(parts), len(keys)))
+    for row, (own_keys, sumw, sumw2) in enumerate(parts):
+        index = np.searchsorted(keys, coarsen(own_keys, shift))
+        sums[:, row] = [np.bincount(index, column, len(keys)) for column in (sumw, sumw2)]
+    reach = ((keys >> shift) & 1) * ((1 << shift) - 1)
+    lower, upper = 0.0 - largest_value((reach - keys)[::-1])[::-1], largest_value(keys + reach)
+    if all(histogram._float32 for histogram in histograms):
+        lower, upper = 0.0 - float32_below(-lower), float32_below(upper)
+    return OrderedBins(lower, upper, sums[0], sums[1])
+
+
+def float32_below(values: Floats) -> Floats:
+    """The largest float32 numbers that are not above these values."""
+    with np.errstate(over="ignore"):
+        nearest = values.astype(np.float32)
+    bits = nearest.view(np.int32)
+    bits -= (nearest > values) * (bits >> 31 | 1)
+    return nearest.astype(np.float64)
+
+
+def _starts(sorted_keys: Keys) -> NDArray[np.intp]:
+    is_new = np.ones(len(sorted_keys), dtype=bool)
+    is_new[1:] = sorted_keys[1:] != sorted_keys[:-1]
+    return np.flatnonzero(is_new)
+
+
+def _add_equal(sorted_keys: Keys, sumw: Floats, sumw2: Floats) -> Sums:
+    starts = _starts(sorted_keys)
+    if len(starts) == len(sorted_keys):
+        return sorted_keys, sumw, sumw2
+    return sorted_keys[starts], np.add.reduceat(sumw, starts), np.add.reduceat(sumw2, starts)
+
+
+class _DensePages:
+    """A boost-histogram over the stretches of keys where a sample crowds: no sorting needed."""
+
+    PAGE_BITS = 10
+    PAGES = 1 << 16
+    MIN_ENTRIES = 128  # of the sample, for a page to be worth its memory
+
+    def __init__(self, sorted_sample: Keys, shift: int) -> None:
+        import boost_histogram as bh
+
+        # Values stored with few digits are held exactly on a grid coarser than ``shift``.
+        bits = int(np.bitwise_or.reduce(sorted_sample)) | 1 << 48
+        self.shift = max(shift, (bits & -bits).bit_length() - 1)
+        pages = bin_number(sorted_sample, self.shift) >> self.PAGE_BITS
+        self.first = int(pages[len(pages) // 2]) - self.PAGES // 2
+        starts = _starts(pages)
+        crowded = pages[starts[np.diff(starts, append=len(pages)) >= self.MIN_ENTRIES]]
+        self.pages = crowded[(crowded > self.first) & (crowded < self.first + self.PAGES - 1)]
+        # Cells start after page 0, which takes the entries that have no page.
+        self.offsets = np.zeros(self.PAGES, dtype=np.int32)
+        self.offsets[self.pages - self.first] = np.arange(1, len(self.pages) + 1) << self.PAGE_BITS
+        cells = (len(self.pages) + 1) << self.PAGE_BITS
+        axis = bh.axis.Integer(0, cells, underflow=False, overflow=False)
+        self.histogram = bh.Histogram(axis, storage=bh.storage.Weight())
+        self.entries = 0
+
+    def can_hold(self, keys: Keys, shift: int) -> bool:
+        return self.shift <= shift or not np.bitwise_or.reduce(keys) & (1 << self.shift) - 1
+
+    def fill(self, keys: Keys, weight: Floats | None) -> Entries:
+        """Fill, and give back the entries that have no page."""
+        bins = bin_number(keys, self.shift)
+        cells = bins.astype(np.int32)
+        cells &= (1 << self.PAGE_BITS) - 1
+        bins >>= self.PAGE_BITS
+        bins -= self.first
+        cells += self.offsets.take(bins, mode="clip")
+        self.histogram.fill(cells, weight=weight)
+        left = np.flatnonzero(cells < 1 << self.PAGE_BITS)
+        self.entries += len(keys) - len(left)
+        return keys[left], None if weight is None else weight[left]
+
+    def sums(self) -> Sums:
+        view: Any = self.histogram.view()
+        sumw, sumw2 = view.value[1 << self.PAGE_BITS :], view.variance[1 << self.PAGE_BITS :]
+        cells = np.flatnonzero(sumw2 != 0)
+        bins = self.pages[cells >> self.PAGE_BITS] << self.PAGE_BITS
+        bins += cells & (1 << self.PAGE_BITS) - 1
+        return bins << self.shift, sumw[cells], sumw2[cells]

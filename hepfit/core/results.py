@@ -1,0 +1,120 @@
+"""The base of every result: frozen, typed, and complete enough to redraw without the input."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator, SerializationInfo
+
+from hepfit.core.errors import HepfitError, HepfitWarning, suggest
+from hepfit.core.tables import Export, Table
+from hepfit.core.tables.markup import NOTEBOOK_STYLE, warnings_as_html
+
+Floats = NDArray[np.float64]
+
+
+class Bulk:
+    """Marks an array, on its way to disk, as too long for results.json."""
+
+    def __init__(self, array: Floats) -> None:
+        self.array = array
+
+
+def _frozen(value: Any) -> Floats:
+    array = np.array(value, dtype=np.float64)
+    array.flags.writeable = False
+    return array
+
+
+def _mark_bulk(array: Floats, info: SerializationInfo) -> Any:
+    return Bulk(array) if info.context == "store" else array
+
+
+# Field types for results. Both hold a read-only float64 copy, of any shape.
+Array = Annotated[Floats, PlainValidator(_frozen)]
+BulkArray = Annotated[Floats, PlainValidator(_frozen), PlainSerializer(_mark_bulk)]
+
+
+class Record(BaseModel):
+    """A frozen part of a result. An undefined number is NaN; one that does not apply is None."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields as nested dicts, with arrays as NumPy arrays."""
+        return self.model_dump()
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and _same(self.__dict__, other.__dict__)
+
+
+class Result(Record):
+    """A record that can show itself."""
+
+    warnings: tuple[str, ...] = ()
+
+    def tables(self) -> list[Table]:
+        """What a terminal, a notebook and the report show. The main table comes first."""
+        raise NotImplementedError
+
+    def exports(self) -> list[Export]:
+        """The histograms, curves and files that a run writes out, besides the tables."""
+        return []
+
+    def table(self, title: str | None = None) -> Table:
+        """The table of that title, or else the main one."""
+        tables = self.tables()
+        for table in tables:
+            if title in (None, table.title):
+                return table
+        raise HepfitError(f"no table '{title}'{suggest(str(title), (t.title for t in tables))}")
+
+    def to_dataframe(self, title: str | None = None) -> Any:
+        """``table(title)`` as a pandas DataFrame: unrounded, with columns for the errors."""
+        return self.table(title).to_dataframe()
+
+    def all_warnings(self) -> list[str]:
+        """This result's warnings and those of the results inside it, each after its name."""
+        return list(dict.fromkeys(_warnings_in(self, "")))
+
+    def _announced(self) -> Self:
+        """Issue the warnings: the last step of a public function. A run prints them itself."""
+        for message in self.all_warnings():
+            warnings.warn(message, HepfitWarning, stacklevel=3)
+        return self
+
+    def __repr__(self) -> str:
+        warned = "\n".join(f"warning: {text}" for text in self.all_warnings())
+        return "\n\n".join([*map(Table.to_text, self.tables()), warned]).rstrip()
+
+    __str__ = __repr__
+
+    def _repr_html_(self) -> str:
+        tables = "".join(map(Table.to_html, self.tables()))
+        return NOTEBOOK_STYLE + tables + warnings_as_html(self.all_warnings())
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(repr(self))
+
+
+def _warnings_in(value: Any, prefix: str) -> Iterator[str]:
+    if isinstance(value, Result):
+        yield from (prefix + message for message in value.warnings)
+    if isinstance(value, Record):
+        for field in value.__dict__.values():
+            yield from _warnings_in(field, prefix)
+    elif isinstance(value, Mapping):
+        for name, item in value.items():
+            yield from _warnings_in(item, f"{prefix}{name}: ")
+
+
+def _same(a: Any, b: Any) -> bool:
+    if isinstance(a, Mapping) and isinstance(b, Mapping):
+        return a.keys() == b.keys() and all(_same(a[key], b[key]) for key in a)
+    if isinstance(a, list | tuple) and isinstance(b, list | tuple):
+        return len(a) == len(b) and all(map(_same, a, b))
+    if isinstance(a, np.ndarray | float) and isinstance(b, np.ndarray | float):
+        return bool(np.array_equal(a, b, equal_nan=True))
+    return type(a) is type(b) and bool(a == b)

@@ -1,0 +1,157 @@
+"""Checks requests, and fills them in one pass over a sample, on all cores or on a cluster."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
+from functools import cached_property, partial
+from numbers import Integral
+from typing import Any, Self, TypeVar
+
+from hepfit.core.arrays import check_weight_scale
+from hepfit.core.errors import HepfitError
+from hepfit.core.progress import Progress, no_progress
+from hepfit.data.engine.cache import Cache, open_cache
+from hepfit.data.engine.executors import Executor, Threads
+from hepfit.data.engine.jobs import TALLY, Plan
+from hepfit.data.engine.listing import Listing
+from hepfit.data.engine.open_files import OpenFiles
+from hepfit.data.engine.passes import Pass, split_up
+from hepfit.data.engine.sample_checks import SampleMistakes, check_requests
+from hepfit.data.request import Filled, Request
+from hepfit.data.sample import Sample, given
+from hepfit.data.summary import SampleSummary
+
+MAX_WORKERS = 1024
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+
+class Engine:
+    """Inside ``with``, one run: samples keep their files, and the cluster stays connected.
+
+    ``max_entries`` holds for each sample. ``scheduler`` is the address of a Dask scheduler, and
+    ``client`` a ``distributed.Client``; without them ``workers`` threads do the work.
+    """
+
+    def __init__(
+        self,
+        workers: int | None = None,
+        max_entries: int | None = None,
+        *,
+        progress: Progress = no_progress,
+        cache: bool = True,
+        scheduler: str | None = None,
+        client: Any = None,
+        chunk_entries: int = 100_000,
+    ) -> None:
+        for name, value in (("workers", workers), ("max_entries", max_entries)):
+            if value is not None and not (isinstance(value, Integral) and int(value) >= 1):
+                raise HepfitError(f"{name} must be a whole number of at least 1, not {value!r}")
+        if (workers or 0) > MAX_WORKERS:
+            raise HepfitError(f"workers must be at most {MAX_WORKERS}, not {workers}")
+        if scheduler is not None and client is not None:
+            raise HepfitError("give either a scheduler's address or a client, not both")
+        self.workers, self.max_entries, self.progress = workers, max_entries, progress
+        self._use_cache, self._chunk_entries = cache, chunk_entries
+        self._scheduler, self._client = scheduler, client
+        self._entered = 0
+        self._listings: dict[Sample, Listing] = {}
+        self._files = OpenFiles()
+        self._executor: Executor | None = None
+
+    def __enter__(self) -> Self:
+        self._entered += 1
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._entered -= 1
+        if not self._entered:
+            self._files.close()
+            if self._executor:
+                self._executor.close()
+            self._listings, self._files, self._executor = {}, OpenFiles(), None
+
+    def check(self, sample: Sample, requests: Sequence[Request]) -> list[list[HepfitError]]:
+        """Each request's mistakes, found without reading an event.
+
+        The sample's own are raised together, as ``SampleMistakes``.
+        """
+        with self:
+            if sample not in self._listings:
+                try:
+                    self._listings[sample] = Listing(sample, self._files, self.max_entries)
+                except HepfitError as error:
+                    raise SampleMistakes([error], [[] for _ in requests]) from None
+            listing = self._listings[sample]
+            texts = [text for request in requests for text in request.expressions]
+            listing.announced |= dict.fromkeys([*given(sample.cut, sample.weight), *texts])
+            cache = self._cache_for(listing)
+            return check_requests(sample, requests, listing.sources, self._files, cache)
+
+    def fill(
+        self, sample: Sample, requests: Sequence[Request], name: str = "events"
+    ) -> tuple[list[Filled], SampleSummary]:
+        """Fill every request in one pass. Each must have its ``start``."""
+        with self:
+            if sample not in self._listings:
+                _raise_any([error for errors in self.check(sample, requests) for error in errors])
+            listing = self._listings[sample]
+            portions = listing.portions()
+            # Arrays in memory stay on this machine: sending them costs more than filling.
+            executor = Threads(self.workers) if portions[0].source.memory else self.connect()
+            entries = listing.rough_entries(portions)
+            portions = split_up(portions, entries, executor.slots(), self._chunk_entries)
+            plan = self._plan(sample, requests, listing)
+            report = partial(self.progress, f"reading {name}")
+            cache = self._cache_for(listing)
+            outcome = Pass(plan, executor, self._files, cache, report).run(portions)
+            listing.leave_out(outcome.skipped)
+            summary = listing.summary(outcome.sums[TALLY])
+        filled = [outcome.sums[number] for number in range(len(requests))]
+        for one in filled:
+            check_weight_scale(one.largest_weight)
+            one.sum_of_weights = summary.sum_of_weights
+        return filled, summary
+
+    def map(
+        self, function: Callable[[Item], Answer], jobs: Iterable[Item], what: str = "toys"
+    ) -> list[Answer]:
+        """``function`` of each job, in order, where files would be read."""
+        work = [partial(function, job) for job in jobs]
+        with self, closing(self.connect().run(work, partial(self.progress, what))) as results:
+            return list(results)
+
+    @cached_property
+    def _cache(self) -> Cache | None:
+        return open_cache() if self._use_cache else None
+
+    def _cache_for(self, listing: Listing) -> Cache | None:
+        return self._cache if any(source.identity for source in listing.sources) else None
+
+    def connect(self) -> Executor:
+        if self._executor is None and self._scheduler is None and self._client is None:
+            self._executor = Threads(self.workers)
+        elif self._executor is None:
+            from hepfit.data.engine.cluster import Cluster
+
+            self._executor = Cluster(self._scheduler, self._client)
+        return self._executor
+
+    def _plan(self, sample: Sample, requests: Sequence[Request], listing: Listing) -> Plan:
+        skip, stated = sample.on_bad_file == "skip", sample.sum_of_weights
+        return Plan(
+            requests=dict(enumerate(one.in_sample(sample.cut, sample.weight) for one in requests)),
+            define=dict(sample.define),
+            cut=sample.cut,
+            weight=sample.weight,
+            stored_weights=stated if isinstance(stated, str) else None,
+            verified=tuple(listing.announced) if skip else (),
+            skip_bad_files=skip,
+            chunk_entries=self._chunk_entries,
+        )
+
+
+def _raise_any(errors: Sequence[HepfitError]) -> None:
+    if errors:
+        message = "\n".join(dict.fromkeys(map(str, errors)))
+        raise HepfitError(message, key=errors[0].key, subject=errors[0].subject)

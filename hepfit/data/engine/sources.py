@@ -1,0 +1,143 @@
+"""What a sample's ``files`` resolve to: inputs that any thread or worker can open."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from hepfit.core.errors import HepfitError
+from hepfit.data.file_lists import InFolder, find_files, is_url
+from hepfit.data.readers import Reader
+from hepfit.data.readers.opening import FileReader, Options
+
+if TYPE_CHECKING:
+    from hepfit.data.sample import Sample
+
+MEMORY = "<memory>"
+
+
+@dataclass(frozen=True)
+class Source:
+    """One file, URL or table in memory, with its friends.
+
+    ``stamp`` is a local file's real path, size and times of change when it was found.
+    """
+
+    path: str
+    options: Options = field(default_factory=Options)
+    stamp: tuple[str, int, int, int] | None = None
+    friends: tuple[tuple[str, "Source"], ...] = ()
+    memory: "_Memory | None" = field(default=None, repr=False)
+
+    @property
+    def size(self) -> int | None:
+        """Bytes on a local disk."""
+        return self.stamp[1] if self.stamp else None
+
+    @property
+    def identity(self) -> tuple[Any, ...] | None:
+        """All that determines the entries, or None where a change could go unnoticed."""
+        friends = tuple((name, friend.identity) for name, friend in self.friends)
+        if self.stamp is None or any(identity is None for _, identity in friends):
+            return None
+        return self.stamp, tuple(self.options), friends
+
+    def open(self) -> Reader:
+        if self.friends:
+            from hepfit.data.readers.friends import JoinedReader
+
+            return JoinedReader(replace(self, friends=()), dict(self.friends))
+        if self.memory is not None:
+            from hepfit.data.readers.memory import MemoryReader
+
+            return MemoryReader(self.memory.data)
+        return FileReader(self.path, self.options)
+
+
+@dataclass(frozen=True, eq=False)
+class _Memory:
+    """Lets a source hold arrays, which can be neither hashed nor compared."""
+
+    data: Any
+
+
+def is_in_memory(files: Any) -> bool:
+    """Whether ``files`` is a DataFrame, an Awkward or structured array, or a dict of arrays."""
+    if isinstance(files, Mapping):
+        return not any(isinstance(value, str | os.PathLike) for value in files.values())
+    return (
+        hasattr(files, "columns")
+        or hasattr(files, "layout")
+        or bool(getattr(getattr(files, "dtype", None), "names", None))
+    )
+
+
+def sources_of(sample: "Sample") -> tuple[list[Source], tuple[str, ...]]:
+    """A sample's inputs in order, each once, and a warning for each that was listed again."""
+    options = Options(sample.tree, sample.delimiter, sample.decimal, sample.skip_rows)
+    listed = _sources(sample.files, options)
+    distinct = _distinct(listed)
+    times = Counter(map(_place, listed))
+    warnings = tuple(
+        f"{source.path} is listed {times[_place(source)]} times, and is read once"
+        for source in distinct
+        if times[_place(source)] > 1
+    )
+    for name, friend in sample.friends.items():
+        try:
+            partners = _partners(friend, distinct, options)
+        except HepfitError as error:
+            raise HepfitError(str(error), key=("friends", name)) from None
+        distinct = [
+            replace(source, friends=(*source.friends, (name, partner)))
+            for source, partner in zip(distinct, partners, strict=True)
+        ]
+    return distinct, warnings
+
+
+def _partners(friend: Any, sources: list[Source], options: Options) -> list[Source]:
+    """The friend of each source, paired in order."""
+    if not isinstance(friend, Mapping) or (is_in_memory(friend) and "files" not in friend):
+        friend = {"files": friend}
+    if unknown := friend.keys() - {"files", "tree"}:
+        raise HepfitError(f"a friend has 'files' and 'tree', not '{min(unknown)}'")
+    tree = friend.get("tree")
+    if friend.get("files") is None:
+        if tree is None or sources[0].memory:
+            raise HepfitError("a friend needs 'files', or a 'tree' in the sample's own files")
+        return [replace(source, options=Options(tree), friends=()) for source in sources]
+    own = Options(tree) if tree else Options(options.tree, tree_is_hint=True)
+    partners = _distinct(_sources(friend["files"], own))
+    if len(partners) != len(sources):
+        raise HepfitError(
+            f"the sample has {len(sources)} files and its friend {len(partners)}; "
+            "they are paired in order, so there must be one for each"
+        )
+    return partners
+
+
+def _sources(files: Any, options: Options) -> list[Source]:
+    data = files.files if isinstance(files, InFolder) else files
+    if is_in_memory(data):
+        return [Source(MEMORY, memory=_Memory(data))]
+    return [Source(path, options, _stamp(path)) for path in find_files(files)]
+
+
+def _stamp(path: str) -> tuple[str, int, int, int] | None:
+    if is_url(path) or not os.path.exists(path):
+        return None
+    status = os.stat(path)
+    # The change time also catches a replacement that keeps the modification time (cp -p, rsync).
+    return os.path.realpath(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _place(source: Source) -> str:
+    return source.stamp[0] if source.stamp else source.path
+
+
+def _distinct(sources: list[Source]) -> list[Source]:
+    first: dict[str, Source] = {}
+    for source in sources:
+        first.setdefault(_place(source), source)
+    return list(first.values())

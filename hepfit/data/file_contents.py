@@ -1,0 +1,39 @@
+"""What a file holds: its trees and its other objects."""
+
+from typing import NamedTuple
+
+from hepfit.data.readers.opening import format_of, guarded, open_bytes
+
+
+class Item(NamedTuple):
+    """``name`` is None for a file that is one table."""
+
+    name: str | None
+    kind: str
+    is_tree: bool
+
+
+def contents_of(path: str) -> list[Item]:
+    return guarded(path, lambda: _list(path))
+
+
+def _list(path: str) -> list[Item]:
+    with open_bytes(path) as stream:
+        match format_of(stream, path):
+            case "ROOT":
+                from hepfit.data.readers.root_file import TREES, open_root
+
+                with open_root(stream, path) as directory:
+                    kinds = directory.classnames(cycle=False)
+                return [
+                    Item(name, kind.removeprefix("ROOT::"), kind in TREES)
+                    for name, kind in kinds.items()
+                    if not kind.startswith("TDirectory")
+                ]
+            case "HDF5":
+                from hepfit.data.readers.hdf5 import datasets_in, open_hdf5, tables_among
+
+                with open_hdf5(stream) as file:
+                    return [Item(name, "HDF5", True) for name in tables_among(datasets_in(file))]
+            case kind:
+                return [Item(None, f"{kind} table", True)]

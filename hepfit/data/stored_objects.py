@@ -1,0 +1,216 @@
+"""Histograms, profiles, efficiencies, graphs and matrices stored in files, as plain arrays."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from hepfit.core.errors import HepfitError, suggest
+from hepfit.core.histogram import Histogram, as_histogram, bin_edges
+from hepfit.core.results import Floats
+from hepfit.data.readers import size_of
+from hepfit.data.readers.opening import format_of, guarded, open_bytes
+
+Outcome = TypeVar("Outcome")
+Errors = tuple[Floats, Floats]  # down, up
+
+_READABLE = ("TH1", "TH2", "TProfile", "TEfficiency", "TGraph", "TMatrix", "RooHist")
+
+
+@dataclass(frozen=True)
+class StoredPoints:
+    """Errors that are all zero are None. Points made from bins sit at their centres."""
+
+    x: Floats
+    y: Floats
+    xerr: Errors | None = None
+    yerr: Errors | None = None
+    label: str = ""
+    y_label: str = ""
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class StoredEfficiency:
+    passed: Histogram
+    total: Histogram
+
+
+def stored_histogram(path: str, name: str) -> Histogram:
+    """A TH1, with its underflow and overflow."""
+    return read_object(path, name, _histogram)
+
+
+def stored_points(path: str, name: str) -> StoredPoints:
+    """A TGraph with or without errors, a TProfile, or the bins of a TH1."""
+    return read_object(path, name, _points)
+
+
+def stored_efficiency(path: str, name: str) -> StoredEfficiency:
+    """The two histograms of a TEfficiency."""
+    return read_object(path, name, _efficiency)
+
+
+def stored_matrix(path: str, name: str | None = None) -> Floats:
+    """A TH2 as [x bin, y bin], a TMatrix, or, without ``name``, a text table of numbers."""
+    if name is not None:
+        return read_object(path, name, _matrix)
+    from hepfit.data.readers.text_table import TextReader
+
+    def load() -> Floats:
+        with open_bytes(path) as stream:
+            if format_of(stream, path) != "text":
+                raise HepfitError(f"name the matrix in {path} with 'object'", key=("file",))
+            table = TextReader(stream, path, None, None, None)
+        columns = [
+            column.values for column in table.read(table.branches(), 0, table.entries).values()
+        ]
+        if any(column.dtype.kind not in "iuf" for column in columns):
+            raise HepfitError(f"{path} must hold only numbers", key=("file",))
+        return np.column_stack(columns).astype(np.float64)
+
+    return guarded(path, load)
+
+
+def size_on_disk(path: str) -> int:
+    def measure() -> int:
+        with open_bytes(path) as stream:
+            return size_of(stream)
+
+    return guarded(path, measure)
+
+
+def read_object(path: str, name: str, convert: Callable[[Any], Outcome]) -> Outcome:
+    return read_objects(path, [name], convert)[0]
+
+
+def read_objects(path: str, names: list[str], convert: Callable[[Any], Outcome]) -> list[Outcome]:
+    """What ``convert`` makes of uproot's objects. It gets None for a tree or an unknown class."""
+    from hepfit.data.readers.root_file import key_in, open_root
+
+    def converted(directory: Any, name: str) -> Outcome:
+        if (key := key_in(directory, name)) is None:
+            near = suggest(name, directory.keys(cycle=False))
+            raise HepfitError(f"{path} has no '{name}'{near}", key=("object",))
+        try:
+            return convert(key.get() if key.fClassName.startswith(_READABLE) else None)
+        except HepfitError as error:
+            message = f"'{name}' in {path} is a {key.fClassName}: {error}"
+            raise HepfitError(message, key=("object",)) from None
+
+    def load() -> list[Outcome]:
+        with open_bytes(path) as stream:
+            if format_of(stream, path) != "ROOT":
+                raise HepfitError(f"{path} is not a ROOT file", key=("file",))
+            with open_root(stream, path) as directory:
+                return [converted(directory, name) for name in names]
+
+    return guarded(path, load)
+
+
+def _is(stored: Any, *prefixes: str) -> bool:
+    return stored is not None and str(stored.classname).startswith(prefixes)
+
+
+def _edges(axis: Any) -> Floats:
+    if len(listed := axis.member("fXbins")):
+        return np.asarray(listed, dtype=np.float64)
+    return bin_edges(axis.member("fNbins"), (axis.member("fXmin"), axis.member("fXmax")))
+
+
+def _title(histogram: Any, axis: str) -> str:
+    return "" if histogram is None else str(histogram.member(axis).member("fTitle"))
+
+
+def _histogram(stored: Any) -> Histogram:
+    if not _is(stored, "TH1"):
+        uses = {"TEfficiency": "efficiency", "TProfile": "points", "TGraph": "points"}
+        hints = [f"; give it to a fit's '{key}'" for kind, key in uses.items() if _is(stored, kind)]
+        raise HepfitError("a one-dimensional histogram is needed" + "".join(hints))
+    values = np.asarray(stored.values(flow=True), dtype=np.float64)
+    variances, warnings = np.asarray(stored.member("fSumw2"), dtype=np.float64), []
+    if not len(variances):
+        variances = np.abs(values)
+        if not np.array_equal(values, np.round(variances), equal_nan=True):
+            warnings.append(
+                "the stored bins are not whole counts and have no Σw²: "
+                "their errors are taken as √|content|, as ROOT does, which may be far off"
+            )
+    checked = as_histogram((values[1:-1], _edges(stored.member("fXaxis")), variances[1:-1]))
+    return checked.model_copy(
+        update={
+            "underflow": float(values[0]),
+            "overflow": float(values[-1]),
+            "underflow_variance": float(variances[0]),
+            "overflow_variance": float(variances[-1]),
+            "label": _title(stored, "fXaxis"),
+            "counted": "Entries",
+            "warnings": tuple(warnings),
+        }
+    )
+
+
+def _efficiency(stored: Any) -> StoredEfficiency:
+    if not _is(stored, "TEfficiency") or not _is(stored.member("fTotalHistogram"), "TH1"):
+        raise HepfitError("a one-dimensional TEfficiency is needed")
+    passed, total = (stored.member(f"f{part}Histogram") for part in ("Passed", "Total"))
+    return StoredEfficiency(_histogram(passed), _histogram(total))
+
+
+def _points(stored: Any) -> StoredPoints:
+    if _is(stored, "TH1") or (_is(stored, "TProfile") and len(stored.axes) == 1):
+        return _binned_points(stored)
+    if not _is(stored, "TGraph", "RooHist") or _is(stored, "TGraph2D", "TGraphMulti"):
+        hint = "; give it to a fit's 'efficiency'" if _is(stored, "TEfficiency") else ""
+        raise HepfitError(
+            f"a TGraph, TGraphErrors, TGraphAsymmErrors, TProfile or TH1 is needed{hint}"
+        )
+
+    def array(member: str) -> Floats:
+        return np.asarray(stored.member(member), dtype=np.float64)
+
+    def errors(member: str) -> Errors | None:
+        sides = (member, member) if stored.has_member(member) else (f"{member}low", f"{member}high")
+        if not stored.has_member(sides[0]):
+            return None
+        down, up = map(array, sides)
+        return (down, up) if down.any() or up.any() else None
+
+    # Until a graph is drawn, its axis titles are part of its own: "title;x;y".
+    _, label, y_label = [*str(stored.member("fTitle")).split(";"), "", ""][:3]
+    frame = stored.member("fHistogram")
+    label, y_label = _title(frame, "fXaxis") or label, _title(frame, "fYaxis") or y_label
+    return StoredPoints(array("fX"), array("fY"), errors("fEX"), errors("fEY"), label, y_label)
+
+
+def _binned_points(stored: Any) -> StoredPoints:
+    """Bins without an error are left out, as in ROOT's fits."""
+    warnings: tuple[str, ...] = ()
+    if _is(stored, "TProfile"):
+        # Option "s" draws the spread, but a fit needs the error of the mean.
+        mode = {2: "i", 3: "g"}.get(stored.member("fErrorMode"), "")
+        y, error = stored.values(), stored.errors(error_mode=mode)
+        is_filled = np.asarray(stored.member("fBinEntries"))[1:-1] != 0
+    else:
+        histogram = _histogram(stored)
+        y, error, warnings = histogram.values, np.sqrt(histogram.variances), histogram.warnings
+        is_filled = np.ones(len(y), dtype=bool)
+    edges, kept = _edges(stored.member("fXaxis")), is_filled & (error > 0)
+    if lost := np.count_nonzero(is_filled & ~kept):
+        warnings += (f"{lost} stored bins have no error and are left out",)
+    x, labels = (edges[:-1] + edges[1:]) / 2, (_title(stored, "fXaxis"), _title(stored, "fYaxis"))
+    return StoredPoints(x[kept], y[kept], None, (error[kept], error[kept]), *labels, warnings)
+
+
+def _matrix(stored: Any) -> Floats:
+    if _is(stored, "TH2") and not _is(stored, "TH2Poly"):
+        return np.asarray(stored.values(), dtype=np.float64)
+    if not _is(stored, "TMatrixT<", "TMatrixTSym<"):
+        raise HepfitError("a TH2, TMatrixD or TMatrixDSym is needed")
+    rows, elements = stored.member("fNrows"), np.asarray(stored.member("fElements"), np.float64)
+    if _is(stored, "TMatrixT<"):
+        return elements.reshape(rows, stored.member("fNcols"))
+    matrix, (row, column) = np.empty((rows, rows)), np.triu_indices(rows)
+    matrix[row, column] = matrix[column, row] = elements  # only the upper triangle is stored
+    return matrix

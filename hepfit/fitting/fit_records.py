@@ -1,0 +1,151 @@
+"""The parts of a fit's result."""
+
+from typing import Literal
+
+import numpy as np
+
+from hepfit.core.results import Array, BulkArray, Record
+from hepfit.core.tables import Binned, Curve, Export, Measurement, Quantity
+
+Window = tuple[float, float]
+Sign = Literal["data-model", "model-data"]
+
+
+class Estimate(Record):
+    """A value with its standard error."""
+
+    value: float
+    error: float
+
+    def cell(self) -> Measurement:
+        return Measurement(self.value, self.error)
+
+
+class Parameter(Record):
+    """A fitted parameter. A fixed one has error 0; a ``tied`` one has the propagated error.
+
+    ``interval`` is the 68.27% profile-likelihood (MINOS) interval, if that was asked for.
+    """
+
+    value: float
+    error: float
+    fixed: bool = False
+    limits: tuple[float | None, float | None] = (None, None)
+    at_limit: bool = False
+    constraint: tuple[float, float] | None = None
+    tied: str | None = None
+    interval: Window | None = None
+    unit: str = ""
+
+    def cell(self) -> Measurement:
+        return Measurement(self.value, self.error, self.interval)
+
+
+class Statistic(Record):
+    """A χ² at the fitted parameters, over unmerged bins."""
+
+    chi2: float
+    ndof: int
+
+
+class ShapeSummary(Record):
+    """One part of a fitted spectrum, over the fit range. NaN where it has no such width."""
+
+    mean: Estimate
+    variance: Estimate
+    fwhm: Estimate
+
+
+class Regression(Record):
+    """R² = 1 − SSE/SST of a fit to points, unweighted, and σ = √(SSE/ndof)."""
+
+    sse: float
+    r2: float
+    adjusted_r2: float
+    sigma: float
+
+
+class FittedCurve(Record):
+    """The model on a fine grid, in the units of the data, with its 1σ ``error``."""
+
+    x: BulkArray
+    y: BulkArray
+    error: BulkArray
+    components: dict[str, BulkArray] = {}
+
+
+class Dataset(Record):
+    """One histogram or set of points beside the model: an entry per bin of the range, or point.
+
+    ``y_low`` to ``y_high`` and ``x_low`` to ``x_high`` are the ends of the bars. Pulls, residuals
+    and ratios are NaN where the fit did not use the entry; all that comes from the data is NaN in
+    blinded entries. Counts are per bin. Draw them times ``per_width``, which is 1 for equal bins
+    and 1/width otherwise: the curve is in those units. With several variables there is no curve,
+    and ``x`` is the first of them.
+    """
+
+    kind: Literal["counts", "points", "efficiency"]
+    model: str
+    range: Window
+    exclude: tuple[Window, ...] = ()
+    blind: tuple[Window, ...] = ()
+    label: str = ""
+    unit: str = ""
+    y_label: str = ""
+    bin_width: float | None = None
+    variables: tuple[str, ...] = ("x",)
+    edges: BulkArray | None = None
+    x: BulkArray
+    x_low: BulkArray
+    x_high: BulkArray
+    y: BulkArray
+    y_low: BulkArray
+    y_high: BulkArray
+    per_width: BulkArray
+    used: BulkArray
+    expected: BulkArray
+    expected_error: BulkArray
+    sigma: BulkArray
+    residuals: BulkArray
+    pulls: BulkArray
+    curve: FittedCurve | None = None
+
+    def exports(self, prefix: str) -> list[Export]:
+        """The data without blinded entries, the expected counts, and the curve."""
+        label, y_label = self.label or "x", self.y_label or "y"
+        seen = ~np.isnan(self.y)
+        x, y = (self.x_low[seen], self.x_high[seen]), (self.y_low[seen], self.y_high[seen])
+        columns = [
+            Quantity(label, self.x[seen], self.unit, interval=x),
+            Quantity(y_label, self.y[seen], interval=y),
+            Quantity("model", self.expected[seen], error=self.expected_error[seen]),
+            Quantity("pull", self.pulls[seen]),
+        ]
+        exports: list[Export] = [Curve(f"{prefix}data", columns)]
+        if self.kind == "counts" and self.edges is not None:
+            axes = [Quantity(label, self.edges, self.unit)]
+            variances = self.expected_error**2
+            exports.append(Binned(f"{prefix}expected", axes, self.expected, variances, y_label))
+        if curve := self.curve:
+            columns = [
+                Quantity(label, curve.x, self.unit),
+                Quantity("model", curve.y, error=curve.error),
+                *(Quantity(name, values) for name, values in curve.components.items()),
+            ]
+            exports.append(Curve(f"{prefix}model", columns))
+        return exports
+
+
+class Profile(Record):
+    """The rise of −2 ln L (or χ²) along one parameter, with the others refitted."""
+
+    values: Array
+    rise: Array
+
+
+class Contour(Record):
+    """Closed curves (points, 2) around the regions of given confidence for two parameters."""
+
+    parameters: tuple[str, str]
+    levels: tuple[float, ...]
+    points: tuple[BulkArray, ...]

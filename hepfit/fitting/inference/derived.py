@@ -1,0 +1,160 @@
+"""Quantities that follow from the fitted parameters, with propagated errors."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from hepfit.core.errors import HepfitError, suggest
+from hepfit.core.results import Floats
+from hepfit.fitting.costs.base import Rows
+from hepfit.fitting.costs.counts import TemplateCounts
+from hepfit.fitting.fit_records import Estimate, ShapeSummary
+from hepfit.fitting.minimise.covariance import inverse_root
+from hepfit.fitting.minimise.minimum import Minimum
+from hepfit.fitting.minimise.parameters import parsed
+from hepfit.fitting.minimise.problem import chained_jacobian
+from hepfit.fitting.models import Model, Spectrum
+from hepfit.fitting.models.parts import Part
+from hepfit.fitting.models.spectrum_and_curve import NOTHING
+from hepfit.fitting.options import WindowYield
+from hepfit.fitting.shapes.template import Template
+
+Derived = Mapping[str, str | WindowYield]
+Windows = Mapping[str, WindowYield]
+# What a part of a model, or a whole one, is called: its dataset, and its name within the model.
+Parts = Mapping[str | None, tuple[str, str | None]]
+
+
+def named_parts(part_names: Mapping[str, Sequence[str]], simultaneous: bool) -> Parts:
+    parts: dict[str | None, tuple[str, str | None]] = {}
+    for key, names in part_names.items():
+        parts[key if simultaneous else None] = key, None
+        parts |= {f"{key}.{name}" if simultaneous else name: (key, name) for name in names if name}
+    return parts
+
+
+def derived_mistakes(derived: Derived, names: Sequence[str], parts: Parts) -> Iterator[HepfitError]:
+    known = list(names)
+    for name, quantity in derived.items():
+        key = ("derived", name)
+        if name in known:
+            yield HepfitError(f"'{name}' is already the name of a parameter", key=key)
+        if isinstance(quantity, str):
+            try:
+                unknown = [used for used in parsed(quantity, key).names if used not in known]
+            except HepfitError as error:
+                yield error
+                unknown = []
+            for used in unknown:
+                message = f"'{used}' is no parameter or earlier derived value{suggest(used, known)}"
+                yield HepfitError(message, key=key, subject=quantity)
+        elif not parts:
+            yield HepfitError("a yield in a window needs a fit to counts or events", key=key)
+        elif quantity.of not in parts:
+            hint = suggest(quantity.of or "", filter(None, parts))
+            yield HepfitError(f"'of' must name a part of the model{hint}", key=(*key, "of"))
+        known.append(name)
+
+
+def derived_values(found: Minimum, derived: Derived, parts: Parts) -> dict[str, Estimate]:
+    if not derived:
+        return {}
+    problem = found.problem
+
+    def evaluate(values: Floats, added: Mapping[str, Floats] = NOTHING) -> Floats:
+        known = dict(zip(problem.parameters.names, values.T, strict=True))
+        for name, quantity in derived.items():
+            if isinstance(quantity, str):
+                result = parsed(quantity, ("derived", name))(known)
+            else:
+                key, part = parts[quantity.of]
+                theta = values[:, problem.columns[key]]
+                result = problem.terms[key].model.integral(theta, *quantity.window, part)
+                result = result + added.get(name, 0.0)
+            known[name] = np.broadcast_to(np.asarray(result, dtype=np.float64), len(values))
+        return np.stack([known[name] for name in derived], axis=-1)
+
+    values, errors = found.propagate(evaluate)
+    windows = {name: q for name, q in derived.items() if isinstance(q, WindowYield)}
+    _refuse_beyond_templates(found, windows, parts)
+    if (
+        windows
+        and found.valid
+        and any(isinstance(t, TemplateCounts) for t in problem.terms.values())
+    ):
+        errors = _with_template_errors(found, evaluate, errors, windows, parts)
+    return dict(zip(derived, _estimates(values, errors), strict=True))
+
+
+def _refuse_beyond_templates(found: Minimum, windows: Windows, parts: Parts) -> None:
+    for name, quantity in windows.items():
+        key, chosen = parts[quantity.of]
+        for part in found.problem.terms[key].model.parts:
+            shape, counted = part.shape, chosen in (None, part.name)
+            if counted and isinstance(shape, Template) and not shape.covers(*quantity.window):
+                raise HepfitError(
+                    f"the window of '{name}' reaches beyond the template, which covers "
+                    f"{shape.edges[0]:g} to {shape.edges[-1]:g}",
+                    key=("derived", name, "window"),
+                )
+
+
+def _with_template_errors(
+    found: Minimum, evaluate: Callable[..., Floats], errors: Floats, windows: Windows, parts: Parts
+) -> Floats:
+    """A template's bin acts on a window's yield directly, and through the fitted parameters.
+
+    The propagated ``errors`` hold only the second way. That share is replaced by the sum of both.
+    """
+    problem, step = found.problem, 1e-3
+    root = inverse_root(problem.slope(found.x[None]).information[0]).matrix
+    moves, direct = [], []
+    for key, (term, theta, chain) in zip(problem.terms, problem.parts(found.x), strict=True):
+        if not isinstance(term, TemplateCounts):
+            continue
+        response = root @ root.T @ chained_jacobian(term.score_response(theta), chain)
+        for part, shifts in term.model.template_shifts(theta, term.edges).items():
+            moves.append(-shifts @ response.T)
+            direct.append(np.zeros((len(windows), len(shifts))))
+            for row, quantity in zip(direct[-1], windows.values(), strict=True):
+                if parts[quantity.of] in ((key, None), (key, part)):
+                    row[:] = term.model.template_shifts(theta, np.array(quantity.window))[part].T
+
+    def variance(moves: Floats, direct: Any) -> Floats:
+        above, below = (
+            evaluate(
+                problem.parameters.expand(found.x + size * moves),
+                dict(zip(windows, size * direct, strict=True)),
+            )
+            for size in (step, -step)
+        )
+        return np.asarray((((above - below) / (2 * step)) ** 2).sum(0))
+
+    none = np.zeros(len(windows))
+    whole, through_fit = variance(root.T, none), variance(np.vstack(moves), none)
+    both = variance(np.vstack(moves), np.hstack(direct))
+    from_data = errors**2 * np.clip(1 - through_fit / np.where(whole > 0, whole, 1), 0, 1)
+    return np.where(both == through_fit, errors, np.sqrt(from_data + both))
+
+
+def shape_summaries(found: Minimum, simultaneous: bool) -> dict[str, ShapeSummary]:
+    summaries = {}
+    for key, term in found.problem.terms.items():
+        for part in term.model.parts if isinstance(term.model, Spectrum) else ():
+            name = ".".join(filter(None, [key * simultaneous, part.name])) or "model"
+            summaries[name] = _shape_summary(found, term.model, found.problem.columns[key], part)
+    return summaries
+
+
+def _shape_summary(found: Minimum, model: Model, columns: Rows, part: Part) -> ShapeSummary:
+    def moments(values: Floats) -> Floats:
+        return np.stack(model.moments(values[:, columns], part.name), axis=-1)
+
+    of_shape = columns[part.at][part.has_yield :]
+    mean, variance, fwhm = _estimates(*found.propagate(moments, of_shape))
+    return ShapeSummary(mean=mean, variance=variance, fwhm=fwhm)
+
+
+def _estimates(values: Floats, errors: Floats) -> list[Estimate]:
+    return [Estimate(value=v, error=e) for v, e in zip(values, errors, strict=True)]

@@ -1,0 +1,112 @@
+"""Profile-likelihood intervals, scans and contours."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+
+from hepfit.core.results import Floats
+from hepfit.fitting.fit_records import Contour, Profile, Window
+from hepfit.fitting.minimise.covariance import errors_of
+from hepfit.fitting.minimise.fisher_scoring import descend
+from hepfit.fitting.minimise.minimum import Minimum
+from hepfit.fitting.minimise.minuit import Frame
+
+PROFILE_POINTS = 41
+PROFILE_SIGMAS = 3.0
+CONTOUR_POINTS = 120
+CONTOUR_LEVELS = (0.6827, 0.9545)
+
+
+def _unit_rise(found: Minimum, indices: list[int]) -> float:
+    """How far the cost rises at the reported errors: 1, except with weights."""
+    ratios = errors_of(found.root)[indices] / errors_of(found.cost_root)[indices]
+    return float(np.mean(ratios**2)) or 1.0
+
+
+def _scanner(found: Minimum, name: str) -> tuple[Frame, Any, int]:
+    """Minuit at the minimum, with the named parameter as its first coordinate."""
+    index = found.problem.parameters.free_names.index(name)
+    frame = Frame(found.problem, found.x, found.cost, found.cost_root, [index])
+    minuit = frame.minuit()
+    minuit.errordef = _unit_rise(found, [index])
+    minuit.tol = 0.01
+    return frame, minuit.migrad(), index
+
+
+def minos_interval(found: Minimum, name: str) -> Window | None:
+    """Where the profile has risen by 1, or the limit if that comes first. None if it never does."""
+    frame, minuit, index = _scanner(found, name)
+    if not minuit.valid:
+        return _traced_interval(found, index)
+    result = minuit.minos(0).merrors[0]
+    low, high = frame.to_x(index, minuit.values[0] + np.array([result.lower, result.upper]))
+    lowest, highest, value = frame.low[index], frame.high[index], found.x[index]
+    # MINOS calls the side of a limit invalid if the minimum lies on it.
+    on_low = result.at_lower_limit or (found.at_limit[index] and value - lowest < highest - value)
+    on_high = result.at_upper_limit or (found.at_limit[index] and value - lowest > highest - value)
+    if not ((on_low or result.lower_valid) and (on_high or result.upper_valid)):
+        return _traced_interval(found, index)
+    return float(lowest if on_low else low), float(highest if on_high else high)
+
+
+def _traced_interval(found: Minimum, index: int) -> Window | None:
+    """The same crossings by bracketing: MINOS gives up where the profile is far from a parabola."""
+    ray = found.cost_root @ found.cost_root[index] / errors_of(found.cost_root)[index]
+    ends = _crossings(found, [index], np.array([-ray, ray]), _unit_rise(found, [index]))
+    return None if ends is None else (float(ends[0, 0]), float(ends[1, 0]))
+
+
+def profile(found: Minimum, name: str) -> Profile:
+    """Out to three times the MINOS errors. NaN where the other parameters found no minimum."""
+    frame, minuit, index = _scanner(found, name)
+    value, error = found.x[index], errors_of(found.root)[index]
+    ends = np.array(minos_interval(found, name) or (value - error, value + error))
+    ends = np.clip(value + PROFILE_SIGMAS * (ends - value), frame.low[index], frame.high[index])
+    values = np.linspace(ends[0], ends[1], PROFILE_POINTS)
+    with warnings.catch_warnings(action="ignore"):
+        _, rise, good = minuit.mnprofile(0, grid=frame.to_z(index, values))
+    good &= rise < 1e7
+    return Profile(values=values, rise=np.where(good, rise / minuit.errordef, np.nan))
+
+
+def contour(found: Minimum, names: tuple[str, str]) -> Contour:
+    """Traced along rays from the minimum, all at once: MNCONTOUR gives up where it meets a limit.
+
+    A level that does not close is left out.
+    """
+    pair = [found.problem.parameters.free_names.index(name) for name in names]
+    angles = np.linspace(0, 2 * np.pi, CONTOUR_POINTS + 1)[:-1]
+    plane = np.linalg.qr(found.cost_root[pair].T).Q
+    rays = np.c_[np.cos(angles), np.sin(angles)] @ (found.cost_root @ plane).T
+    curves = {}
+    for level in CONTOUR_LEVELS:
+        rise = -2 * np.log1p(-level) * _unit_rise(found, pair)
+        if (points := _crossings(found, pair, rays, rise)) is not None:
+            curves[level] = np.r_[points, points[:1]]
+    return Contour(parameters=names, levels=tuple(curves), points=tuple(curves.values()))
+
+
+def _crossings(found: Minimum, scanned: list[int], rays: Floats, rise: float) -> Floats | None:
+    """Where on each ray the profile has risen so far, or a scanned parameter meets a limit."""
+    low, high = found.problem.limits
+    room = (np.where(rays > 0, high, low) - found.x) / rays
+    end = np.where(rays != 0, room, np.inf)[:, scanned].min(-1)
+    held = np.isin(np.arange(len(found.x)), scanned)
+    inside, outside = np.zeros(len(rays)), np.full(len(rays), np.inf)
+    distance = np.minimum(np.sqrt(rise), end)
+    x = found.x + distance[:, None] * rays
+    for _ in range(30):
+        x, slope, _ = descend(found.problem, x, 1e-4 * rise, held=held)
+        share = np.maximum(slope.cost - found.cost, 0) / rise
+        done = (np.abs(share - 1) < 2e-3) | ((share < 1) & (distance >= end))
+        if done.all():
+            return x[:, scanned]
+        inside, outside = np.where(share < 1, [distance, outside], [inside, distance])
+        guess = np.minimum(distance * np.clip(share**-0.5, 0.5, 2), end)
+        bracketed = np.where(np.isfinite(outside), (inside + outside) / 2, guess)
+        # A parabola's guess, unless that falls in the outer parts of what is still open.
+        trusted = np.abs(guess - bracketed) <= 0.4 * (outside - inside)
+        distance = np.where(done, distance, np.where(trusted, guess, bracketed))
+        x = np.where(held, found.x + distance[:, None] * rays, x)
+    return None

@@ -1,0 +1,224 @@
+"""What to make of a fit, in plain words."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from hepfit.core.results import Floats
+from hepfit.fitting.costs.counts import Counts
+from hepfit.fitting.costs.efficiency import Efficiency
+from hepfit.fitting.costs.events import Events
+from hepfit.fitting.fit_records import Dataset
+from hepfit.fitting.minimise.covariance import errors_of
+from hepfit.fitting.minimise.fisher_scoring import descend
+from hepfit.fitting.minimise.minimum import Minimum
+from hepfit.fitting.minimise.problem import Problem
+from hepfit.fitting.shapes.polynomials import Series
+
+IMPROBABLE = 0.01
+NEAR_TOTAL_CORRELATION = 0.99
+
+
+def verdict(found: Minimum, pvalue: float, runs_pvalue: float) -> str:
+    if not found.valid:
+        return "The fit is invalid: its values and errors must not be used."
+    runs = f"the residuals show structure (runs test p = {runs_pvalue:.2g})"
+    if math.isnan(pvalue):
+        points = found.problem.points
+        cause = "no degree of freedom is left"
+        if points and points.estimated:
+            cause = "the points have no errors"
+        structure = f", but {runs}" if runs_pvalue < IMPROBABLE else ""
+        return f"There is no p-value, because {cause}{structure}."
+    p = f"p = {pvalue:.2g}" if pvalue > 0 else "p < 1e-300"
+    if pvalue < IMPROBABLE:
+        return f"The model fits badly ({p}): it fails, or the errors are too small."
+    if pvalue > 1 - IMPROBABLE:
+        p = f"p = {pvalue:.4f}" if pvalue < 0.9999 else "p > 0.9999"
+        return f"The model fits suspiciously well ({p}): it overfits, or the errors are too large."
+    if runs_pvalue < IMPROBABLE:
+        return f"The χ² is acceptable ({p}), but {runs}."
+    return f"The model fits {'well' if pvalue > 0.05 else 'acceptably, with some tension'} ({p})."
+
+
+def minimum_warnings(found: Minimum, correlation: Floats) -> Iterator[str]:
+    names = np.array(found.problem.parameters.free_names)
+    if not found.converged:
+        yield "the minimiser did not converge: give starts, set limits or simplify the model"
+    if found.undetermined.any():
+        yield (
+            f"the covariance is singular, since the data do not determine "
+            f"{', '.join(names[found.undetermined])}: fix a parameter, or drop a part of the model"
+        )
+    if not found.curved:
+        yield (
+            "the covariance is unreliable, since the cost does not rise in every direction: "
+            "fix a parameter, or simplify the model"
+        )
+    pressed = found.at_limit & ~found.undetermined
+    for name, value in zip(names[pressed], found.x[pressed], strict=True):
+        yield (
+            f"{name} is at its limit ({value:.4g}), so its error is unreliable: "
+            "fix it, ask for minos, or widen the limit if that is not a physical one"
+        )
+    parameters = found.problem.parameters
+    for name in parameters.ties:
+        index = parameters.names.index(name)
+        value, (low, high) = found.values[index], parameters.limits[index]
+        if not low <= value <= high:
+            yield (
+                f"the tie puts {name} at {value:.4g}, outside its limits of {low:g} to {high:g}: "
+                "limit the parameters that it is tied to"
+            )
+    strength = np.triu(np.nan_to_num(np.abs(correlation)), 1)
+    if found.valid and (pairs := np.count_nonzero(strength > NEAR_TOTAL_CORRELATION)):
+        i, j = np.unravel_index(strength.argmax(), strength.shape)
+        others = f", as are {pairs - 1} other pairs" if pairs > 2 else ""
+        yield (
+            f"{names[i]} and {names[j]} are almost totally correlated ({correlation[i, j]:+.4f})"
+            f"{others}: use their covariance, fix one, or choose other parameters"
+        )
+    if found.valid:
+        yield from _method_bias(found)
+        yield from _binning_bias(found)
+
+
+def _method_bias(found: Minimum) -> Iterator[str]:
+    """The χ² methods are biased at low counts. The Poisson fit shows by how much."""
+    terms = [term for term in found.problem.terms.values() if isinstance(term, Counts)]
+    if not (terms and found.x.size) or any(t.method == "poisson" or not t.exact for t in terms):
+        return
+    likelihood = found.problem.with_terms([replace(term, method="poisson") for term in terms])
+    shifts = np.abs(descend(likelihood, found.x[None], 1e-3).x[0] - found.x) / errors_of(found.root)
+    if shifts.max() > 1:
+        yield (
+            f"{found.problem.parameters.free_names[shifts.argmax()]} is {shifts.max():.1f}σ from "
+            f"the likelihood fit: method '{terms[0].method}' is biased, so prefer 'poisson'"
+        )
+
+
+def _binning_bias(found: Minimum) -> Iterator[str]:
+    """An efficiency is averaged evenly over a bin, though its entries may crowd to one side."""
+    term = next(iter(found.problem.terms.values()))
+    if not (isinstance(term, Efficiency) and found.x.size):
+        return
+    uneven = found.problem.with_terms([term.following_total()])
+    moved = descend(uneven, found.x[None], 1e-3).x[0]
+    shifts = np.abs(moved - found.x) / errors_of(found.root)
+    if shifts[worst := shifts.argmax()] > 0.5:
+        yield (
+            f"the entries are not spread evenly within the bins, and allowing for that would move "
+            f"{found.problem.parameters.free_names[worst]} by {shifts[worst]:.1f}σ, to about "
+            f"{moved[worst]:.5g}: use finer bins"
+        )
+
+
+def model_warnings(found: Minimum, datasets: Mapping[str, Dataset]) -> Iterator[str]:
+    for key, dataset in datasets.items():
+        prefix = f"{key}: " if len(datasets) > 1 else ""
+        yield from (prefix + text for text in _unphysical(dataset))
+        yield from (prefix + text for text in _misplaced_peaks(found, key, dataset))
+        yield from (prefix + text for text in _cancelling_weights(found, key, dataset))
+    yield from _unlike_channels(found)
+
+
+def _unlike_channels(found: Minimum) -> Iterator[str]:
+    """Entries that would count twice, and shared parameters that mean different things."""
+    problem = found.problem
+    for (first, one), (second, other) in combinations(problem.terms.items(), 2):
+        assert isinstance(one, Counts)
+        assert isinstance(other, Counts)
+        _, here, there = np.intersect1d(
+            one.edges[:-1][one.used], other.edges[:-1][other.used], return_indices=True
+        )
+        # Independent bins agree by chance only if there are few, or they are nearly empty.
+        if np.array_equal(y := one.y[here], other.y[there]) and np.count_nonzero(y) >= 8:
+            yield (
+                f"{first} and {second} hold the same entries, which count twice, so the errors are "
+                "too small: give each channel its own entries"
+            )
+        mine, theirs = (_meanings(problem, key) for key in (first, second))
+        shared = [column for column in mine if column in theirs]
+        if unlike := [problem.parameters.names[c] for c in shared if mine[c] != theirs[c]]:
+            yield (
+                f"{', '.join(unlike)} would not mean the same in {first} and {second}, whose "
+                "ranges or bin widths differ: make those equal, or tie the parameters"
+            )
+
+
+def _meanings(problem: Problem, key: str) -> dict[int, object]:
+    """What each parameter's effect depends on beside its value: a range, or a bin width."""
+    meanings: dict[int, object] = {}
+    for part in problem.terms[key].model.parts:
+        shape, columns = part.shape, problem.columns[key][part.at]
+        if isinstance(shape, Series):
+            origin = getattr(shape, "origin", None)
+            basis = (shape.low, shape.high) if origin is None else origin
+            meanings |= dict.fromkeys(columns[1:].tolist(), basis)
+        elif not part.has_yield:
+            meanings |= dict.fromkeys(columns[part.linear].tolist(), f"{part.factor:.3e}")
+    return meanings
+
+
+def _cancelling_weights(found: Minimum, key: str, dataset: Dataset) -> Iterator[str]:
+    """After a subtraction a bin keeps its variance where the model, and so s·μ, falls to 0."""
+    term = found.problem.terms[key].binned
+    if not isinstance(term, Counts) or term.exact:
+        return
+    modelled = dataset.sigma[dataset.used > 0] ** 2
+    cancelling = (term.y**2 < term.variances / 2) & (term.variances > 20 * modelled)
+    if (count := np.count_nonzero(cancelling)) > 1:
+        yield (
+            f"positive and negative weights cancel in {count} bins where the model expects almost "
+            "nothing, which spoils the pulls and can bias the fit: narrow the range, or fit a "
+            "subtracted histogram with method 'neyman'"
+        )
+
+
+def _unphysical(dataset: Dataset) -> Iterator[str]:
+    if dataset.kind == "points" or dataset.curve is None:
+        return
+    x, y = dataset.curve.x, dataset.curve.y
+    if (negative := y < -1e-9 * np.abs(y).max()).any():
+        yield (
+            f"the model goes negative near x = {x[negative][y[negative].argmin()]:.4g}, where it "
+            "is no expectation and errors are unreliable: choose a shape that stays positive, "
+            "or narrow the range"
+        )
+    far = (dataset.used > 0) & (dataset.pulls**2 > 1e8)
+    if dataset.kind == "efficiency":
+        if (far := far & (np.abs(dataset.expected - 0.5) > 0.5 - 1e-8)).any():
+            outcome = "pass" if dataset.expected[far][0] < 0.5 else "fail"
+            yield (
+                f"entries near x = {dataset.x[far][0]:.4g} {outcome} where the model expects none "
+                "to, so they distort the fit: free its plateau, add a constant, or narrow the range"
+            )
+    elif (impossible := far & (dataset.y > 0) & (dataset.y > 1e8 * dataset.expected)).any():
+        yield (
+            f"entries near x = {dataset.x[impossible][0]:.4g} lie where the model expects none, "
+            "so they distort the fit or are missed by it: add a background, or narrow the range"
+        )
+    if dataset.kind == "efficiency" and (y > 1 + 1e-9).any():
+        yield f"the efficiency exceeds 1 near x = {x[np.nanargmax(y)]:.4g}: limit its plateau"
+
+
+def _misplaced_peaks(found: Minimum, key: str, dataset: Dataset) -> Iterator[str]:
+    term = found.problem.terms[key]
+    low, high = dataset.range
+    for peak in term.model.peaks(found.values[found.problem.columns[key]]):
+        name = f"the peak '{peak.part}'" if peak.part else "the peak"
+        if not low <= peak.position <= high:
+            yield (
+                f"{name} lies at {peak.position:.4g}, outside the fit range, and only its tail is "
+                "fitted: widen the range, or start or limit its position"
+            )
+        elif dataset.edges is not None and not isinstance(term, Events):
+            width = np.diff(dataset.edges)[np.searchsorted(dataset.edges[1:-1], peak.position)]
+            if peak.fwhm < width:
+                yield (
+                    f"{name} is narrower than a bin (FWHM {peak.fwhm:.3g}, bin {width:.3g}): "
+                    "use finer bins or an unbinned fit, or fix its width"
+                )

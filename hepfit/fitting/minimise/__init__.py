@@ -1,0 +1,1 @@
+"""From costs and parameters to the lowest minimum and its covariance."""

@@ -1,0 +1,144 @@
+"""Finishing a fit: Minuit's minimum, its covariance, and whether both can be trusted."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from hepfit.core.results import Floats
+from hepfit.fitting.costs.base import Mask, Rows, Slope
+from hepfit.fitting.costs.events import Events
+from hepfit.fitting.minimise import covariance
+from hepfit.fitting.minimise.fisher_scoring import Descent, descend, newton_step
+from hepfit.fitting.minimise.minuit import Frame
+from hepfit.fitting.minimise.problem import Problem
+
+MANY_EVENTS = 50_000
+
+
+@dataclass(frozen=True)
+class Minimum:
+    """The free parameters ``x`` with the root of their covariance.
+
+    ``cost_root`` comes from the cost's curvature alone. It differs from ``root`` where weights call
+    for the sandwich, and ``effective_size`` then differs from the number of parameters.
+    """
+
+    problem: Problem
+    x: Floats
+    cost: float
+    root: Floats
+    cost_root: Floats
+    effective_size: float
+    converged: bool
+    curved: bool
+    at_limit: Mask
+    undetermined: Mask
+
+    @property
+    def valid(self) -> bool:
+        return self.converged and self.curved and not self.undetermined.any()
+
+    @property
+    def values(self) -> Floats:
+        """All parameters, fixed and tied ones too."""
+        return self.problem.parameters.expand(self.x)
+
+    @cached_property
+    def _linear_root(self) -> Floats:
+        """The root with those parameters held that end at a limit with an error beyond their size.
+
+        A Voigt's σ at 0 has no effect to first order, so its error says nothing about the curve.
+        """
+        errors = covariance.errors_of(self.root)
+        held = self.at_limit & (errors > self.problem.natural_scales(self.x))
+        if not held.any():
+            return self.root
+        directions = np.linalg.qr((self.root[held] / errors[held, None]).T).Q
+        return np.where(held[:, None], 0.0, self.root - self.root @ directions @ directions.T)
+
+    def propagate(
+        self, function: Callable[[Floats], Floats], through: Rows | None = None
+    ) -> tuple[Floats, Floats]:
+        """The value and linearly propagated error of a function of rows of all parameters.
+
+        One that depends only on the parameters ``through`` needs fewer evaluations.
+        """
+        step, root = 1e-2, self._linear_root
+        low, high = self.problem.limits
+        if through is not None and not self.problem.parameters.ties:
+            relevant = root[np.isin(self.problem.parameters.free, through)]
+            root = root @ np.linalg.qr(relevant.T).Q
+        shifted = self.x + step * np.array([root.T, -root.T])
+        rows = np.concatenate([self.x[None], *shifted])
+        results = function(self.problem.parameters.expand(rows))
+        value, (above, below) = results[0], np.split(results[1:], 2)
+        # Past a limit the function may be undefined: the other side then gives the derivative.
+        inside = ((shifted >= low) & (shifted <= high)).all(-1)
+        inside = inside.reshape(*inside.shape, *(1,) * value.ndim)
+        change = np.select(
+            [inside[0] == inside[1], inside[0]], [(above - below) / 2, above - value], value - below
+        )
+        return value, np.linalg.norm(change, axis=0) / step
+
+
+def is_costly(problem: Problem) -> bool:
+    return any(isinstance(t, Events) and len(t.x) > MANY_EVENTS for t in problem.terms.values())
+
+
+def tolerance_for(problem: Problem) -> float:
+    """How far above its minimum a cost may stay: the square of a distance in σ."""
+    return 1e-5 if is_costly(problem) else 1e-12
+
+
+def finish(problem: Problem, descent: Descent) -> Minimum:
+    """From a descent of one row with a finite cost."""
+    minuit_valid = True
+    if descent.x.size:
+        descent, minuit_valid = _migrad(problem, descent)
+    x, slope = descent.x[0], descent.slope
+    information = slope.information[0]
+    at_limit = covariance.at_limits(problem, x, information)
+    distance = newton_step(slope.score[0], information, at_limit) @ slope.score[0]
+
+    root, undetermined = _expected_root(problem, x, slope)
+    curved = True
+    if undetermined.any() and at_limit.any():
+        root, undetermined = _root_with_held(information, at_limit)
+    elif x.size and not (problem.points or undetermined.any() or at_limit.any()):
+        central = not is_costly(problem)
+        roots, positive = covariance.observed_root(problem, x[None], slope, root[None], central)
+        root, curved = roots[0], bool(positive[0])
+    undetermined = undetermined | (covariance.vague(problem, x, root) & ~at_limit)
+    converged = minuit_valid or bool(abs(distance) < 1e-3)
+    cost = float(slope.cost[0])
+    found = Minimum(problem, x, cost, root, root, len(x), converged, curved, at_limit, undetermined)
+    if x.size and (score_variance := problem.score_variance(x[None])) is not None:
+        sandwich, size = covariance.sandwich_root(root, score_variance[0])
+        return replace(found, root=sandwich, effective_size=float(size))
+    return found
+
+
+def _migrad(problem: Problem, descent: Descent) -> tuple[Descent, bool]:
+    x, slope = descent.x[0], descent.slope
+    frame = Frame(problem, x, slope.cost[0], _expected_root(problem, x, slope).matrix)
+    minuit = frame.minuit(slope.score[0] if descent.settled[0] else None)
+    minuit.migrad(ncall=300 * (len(x) + 1), iterate=2)
+    # Scoring, which follows the gradient, places a minimum more finely than the cost's rounding
+    # lets Minuit do. So only a real gain moves the result.
+    if minuit.fval < -1e-5:
+        descent = descend(problem, frame.x(minuit.values)[None], tolerance_for(problem))
+    return descent, bool(minuit.valid) and descent.slope.cost[0] > frame.level + minuit.fval - 0.01
+
+
+def _expected_root(problem: Problem, x: Floats, slope: Slope) -> covariance.Root:
+    if problem.points and x.size:
+        return covariance.least_squares_root(problem.residuals_gradient(x)[1])
+    return covariance.inverse_root(slope.information[0])
+
+
+def _root_with_held(information: Floats, held: Mask) -> covariance.Root:
+    """As if the ``held`` parameters were independent of all others."""
+    apart = np.where(held | held[:, None], np.diag(np.diag(information)), information)
+    return covariance.inverse_root(apart)

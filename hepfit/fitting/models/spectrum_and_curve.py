@@ -1,0 +1,182 @@
+"""The two uses of a model: a spectrum of entries, and a curve through points."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from hepfit.core.results import Floats
+from hepfit.fitting.models.domain import Domain
+from hepfit.fitting.models.model import Model, evaluate, gradient
+from hepfit.fitting.models.parts import Bins, Points
+from hepfit.fitting.models.search_targets import Counts, Measurements
+from hepfit.fitting.models.spec import Builder, terms_of
+from hepfit.fitting.models.starts import Start, find_starts
+
+NOTHING: Mapping[str, Any] = MappingProxyType({})
+UserLimits = Mapping[str, Sequence[float | None]]
+
+
+class Spectrum(Model):
+    """Expected entries, for a histogram with these ``edges`` or, without, for unbinned values.
+
+    ``given`` holds the values that the user started or fixed. Where a method takes ``steps``, they
+    are those of central differences, for derivatives that have no closed form: 0 skips one.
+    """
+
+    def __init__(
+        self,
+        spec: Any,
+        domain: Domain,
+        edges: Floats | None = None,
+        given: Mapping[str, float] = NOTHING,
+    ) -> None:
+        builder = Builder(domain, given)
+        if edges is not None:
+            edges = np.asarray(edges, dtype=np.float64)
+            used = np.flatnonzero((edges[1:] > domain.low) & (edges[:-1] < domain.high))
+            builder.edges = edges[used[0] : used[-1] + 2]
+            widths = np.diff(builder.edges)
+            # Loose enough for edges that were stored in single precision.
+            if np.ptp(widths) < 1e-3 * widths.mean():
+                builder.bin_width = float(widths.mean())
+        super().__init__(builder.parts(terms_of(spec)), domain, builder.notes, builder.warnings)
+        self._templates = [part for part in self.parts if hasattr(part.shape, "integral_variances")]
+        self.has_templates = bool(self._templates)
+        if self.has_templates and edges is not None:
+            self.notes += ("the error of a template's yield includes that of the template's total",)
+
+    def counts(self, theta: Floats, edges: Floats) -> Floats:
+        """Expected entries between neighbouring edges, in the domain or outside it."""
+        return evaluate(self.parts, Bins(edges, self.domain), theta)
+
+    def part_counts(self, theta: Floats, edges: Floats) -> dict[str, Floats]:
+        """`counts` of each part."""
+        return self._each(Bins(edges, self.domain), theta)
+
+    def counts_gradient(
+        self, theta: Floats, edges: Floats, steps: Floats | None = None
+    ) -> tuple[Floats, Floats]:
+        """`counts`, and their derivatives, of shape (..., P, bins)."""
+        return gradient(self.parts, Bins(edges, self.domain), theta, steps)
+
+    def density(self, theta: Floats, x: Floats) -> Floats:
+        """Expected entries per unit of x."""
+        return evaluate(self.parts, _points(x), theta)
+
+    def part_densities(self, theta: Floats, x: Floats) -> dict[str, Floats]:
+        """`density` of each part."""
+        return self._each(_points(x), theta)
+
+    def density_gradient(
+        self, theta: Floats, x: Floats, steps: Floats | None = None
+    ) -> tuple[Floats, Floats]:
+        """`density`, and its derivatives, of shape (..., P, n)."""
+        return gradient(self.parts, _points(x), theta, steps)
+
+    def total(self, theta: Floats) -> Floats:
+        """Expected entries in the domain."""
+        return self.total_gradient(theta, np.zeros(len(self.names)))[0]
+
+    def total_gradient(self, theta: Floats, steps: Floats | None = None) -> tuple[Floats, Floats]:
+        """`total`, and its derivatives, of shape (..., P)."""
+        theta = np.asarray(theta, dtype=np.float64)
+        others = [part for part in self.parts if not part.has_yield]
+        pieces, slopes = gradient(others, Bins(self.domain.edges, self.domain), theta, steps)
+        is_yield = np.array([name in self.yield_names for name in self.names], dtype=bool)
+        total = pieces[..., ::2].sum(axis=-1) + theta[..., is_yield].sum(axis=-1)
+        return total, slopes[..., ::2].sum(axis=-1) + is_yield
+
+    def template_variances(self, theta: Floats, edges: Floats) -> Floats:
+        """The variance of each of `counts` that comes from the templates' finite statistics."""
+        theta, edges = np.asarray(theta, dtype=np.float64), np.asarray(edges, dtype=np.float64)
+        variances = np.zeros((*theta.shape[:-1], len(edges) - 1))
+        for part in self._templates:
+            template: Any = part.shape
+            norm = template.integrals(self.domain.edges)[::2].sum()
+            variances += (theta[..., part.at] / norm) ** 2 * template.integral_variances(edges)
+        return variances
+
+    def template_shifts(self, theta: Floats, edges: Floats) -> dict[str, Floats]:
+        """For each template, how `counts` move if each of its bins, a row each, moves by 1σ."""
+        shifts = {}
+        for part in self._templates:
+            template: Any = part.shape
+            norm = template.integrals(self.domain.edges)[::2].sum()
+            shifts[part.name] = theta[part.at] / norm * template.integral_shifts(edges)
+        return shifts
+
+    def starts(
+        self,
+        edges: Floats,
+        counts: Floats,
+        variances: Floats | None = None,
+        given: Mapping[str, float] = NOTHING,
+        limits: UserLimits = NOTHING,
+    ) -> list[Start]:
+        """Places to start a fit from, best first. Bins outside the domain are not looked at."""
+        return find_starts(self, Counts(self.domain, edges, counts, variances), given, limits)
+
+
+class Curve(Model):
+    """y(x), for points or efficiencies. x is an array, or a dict from names to arrays."""
+
+    def __init__(
+        self,
+        spec: Any,
+        x: Any,
+        domain: Domain | None = None,
+        efficiency: bool = False,
+        given: Mapping[str, float] = NOTHING,
+    ) -> None:
+        self.variables = tuple(x) if isinstance(x, Mapping) else ("x",)
+        if domain is None:
+            first = x[self.variables[0]] if isinstance(x, Mapping) else x
+            low, high = float(np.min(first)), float(np.max(first))
+            domain = Domain.of(low, high if high > low else low + (abs(low) or 1.0))
+        builder = Builder(domain, given, self.variables, curve=True, efficiency=efficiency)
+        super().__init__(builder.parts(terms_of(spec)), domain, builder.notes, builder.warnings)
+
+    def values(self, theta: Floats, x: Any) -> Floats:
+        """The curve at x."""
+        return evaluate(self.parts, _points(x), theta)
+
+    def part_values(self, theta: Floats, x: Any) -> dict[str, Floats]:
+        """`values` of each part."""
+        return self._each(_points(x), theta)
+
+    def gradient(self, theta: Floats, x: Any, steps: Floats | None = None) -> tuple[Floats, Floats]:
+        """`values`, and their derivatives, of shape (..., P, n)."""
+        return gradient(self.parts, _points(x), theta, steps)
+
+    def starts(
+        self,
+        x: Any,
+        y: Floats,
+        errors: Floats | None = None,
+        given: Mapping[str, float] = NOTHING,
+        limits: UserLimits = NOTHING,
+    ) -> list[Start]:
+        """Places to start a fit from, best first."""
+        return find_starts(self, Measurements(_points(x), y, errors), given, limits)
+
+
+def parameter_names(spec: Any, variables: Sequence[str] | None = None) -> tuple[str, ...]:
+    """A model's parameters, before there are data: a spectrum's, or a curve's in ``variables``."""
+    terms = [
+        replace(term, shape="uniform", options={}) if term.shape == "template" else term
+        for term in terms_of(spec)
+    ]
+    builder = Builder(Domain.of(0.1, 0.9), NOTHING, variables or ("x",), curve=bool(variables))
+    return tuple(name for part in builder.parts(terms) for name in part.names)
+
+
+def _points(x: Any) -> Points:
+
+    if not isinstance(x, Mapping):
+        x = {"x": x}
+    arrays = {name: np.atleast_1d(np.asarray(v, dtype=np.float64)) for name, v in x.items()}
+    first = next(iter(arrays.values()))
+    return Points(arrays if len(arrays) > 1 else first, first.shape[-1])

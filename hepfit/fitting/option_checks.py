@@ -1,0 +1,110 @@
+"""Mistakes in a fit's options that need no data to be seen."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, Literal
+
+from hepfit.core.errors import HepfitError, suggest
+from hepfit.fitting.inference.derived import Parts, derived_mistakes, named_parts
+from hepfit.fitting.minimise.parameters import all_names, setting_mistakes
+from hepfit.fitting.models import parameter_names
+from hepfit.fitting.models.spec import terms_of
+from hepfit.fitting.options import FitOptions
+
+SINGLE = "data"
+Kind = Literal["counts", "points", "efficiency"]
+
+
+def check_fit(
+    model: Any, options: FitOptions, kind: Kind = "counts", variables: Sequence[str] = ("x",)
+) -> list[HepfitError]:
+    try:
+        names = parameter_names(model, None if kind == "counts" else variables)
+    except HepfitError as error:
+        return [error]
+    parts = named_parts({SINGLE: _part_names(model)}, False) if kind == "counts" else {}
+    return list(option_mistakes(names, parts, options))
+
+
+def check_simultaneous(
+    models: Mapping[str, Any], shared: Sequence[str], options: FitOptions
+) -> list[HepfitError]:
+    try:
+        own = {}
+        for key, model in models.items():
+            with in_channel(key):
+                own[key] = parameter_names(model)
+        names = joint_names(own, shared)
+    except HepfitError as error:
+        return [error]
+    parts = named_parts({key: _part_names(model) for key, model in models.items()}, True)
+    return list(option_mistakes(flattened(names), parts, options))
+
+
+def _part_names(model: Any) -> list[str]:
+    return [term.name for term in terms_of(model)]
+
+
+@contextmanager
+def in_channel(name: str) -> Iterator[None]:
+    """Errors name the channel of a simultaneous fit that they are about."""
+    try:
+        yield
+    except HepfitError as error:
+        key = ("channels", name, *error.key)
+        raise HepfitError(f"{name}: {error}", key=key, subject=error.subject) from error
+
+
+def given_for(key: str, given: Mapping[str, float]) -> dict[str, float]:
+    """The values for one model of a simultaneous fit, under that model's own names."""
+    return {name.removeprefix(f"{key}."): value for name, value in given.items()}
+
+
+def joint_names(own: Mapping[str, Sequence[str]], shared: Sequence[str]) -> dict[str, list[str]]:
+    """In a simultaneous fit, a parameter that is not shared starts with its histogram's name."""
+    known = flattened(own)
+    for name in shared:
+        if name not in known:
+            message = f"no model has a parameter '{name}' to share{suggest(name, known)}"
+            raise HepfitError(message, key=("shared",))
+        if len(owners := [key for key in own if name in own[key]]) == 1 < len(own):
+            message = f"only '{owners[0]}' has a parameter '{name}', so nothing would be shared"
+            raise HepfitError(
+                f"{message}: give the parts the same name, or tie them", key=("shared",)
+            )
+    names = {key: [n if n in shared else f"{key}.{n}" for n in own[key]] for key in own}
+    separate = [f"{key}.{name}" for key in own for name in own[key] if name not in shared]
+    if clash := [name for name in separate if name in shared or separate.count(name) > 1]:
+        raise HepfitError(f"'{clash[0]}' would name two parameters: rename a histogram or a part")
+    return names
+
+
+def flattened(names: Mapping[str, Sequence[str]]) -> list[str]:
+    return list(dict.fromkeys(name for group in names.values() for name in group))
+
+
+def option_mistakes(
+    model_names: Sequence[str], parts: Parts, options: FitOptions
+) -> Iterator[HepfitError]:
+    settings = options.parameters
+    yield from setting_mistakes(model_names, settings)
+    try:
+        names = all_names(model_names, settings)
+    except HepfitError:
+        names = list(model_names)
+    yield from derived_mistakes(options.derived, names, parts)
+    held = [name for name, s in settings.items() if s.fixed or s.tied is not None]
+    scans = {
+        "minos": () if isinstance(options.minos, bool) else options.minos,
+        "profiles": () if isinstance(options.profiles, bool) else options.profiles,
+        "contours": [name for pair in options.contours for name in pair],
+    }
+    for option, chosen in scans.items():
+        for name in chosen:
+            if name not in names:
+                message = f"the model has no parameter '{name}'{suggest(name, names)}"
+                yield HepfitError(message, key=(option,))
+            elif name in held:
+                yield HepfitError(f"'{name}' is not free, so it cannot be scanned", key=(option,))
+    if any(first == second for first, second in options.contours):
+        yield HepfitError("a contour needs two different parameters", key=("contours",))

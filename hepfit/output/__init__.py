@@ -1,0 +1,1 @@
+"""The output folder: storing, loading, exports, the report, and comparing runs."""

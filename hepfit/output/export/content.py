@@ -1,0 +1,38 @@
+"""All that one result has to show and to export."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Self, TypeVar
+
+from hepfit.core.results import Result
+from hepfit.core.tables import Export, Table
+from hepfit.output.export.unique_names import Names
+
+Kind = TypeVar("Kind", bound=Export)
+
+
+@dataclass(frozen=True)
+class Content:
+    block: str
+    name: str
+    result: Result
+    tables: list[Table]
+    exports: list[Export]
+
+    @classmethod
+    def of(cls, block: str, name: str, result: Result) -> Self:
+        return cls(block, name, result, result.tables(), result.exports())
+
+    @property
+    def title(self) -> str:
+        return f"{self.block}.{self.name}"
+
+
+def named_exports(contents: Iterable[Content], *kinds: type[Kind]) -> Iterator[tuple[str, Kind]]:
+    """The exports of these kinds, each under a name that is the same in every format."""
+    names = Names()
+    for content in contents:
+        for export in content.exports:
+            name = names.new(content.block, content.name, export.name)
+            if isinstance(export, kinds):
+                yield name, export

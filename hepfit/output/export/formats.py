@@ -1,0 +1,31 @@
+"""Writing a run's content in the formats that were asked for."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from hepfit.output.export import hepdata, root_objects, text_files, uhi
+from hepfit.output.export.content import Content
+
+SINGLE_FILES = {"root": root_objects.FILE, "uhi": uhi.FILE}
+WRITERS = {
+    "root": root_objects.write_root,
+    "uhi": uhi.write_uhi,
+    "csv": text_files.write_csv,
+    "markdown": text_files.write_markdown,
+    "latex": text_files.write_latex,
+    "hepdata": hepdata.write_hepdata,
+}
+
+
+def check_formats(formats: Collection[str]) -> None:
+    """Name a missing extra before the run, not after it."""
+    if "hepdata" in formats:
+        hepdata.library()
+
+
+def write_exports(contents: Sequence[Content], formats: Collection[str], folder: Path) -> None:
+    check_formats(formats)
+    text_files.write_attachments(contents, folder)
+    for name, write in WRITERS.items():
+        if name in formats:
+            write(contents, folder)

@@ -1,0 +1,81 @@
+"""Histograms as TH1D and TH2D, and curves as TGraph."""
+
+import io
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hepfit.core.tables import Binned, Curve, Quantity
+from hepfit.output.export.content import Content, named_exports
+from hepfit.output.export.unique_names import Names
+
+FILE = "histograms.root"
+
+
+def write_root(contents: Sequence[Content], folder: Path) -> None:
+    import uproot
+
+    objects = {name: _histogram(binned) for name, binned in named_exports(contents, Binned)}
+    curves = dict(named_exports(contents, Curve))
+    names = Names([*objects, *curves], length=200)
+    for name, curve in curves.items():
+        objects |= _graphs(name, curve, names)
+    # In memory, uproot's many small writes are quick, and a full disk is one plain OSError.
+    buffer = _KeptOpen()
+    with uproot.recreate(buffer, compression=None) as file:
+        file.update(objects)
+    (folder / FILE).write_bytes(buffer.getvalue())
+
+
+class _KeptOpen(io.BytesIO):
+    name = FILE
+
+    def close(self) -> None:
+        """Leave the content readable after uproot has closed its file."""
+
+
+def _histogram(binned: Binned) -> Any:
+    import boost_histogram as bh
+    import uproot
+
+    axes = [bh.axis.Variable(edges) for edges in binned.finite_edges()]
+    for axis, quantity in zip(axes, binned.axes, strict=True):
+        axis.label = _as_tlatex(quantity.heading)
+    histogram: Any = bh.Histogram(*axes, storage=bh.storage.Weight())
+    view = histogram.view(flow=True)
+    view.value, view.variance = binned.finite_contents()
+    histogram.title = _as_tlatex(binned.label)
+    return uproot.to_writable(histogram)
+
+
+def _graphs(name: str, curve: Curve, names: Names) -> Iterator[tuple[str, Any]]:
+    """One graph for each column after x, and two for its band: uproot writes no error bars."""
+    x, *others = curve.columns
+    for index, y in enumerate(others):
+        stem = names.new(name, y.label) if index else name
+        lines = {stem: y.values}
+        if y.band is not None:
+            lines |= {names.new(stem, "low"): y.band[0], names.new(stem, "high"): y.band[1]}
+        for key, values in lines.items():
+            if (defined := np.isfinite(x.values) & np.isfinite(values)).any():
+                yield key, _graph(x, y, x.values[defined], values[defined])
+
+
+def _graph(x: Quantity, y: Quantity, xs: Any, ys: Any) -> Any:
+    import uproot
+
+    labels = {"xAxisLabel": _as_tlatex(x.heading), "yAxisLabel": _as_tlatex(y.heading)}
+    return uproot.as_TGraph({"x": xs, "y": ys}, **labels)
+
+
+def _as_tlatex(label: str) -> str:
+    r"""``$m_{\mu\mu}$`` as ROOT writes it: ``m_{#mu#mu}``."""
+
+    def translated(math: re.Match[str]) -> str:
+        braced = re.sub(r"([_^])(\\[A-Za-z]+(?:\{[^{}]*\})?|\w)", r"\1{\2}", math[1])
+        return re.sub(r"\\(?:mathrm|text)\{([^{}]*)\}", r"\1", braced).replace("\\", "#")
+
+    return re.sub(r"(?<!\w)\$([^$]+)\$", translated, label)

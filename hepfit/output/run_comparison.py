@@ -1,0 +1,192 @@
+"""Two runs side by side: each table cell and histogram that moved, and by how many σ."""
+
+import math
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from hepfit.analysis.run_result import Run
+from hepfit.config.document import dotted, from_python
+from hepfit.core.results import Record, Result
+from hepfit.core.tables import Binned, Cell, Limit, Measurement, Table, format_cell
+from hepfit.output.store import load, results_in
+
+# Less than this is the rounding of sums taken in another order.
+_SAME = 1e-10
+
+
+class Change(Record):
+    """``sigmas`` is (second − first) / √(σ₁² + σ₂²), with each error on the side of the other."""
+
+    result: str
+    quantity: str
+    first: str
+    second: str
+    difference: float | None = None
+    sigmas: float | None = None
+
+
+class RunComparison(Result):
+    """What differs between two runs. ``settings`` are the differences of configs and inputs."""
+
+    changes: tuple[Change, ...]
+    settings: tuple[Change, ...]
+    unchanged: tuple[str, ...]
+
+    def tables(self) -> list[Table]:
+        moved = [
+            (
+                *(item.result, item.quantity, item.first, item.second),
+                None if item.difference is None else float(f"{item.difference:.3g}"),
+                None if item.sigmas is None else round(item.sigmas, 2),
+            )
+            for item in self.changes
+        ]
+        notes = []
+        if any(item.sigmas is not None for item in self.changes):
+            notes.append("σ takes the two runs as independent; with shared events it is too large.")
+        if self.unchanged:
+            notes.append(f"The same in every table and histogram: {', '.join(self.unchanged)}")
+        columns = ["result", "quantity", "first", "second", "difference", "in σ"]
+        tables = [Table("Moved" if moved else "Nothing moved", columns, moved, "\n".join(notes))]
+        if settings := [(item.quantity, item.first, item.second) for item in self.settings]:
+            tables.append(Table("Config and inputs", ["key", "first", "second"], settings))
+        return tables
+
+
+def compare_runs(
+    first: Run | str | os.PathLike[str], second: Run | str | os.PathLike[str]
+) -> RunComparison:
+    """What moved from one run (or output folder) to another."""
+    runs = [run if isinstance(run, Run) else load(run) for run in (first, second)]
+    changes, unchanged = [], []
+    for title, old, new in _paired(*map(_results_of, runs)):
+        if old is None or new is None:
+            before, after = ("absent" if item is None else "present" for item in (old, new))
+            found = [Change(result=title, quantity="", first=before, second=after)]
+        else:
+            cells = _paired(*_cells_of(old, new)), _binned_cells(old, new)
+            found = [
+                _change(title, quantity, a, b)
+                for pairs in cells
+                for quantity, a, b in pairs
+                if not _is_same(a, b)
+            ]
+        changes += found
+        unchanged += [] if found else [title]
+    settings = [
+        Change(result="", quantity=key, first=format_cell(a), second=format_cell(b))
+        for key, a, b in _paired(*map(_settings_of, runs))
+        if a != b
+    ]
+    return RunComparison(
+        changes=tuple(changes), settings=tuple(settings), unchanged=tuple(unchanged)
+    )
+
+
+def _paired(first: Mapping[str, Any], second: Mapping[str, Any]) -> Iterator[tuple[str, Any, Any]]:
+    return ((key, first.get(key), second.get(key)) for key in {**first, **second})
+
+
+def _results_of(run: Run) -> dict[str, Result]:
+    return {f"{block}.{name}": result for block, name, result in results_in(run)}
+
+
+def _settings_of(run: Run) -> dict[str, str]:
+    source = run.provenance
+    settings = {
+        dotted(path): str(node.plain())
+        for path, node in from_python(source.config).walk()
+        if not isinstance(node.value, dict) and not any(isinstance(key, int) for key in path)
+    }
+    settings |= {f"size of {file.path}": str(file.size) for file in source.files}
+    settings |= {f"version of {name}": version for name, version in source.versions.items()}
+    return settings | ({"--max-entries": str(source.max_entries)} if source.max_entries else {})
+
+
+def _cells_of(first: Result, second: Result) -> list[dict[str, Cell]]:
+    """Each result's cells, under names made of their table, row and column."""
+    cells: list[dict[str, Cell]] = [{}, {}]
+    titled = [{table.title: table for table in result.tables()} for result in (first, second)]
+    for title, *tables in _paired(*titled):
+        width = max(_naming_columns(table) for table in tables if table)
+        for table, found in zip(tables, cells, strict=True):
+            for row in table.rows if table else ():
+                name = ", ".join(filter(None, map(format_cell, row[:width])))
+                for column, cell in zip(table.columns[width:], row[width:], strict=True):
+                    key = ": ".join(filter(None, (title, name, column))).removesuffix(": value")
+                    while key in found:
+                        key += "′"
+                    found[key] = cell
+    return cells
+
+
+def _naming_columns(table: Table) -> int:
+    """How many leading columns it takes to tell the rows apart."""
+    width = int(all(isinstance(row[0], str) for row in table.rows))
+    while width < len(table.columns) - 1 and _has_twins(table.rows, width):
+        if any(isinstance(row[width], Measurement | Limit) for row in table.rows):
+            break
+        width += 1
+    return min(width, len(table.columns) - 1)
+
+
+def _has_twins(rows: Sequence[Sequence[Cell]], width: int) -> bool:
+    return len({tuple(row[:width]) for row in rows}) < len(rows)
+
+
+def _binned_cells(first: Result, second: Result) -> Iterator[tuple[str, Cell, Cell]]:
+    """Of each histogram with the same bins in both, the bin that moved by the most σ."""
+    named = [{e.name: e for e in r.exports() if isinstance(e, Binned)} for r in (first, second)]
+    for name, old, new in _paired(*named):
+        if old is None or new is None:
+            continue
+        edges = [[axis.values.tolist() for axis in binned.axes] for binned in (old, new)]
+        if edges[0] != edges[1]:
+            yield f"{name} bin edges".strip(), "", "changed"
+            continue
+        (a, a_variance), (b, b_variance) = old.contents(flow=False), new.contents(flow=False)
+        with np.errstate(all="ignore"):
+            shifts = np.nan_to_num(np.abs(b - a) / np.sqrt(a_variance + b_variance))
+        at = np.unravel_index(shifts.argmax(), shifts.shape)
+        spans = (f"{e[i]:g} to {e[i + 1]:g}" for e, i in zip(edges[0], at, strict=True))
+        yield (
+            f"{name} bin that moved most, of {a.size}: {', '.join(spans)}".strip(),
+            Measurement(a[at], math.sqrt(a_variance[at])),
+            Measurement(b[at], math.sqrt(b_variance[at])),
+        )
+
+
+def _numbers(cell: Cell) -> list[float]:
+    if isinstance(cell, Measurement):
+        return [cell.value, *cell.errors]
+    if isinstance(cell, Limit):
+        return [math.nan, cell.value]
+    return [] if isinstance(cell, str | bool | None) else [cell]
+
+
+def _is_same(a: Cell, b: Cell) -> bool:
+    first, second = _numbers(a), _numbers(b)
+    if not first or len(first) != len(second):
+        return format_cell(a) == format_cell(b)
+    return bool(np.allclose(first, second, rtol=_SAME, atol=0, equal_nan=True))
+
+
+def _change(result: str, quantity: str, a: Cell, b: Cell) -> Change:
+    difference = sigmas = None
+    first, second = _numbers(a), _numbers(b)
+    if first and second and math.isfinite(shift := float(second[0]) - float(first[0])):
+        difference = shift
+        if isinstance(a, Measurement) and isinstance(b, Measurement):
+            error = math.hypot(a.errors[shift > 0], b.errors[shift <= 0])
+            sigmas = shift / error if 0 < error < math.inf else None
+    return Change(
+        result=result,
+        quantity=quantity,
+        first=format_cell(a),
+        second=format_cell(b),
+        difference=difference,
+        sigmas=sigmas,
+    )

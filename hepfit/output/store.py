@@ -1,0 +1,159 @@
+"""What an output folder holds."""
+
+import os
+import shutil
+from collections.abc import Collection, Sequence
+from functools import partial
+from pathlib import Path
+
+from hepfit.analysis.requirements import requirements_table
+from hepfit.analysis.run_result import Run, drawings_of
+from hepfit.config.document import refuse
+from hepfit.config.loading import Overrides, load_document
+from hepfit.config.sections import USUAL_FORMATS
+from hepfit.config.validation import validate
+from hepfit.core.errors import HepfitError
+from hepfit.core.progress import Progress, no_progress, progress_bars
+from hepfit.core.results import Result
+from hepfit.output.encoding import read_results, write_results
+from hepfit.output.export.content import Content
+from hepfit.output.export.formats import SINGLE_FILES, write_exports
+from hepfit.output.export.unique_names import Names
+from hepfit.output.folder import ALWAYS_WRITTEN, ARRAYS, CONFIG, REPORT, RESULTS, OutputFolder
+from hepfit.output.report.page import Overview, write_page
+from hepfit.plot.canvas.drawing import save_drawings
+from hepfit.plot.canvas.style import StyleLike
+
+
+def load(folder: str | os.PathLike[str]) -> Run:
+    """The results of an earlier run, from its output folder."""
+    path = Path(folder)
+    output = OutputFolder(path.parent if path.name == RESULTS else path)
+    if not output.current(RESULTS).is_file():
+        raise HepfitError(f"{output.path} is not an output folder: it has no {RESULTS}")
+    return read_results(output.current(RESULTS), output.current(ARRAYS))
+
+
+def save(
+    run: Run,
+    out: str | os.PathLike[str],
+    *,
+    style: StyleLike = None,
+    exports: Sequence[str] | None = None,
+    plots: bool = True,
+    workers: int | None = None,
+) -> None:
+    """Write a run's output folder, with no need for its input files.
+
+    ``style`` (an experiment's name, or keys of the ``style`` block) changes what it names, and
+    ``exports`` replaces the config's list of formats.
+    """
+    stated = {"experiment": style} if isinstance(style, str) else dict(style or {})
+    changes = {f"style.{key}": value for key, value in stated.items()}
+    if exports is not None:
+        changes["exports"] = exports
+    with progress_bars() as progress:
+        write(restyled(run, changes), OutputFolder(out), plots, workers, progress)
+
+
+def restyled(run: Run, overrides: Overrides) -> Run:
+    """The run with changes to the keys of its config that leave the numbers alone."""
+    config = run.provenance.config
+    looks = {
+        "style": run.style.model_dump(mode="json", exclude_defaults=True),
+        "exports": _formats(run),
+    }
+    document = load_document(looks, overrides)
+    if others := [key for key in document.root.value if key not in looks]:
+        raise HepfitError(f"only style and exports can change without a new run, not '{others[0]}'")
+    checked = validate(document, labels=True)
+    refuse(checked.mistakes)
+    now = checked.document.root.plain()
+    changed = {key: now.get(key) for key in looks if now.get(key) != looks[key]}
+    config = {key: value for key, value in (config | changed).items() if value is not None}
+    provenance = run.provenance.model_copy(update={"config": config})
+    return run.model_copy(update={"style": checked.config.style, "provenance": provenance})
+
+
+def write(
+    run: Run,
+    folder: OutputFolder,
+    plots: bool,
+    workers: int | None = None,
+    progress: Progress = no_progress,
+    unchanged: Collection[str] = (),
+) -> None:
+    """``unchanged`` names the results whose plots in the folder are still right."""
+    folder.check_writable(main_files(_formats(run)))
+    contents = [Content.of(*entry) for entry in results_in(run)]
+    config = run.provenance.config_as_yaml()
+    drawn: dict[str, list[str]] = {}
+    with folder.replacing({"plots": drawn}) as staging:
+        write_results(run, staging)
+        (staging / CONFIG).write_text(config, encoding="utf-8")
+        write_exports(contents, _formats(run), staging)
+        (staging / "plots").mkdir()
+        drawn |= _copy_plots(run, folder, staging, unchanged)
+        if plots:
+            drawn |= _draw(run, staging / "plots", drawn, workers, progress)
+        overview = Overview(
+            title=Path(run.provenance.source).name,
+            failures=run.failures,
+            warnings=run.warnings,
+            requirements=[requirements_table(run.requirements)] if run.requirements else [],
+            provenance=run.provenance.tables(),
+            config=config,
+        )
+        write_page(staging / REPORT, overview, contents, drawn)
+        if "png" not in run.style.formats:
+            for picture in (staging / "plots").glob("*.png"):
+                picture.unlink()
+
+
+def main_files(formats: Collection[str]) -> list[str]:
+    """The files whose names are known before the results are."""
+    return [*ALWAYS_WRITTEN, *(name for kind, name in SINGLE_FILES.items() if kind in formats)]
+
+
+def results_in(run: Run) -> list[tuple[str, str, Result]]:
+    """Each result and then each sample's summary, after its block and its name."""
+    return [*run.entries(), *(("samples", name, item) for name, item in run.samples.items())]
+
+
+def _formats(run: Run) -> list[str]:
+    formats = run.provenance.config.get("exports", USUAL_FORMATS)
+    return [formats] if isinstance(formats, str) else formats
+
+
+def _copy_plots(
+    run: Run, folder: OutputFolder, staging: Path, titles: Collection[str]
+) -> dict[str, list[str]]:
+    copied = {}
+    for title, names in folder.record().get("plots", {}).items():
+        files = [f"plots/{Path(name).name}.{kind}" for name in names for kind in run.style.formats]
+        if title in titles and all((folder.path / file).is_file() for file in files):
+            copied[title] = names
+            for file in files:
+                shutil.copyfile(folder.path / file, staging / file)
+    return copied
+
+
+def _draw(
+    run: Run, folder: Path, done: dict[str, list[str]], workers: int | None, progress: Progress
+) -> dict[str, list[str]]:
+    names = Names(name for taken in done.values() for name in taken)
+    jobs = {
+        f"{block}.{name}": [
+            (folder / names.new(block, name, drawing.name), drawing)
+            for drawing in drawings_of(block, result)
+        ]
+        for block, name, result in run.entries()
+        if f"{block}.{name}" not in done
+    }
+    style = run.style
+    if not {"png", "svg"} & set(style.formats):
+        # The report needs pictures.
+        style = style.model_copy(update={"formats": (*style.formats, "png")})
+    drawings = [job for listed in jobs.values() for job in listed]
+    save_drawings(drawings, style, workers, partial(progress, "drawing plots"))
+    return {title: [path.name for path, _ in listed] for title, listed in jobs.items()}

@@ -1,1 +1,0 @@
-"""Plan a config, run it, and write and load the output folder."""

@@ -1,0 +1,62 @@
+"""Where in the plane of its two features a model says which class."""
+
+from collections.abc import Callable, Iterable
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from hepfit.classify.multiclass.decision_map import decision_map
+from hepfit.plot.canvas.figure import AxesLike, finish, panels, safe, styled
+from hepfit.plot.canvas.style import StyleLike
+from hepfit.plot.classify import looks
+
+_MOST_POINTS = 5000
+
+
+def decision_regions(
+    model: Callable[[Any], Any],
+    x: Any,
+    y: Any,
+    actual: Any,
+    *,
+    threshold: float | None = None,
+    labels: Iterable[Any] | None = None,
+    ax: AxesLike = None,
+    style: StyleLike = None,
+) -> tuple[Figure, Axes]:
+    """The regions that each class claims, under the entries (up to 5000) in their true colours.
+
+    ``model`` turns rows of (x, y) into a score per class, as ``predict_proba`` does, in the order
+    of ``labels`` (by default sorted). A class claims where its score is highest, or above the
+    ``threshold``; unclaimed regions stay white. For two classes it may give the second's score
+    alone, which then needs a threshold.
+    """
+    found = decision_map(model, x, y, actual, threshold, labels)
+    colours = looks.flavour_colours(dict.fromkeys(found.labels))
+    every = -(-len(found.x) // _MOST_POINTS)
+    with styled(style) as style:
+        figure, (main, *_) = panels(ax)
+        handles: list[Any] = []
+        for (index, name), marker in zip(enumerate(found.labels), cycle("os^Dv"), strict=False):
+            margin, colour = found.margins[index], colours[name]
+            if margin.max() > 0:
+                main.contourf(*found.grid, margin, [0, np.inf], colors=[colour], alpha=0.2)
+            if margin.min() < 0 < margin.max():
+                main.contour(*found.grid, margin, [0], colors=[colour], linewidths=1)
+            rows = np.flatnonzero(found.actual == index)[::every]
+            look: Any = {"marker": marker, "ls": "", "color": colour, "mec": "white", "mew": 0.4}
+            main.plot(found.x[rows], found.y[rows], ms=6 if len(found.x) < 1000 else 3.5, **look)
+            handles.append(Line2D([], [], ms=7, label=safe(name), **look))
+        if (found.margins.max(axis=0) < 0).any():
+            handles.append(Patch(fc="white", ec="grey", label="No class"))
+        main.set(xlim=found.grid[0][[0, -1]], ylim=found.grid[1][[0, -1]])
+        main.set_xlabel(safe(str(getattr(x, "name", None) or "x")))
+        main.set_ylabel(safe(str(getattr(y, "name", None) or "y")))
+        box = [] if threshold is None else [f"Threshold {threshold:g}"]
+        finish(main, style, legend=handles, box=box, grow=False)
+    return figure, main

@@ -1,0 +1,154 @@
+"""Efficiencies over a plane: of two variables, or of two scores' thresholds."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm, Normalize
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Rectangle
+
+from hepfit.classify.classifier import Classifier
+from hepfit.classify.tagging.efficiencies import Axis
+from hepfit.classify.tagging.efficiency_maps import ClassMap
+from hepfit.plot.canvas.figure import (
+    AxesLike,
+    as_returned,
+    axis_label,
+    finish,
+    panels,
+    safe,
+    styled,
+)
+from hepfit.plot.canvas.marks import colour_bar
+from hepfit.plot.canvas.numbers import typeset
+from hepfit.plot.canvas.style import StyleLike
+from hepfit.plot.classify import looks
+from hepfit.plot.classify.tagging_marks import grid_of_panels, one_name, one_of
+
+SIGNAL_CONTOURS = (0.2, 0.4, 0.6, 0.8)
+BACKGROUND_CONTOURS = (0.001, 0.01, 0.1, 0.3)
+
+
+def efficiency_map(
+    classifier: Classifier,
+    /,
+    name: str | None = None,
+    *,
+    score: str | None = None,
+    working_point: str | None = None,
+    of: str | None = None,
+    ax: AxesLike = None,
+    style: StyleLike = None,
+) -> tuple[Figure, Any]:
+    """A panel for each class, or only the one ``of`` a class. Flagged cells are hatched.
+
+    Unequal bins are drawn equally wide, with their edges as the ticks.
+    """
+    found = one_of(name, classifier.efficiency_maps, "efficiency map")
+    score = one_name(score, found.scores, "score")
+    point = one_name(working_point, found.scores[score], "working point")
+    maps = found.scores[score][point]
+    classes = list(maps) if of is None else [one_name(of, maps, "class")]
+    with styled(style) as style:
+        figure, axes = grid_of_panels(ax, len(classes))
+        for panel, of in zip(axes, classes, strict=False):
+            label = f"{looks.capitalised(looks.class_label(classifier, of))} efficiency"
+            whose = f"{safe(classifier.scores[score].label)}, {safe(point)}"
+            _map(panel, maps[of], list(found.variables.values()), f"{label}\n{whose}")
+        for panel in axes:
+            finish(panel, style, legend=[], grow=False)
+    return figure, as_returned(axes)
+
+
+def _map(ax: Axes, found: ClassMap, variables: Sequence[Axis], label: str) -> None:
+    sound = np.ma.masked_where(found.flags != 0, found.efficiency)
+    low, high = (sound.min(), sound.max()) if sound.count() else (0.0, 1.0)
+    if high - low < 1e-9:
+        low, high = 0.9 * low, min(1.1 * high, 1)
+    norm = LogNorm(low, high) if 0 < 30 * low < high else Normalize(low, high)
+    x, y = (np.arange(len(axis.edges)) for axis in variables)
+    mesh = ax.pcolormesh(x, y, sound.T, norm=norm, cmap="viridis", rasterized=sound.size > 400)
+    colour_bar(ax, mesh, label).ax.yaxis.label.set_fontsize(16)
+    for (i, j), value in np.ndenumerate(found.efficiency):
+        if flagged := found.flags[i, j]:
+            ax.add_patch(Rectangle((i, j), 1, 1, fc="none", ec="silver", hatch="xx", linewidth=0))
+        if len(x) <= 11 and len(y) <= 16:
+            text = _cell(value)
+            dark = not flagged and norm(value) < 0.6
+            size = min(13, 520 / (len(x) - 1) / max(len(text), 5))
+            colour = "white" if dark else "black"
+            ax.text(i + 0.5, j + 0.5, typeset(text), ha="center", va="center", size=size, c=colour)
+    for axis, variable in zip((ax.xaxis, ax.yaxis), variables, strict=True):
+        names = [f"{edge:g}".replace("-", "−") for edge in variable.edges]
+        every = -(-len(names) // 16)
+        crowded = axis is ax.xaxis and len(names[::every]) * (max(map(len, names)) + 1) > 38
+        axis.set_ticks(np.arange(len(names))[::every], names[::every], rotation=60 * crowded)
+        axis.set_ticks([], minor=True)
+        axis.set_label_text(axis_label(variable.label, variable.unit))
+
+
+def _cell(efficiency: float) -> str:
+    if np.isnan(efficiency):
+        return "empty"
+    if efficiency in (0, 1):
+        return f"{efficiency:g}"
+    return f"{efficiency:#.{3 if efficiency >= 0.1 else 2}g}"
+
+
+def score_pair(
+    classifier: Classifier,
+    /,
+    name: str | None = None,
+    *,
+    ax: AxesLike = None,
+    style: StyleLike = None,
+) -> tuple[Figure, Axes]:
+    """Each class's efficiency contours in the plane of two thresholds, and the working points."""
+    pair = one_of(name, classifier.score_pairs, "score pair")
+    x, y = pair.thresholds.values()
+    scores = [classifier.scores[score] for score in pair.thresholds]
+    colours = looks.class_colours(classifier)
+    dashes = looks.line_styles(of for of in pair.efficiency if of != pair.signal)
+    with styled(style) as style:
+        figure, (main, *_) = panels(ax)
+        main.set(xlim=scores[0].range, ylim=scores[1].range)
+        main.set_xlabel(f"{safe(scores[0].label)} threshold")
+        main.set_ylabel(f"{safe(scores[1].label)} threshold")
+        handles: list[Any] = []
+        taken = [list(point.threshold.values()) for point in pair.working_points.values()]
+        i, j = np.isfinite(x), np.isfinite(y)
+        for of, efficiency in pair.efficiency.items():
+            is_signal = of == pair.signal
+            dash: Any = "-" if is_signal else {"-": "--", "--": "-."}.get(dashes[of], ":")
+            look: dict[str, Any] = {"linestyles": dash, "linewidths": 2 if is_signal else 1.3}
+            shown = efficiency[np.ix_(i, j)].T
+            levels = SIGNAL_CONTOURS if is_signal else BACKGROUND_CONTOURS
+            if crossed := [level for level in levels if shown.min() < level < shown.max()]:
+                lines = main.contour(x[i], y[j], shown, crossed, colors=[colours[of]], **look)
+                for level, path in zip(crossed, lines.get_paths(), strict=True):
+                    _label_contour(main, path, f"{100 * level:g}%", colours[of], taken)
+                label = f"{looks.capitalised(looks.class_label(classifier, of))} efficiency"
+                handles.append(Line2D([], [], color=colours[of], linestyle=dash, label=label))
+        for (key, point), marker in zip(pair.working_points.items(), "osD^vPX*" * 9, strict=False):
+            at = point.threshold.values()
+            handles += main.plot(
+                *at, marker, color="black", mec="white", ms=9, label=safe(key), clip_on=False
+            )
+        finish(main, style, legend=handles, grow=False)
+    return figure, main
+
+
+def _label_contour(ax: Axes, path: Any, text: str, colour: str, taken: list[list[float]]) -> None:
+    """Where the contour is furthest from the frame and from what is ``taken``, if there is room."""
+    along = ax.transLimits.transform(path.vertices)
+    room = 3 * np.minimum(along, 1 - along).min(axis=1).clip(max=0.12)
+    for other in taken:
+        room = np.minimum(room, np.hypot(*(along - ax.transLimits.transform(other)).T))
+    if room.max(initial=0) > 0.07:
+        x, y = path.vertices[room.argmax()]
+        taken.append([x, y])
+        behind = {"fc": "white", "ec": "none", "pad": 1}
+        ax.text(x, y, text, color=colour, size=12, ha="center", va="center", bbox=behind)

@@ -1,0 +1,72 @@
+"""The curves of many classes, and the plots that a run draws for them."""
+
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from hepfit.classify.multiclass.multiclass_result import Multiclass
+from hepfit.core.errors import HepfitError, known_name
+from hepfit.core.tables import Measurement
+from hepfit.plot.canvas.figure import (
+    COLOURS,
+    FLAVOUR_COLOURS,
+    LINE_STYLES,
+    AxesLike,
+    finish,
+    panels,
+    safe,
+    styled,
+)
+from hepfit.plot.canvas.numbers import typeset
+from hepfit.plot.canvas.style import StyleLike
+from hepfit.plot.classify import looks
+
+
+def class_curves(
+    result: Multiclass,
+    /,
+    signal: str | None = None,
+    *,
+    ax: AxesLike = None,
+    style: StyleLike = None,
+) -> tuple[Figure, Axes]:
+    """Each class and group against the rest, or one ``signal`` against each other class."""
+    if not isinstance(result, Multiclass):
+        raise HepfitError("expected the result of hepfit.multiclass")
+    curves, colours = result.one_vs_rest | result.groups, colours_of(result)
+    names = {name: safe(labels_of(result).get(name, name)) for name in curves}
+    average = result.averages["one_vs_rest_macro"]
+    box = [f"Macro average: {typeset(Measurement(average.auc, average.auc_error))}"]
+    titles = {"xlabel": "Efficiency for the rest", "ylabel": "Efficiency for the class"}
+    if signal is not None:
+        signal = known_name(str(signal), result.one_vs_one, "class")
+        curves, box = result.one_vs_one[signal], []
+        own = looks.capitalised(names[signal])
+        titles = {"xlabel": "Efficiency for the other class", "ylabel": f"{own} efficiency"}
+    dashes = cycle(dash for dash in LINE_STYLES for _ in COLOURS)
+    with styled(style) as style:
+        figure, (main, *_) = panels(ax)
+        for (name, curve), dash in zip(curves.items(), dashes, strict=False):
+            cuts, rate = curve.outline()
+            y, colour = curve.efficiency[cuts], colours[name]
+            label = f"{names[name]}: AUC = {typeset(Measurement(curve.auc, curve.auc_error))}"
+            look: Any = {"color": colour, "ls": "--" if name in result.groups else dash}
+            main.plot(np.r_[1, rate.efficiency], np.r_[1, y], label=label, **look)
+            main.fill_betweenx(y, rate.low, rate.high, color=colour, alpha=0.2, lw=0)
+        main.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), **titles)
+        finish(main, style, box=box, most=1)
+    return figure, main
+
+
+def labels_of(result: Multiclass) -> dict[str, str]:
+    return {name: look.label for name, look in result.classes.items()}
+
+
+def colours_of(result: Multiclass) -> dict[str, str]:
+    usual = FLAVOUR_COLOURS if result.one_vs_rest.keys() <= FLAVOUR_COLOURS.keys() else {}
+    stated = usual | {name: look.colour for name, look in result.classes.items() if look.colour}
+    groups = dict(zip(result.groups, cycle(("black", "dimgrey", "saddlebrown"))))
+    return looks.colours({name: stated.get(name) for name in result.one_vs_rest}) | groups

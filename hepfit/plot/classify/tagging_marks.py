@@ -1,0 +1,122 @@
+"""What the plots of a classifier's tagging studies share."""
+
+from collections.abc import Collection, Mapping
+from itertools import cycle
+from typing import Any, TypeVar
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.path import Path
+
+from hepfit.classify.classifier import Classifier
+from hepfit.classify.scores.working_points import Target
+from hepfit.core.errors import HepfitError, known_name
+from hepfit.core.results import Floats
+from hepfit.plot.canvas.figure import AxesLike, new_figure, panels, safe
+from hepfit.plot.classify import looks
+
+Item = TypeVar("Item")
+_ARROWHEAD = Path([(-0.6, -1), (0, 0), (0.6, -1)])
+
+
+def one_name(name: str | None, known: Collection[str], kind: str) -> str:
+    """The name, which may be left out where there is only one."""
+    if name is None and len(known) != 1:
+        raise HepfitError(
+            f"say which {kind}: {', '.join(known)}" if known else f"no {kind} to draw"
+        )
+    return known_name(name or next(iter(known)), known, kind)
+
+
+def one_of(name: str | None, known: Mapping[str, Item], kind: str) -> Item:
+    return known[one_name(name, known, kind)]
+
+
+def score_looks(classifier: Classifier) -> dict[str, dict[str, Any]]:
+    """Each score's colour, marker and label, as keywords for matplotlib."""
+    colours = looks.score_colours(classifier)
+    return {
+        name: {"color": colours[name], "marker": marker, "label": safe(score.label)}
+        for (name, score), marker in zip(classifier.scores.items(), cycle("osD^vPX*"))
+    }
+
+
+def rate_label(classifier: Classifier, name: str) -> str:
+    """A class's efficiency, rejection or mistag rate, whichever the classifier's curves show."""
+    rate = "rejection" if classifier.curves.kind == "rejection" else "mistag rate"
+    label = looks.capitalised(looks.class_label(classifier, name))
+    return f"{label} {'efficiency' if name == classifier.signal else rate}"
+
+
+def target_text(classifier: Classifier, target: Target) -> str:
+    """Such as "70% b-jet efficiency"; empty for a plain threshold."""
+    if target.of is None:
+        return ""
+    name = looks.class_label(classifier, target.of)
+    if target.kind == "mistag" and classifier.curves.kind == "rejection" and target.value:
+        return f"{name} rejection of {1 / target.value:.4g}"
+    rate = "efficiency" if target.kind == "efficiency" else "mistag rate"
+    return f"{100 * target.value:g}% {name} {rate}"
+
+
+def point_text(classifier: Classifier, score: str, point: str) -> str:
+    target = classifier.scores[score].working_points[point].requested
+    return f"{safe(point)}: {target_text(classifier, target)}" if target.of else safe(point)
+
+
+def staggered(edges: Floats, place: int, count: int) -> Floats:
+    """The bins' centres, moved a little so that the bars of several series can be told apart."""
+    step = np.minimum(min(0.1, 0.6 / count) * np.diff(edges), 0.014 * np.ptp(edges))
+    return (edges[1:] + edges[:-1]) / 2 + (place - (count - 1) / 2) * step
+
+
+def binned_points(
+    ax: Axes, edges: Floats, x: Floats, y: Floats, interval: Any, look: Mapping[str, Any]
+) -> Any:
+    """Markers at ``x`` with their intervals, on lines that span the bins. Returns a handle.
+
+    If the y range is set, a bar that leaves it ends there in an open arrowhead. It would otherwise
+    run through the labels, however far the range grows to make room for them.
+    """
+    low, high = interval
+    if not ax.get_autoscaley_on():
+        top = ax.get_ylim()[1]
+        if (cut := (high > top) & (y < top)).any():
+            ax.plot(
+                x[cut],
+                np.full(cut.sum(), top),
+                ls="",
+                marker=_ARROWHEAD,
+                ms=9,
+                c=look["color"],
+                mfc="none",
+            )
+        high = np.minimum(high, top)
+    bars = np.array([y - low, high - y]).clip(0)
+    across = x - edges[:-1], edges[1:] - x
+    return ax.errorbar(x, y, bars, across, linestyle="none", linewidth=1.3, ms=5, **look)
+
+
+def limit_arrows(
+    ax: Axes, edges: Floats, x: Floats, limit: Floats, colour: str, lower: bool = False
+) -> None:
+    """Lines that span the bins, with arrows towards what is allowed. Set the y scale first."""
+    if np.isfinite(limit).any():
+        length = limit * (0.28 if ax.get_yscale() == "log" else 0.14)
+        across = x - edges[:-1], edges[1:] - x
+        ax.errorbar(
+            x, limit, length, across, fmt="none", lw=1.3, c=colour, lolims=lower, uplims=not lower
+        )
+
+
+def grid_of_panels(ax: AxesLike, count: int) -> tuple[Figure, list[Axes]]:
+    """Full panels side by side, in two rows from four on; or the user's axes."""
+    if ax is not None or count == 1:
+        return panels(ax)
+    columns = count if count < 4 else -(-count // 2)
+    rows = -(-count // columns)
+    width, height = mpl.rcParams["figure.figsize"]
+    figure = new_figure((0.9 * width * columns, 0.9 * height * rows))
+    return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]

@@ -1,0 +1,140 @@
+"""A fit over its data."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, get_args
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from hepfit.core.errors import HepfitError
+from hepfit.fitting.fit_records import Dataset, Estimate, Parameter
+from hepfit.fitting.fit_result import Fit
+from hepfit.plot.canvas.figure import COLOURS, AxesLike, as_returned, finish, panels, safe, styled
+from hepfit.plot.canvas.marks import draw_pulls
+from hepfit.plot.canvas.numbers import chi2_text, pvalue_text, rounded, typeset
+from hepfit.plot.canvas.style import StyleLike
+from hepfit.plot.canvas.symbols import pick, symbols
+from hepfit.plot.fits.fit_marks import (
+    CURVE_COLOURS,
+    Panel,
+    draw_data,
+    draw_panel,
+    frame,
+    pull_label,
+    shade_windows,
+)
+
+_PART_DASHES = ("--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)))
+_MOST_IN_BOX = 16
+
+
+def fit(
+    fit: Fit,
+    /,
+    *,
+    panel: Panel = "pull",
+    log_x: bool = False,
+    log_y: bool = False,
+    band: bool = True,
+    box: bool | Sequence[str] = True,
+    legend: Mapping[str, str] | None = None,
+    dataset: str | None = None,
+    ax: AxesLike = None,
+    style: StyleLike = None,
+) -> tuple[Figure, Any]:
+    """The data, the model with its parts and 1σ band, a statistics box and a lower panel.
+
+    ``box`` may list the parameters and derived quantities to show. ``legend`` maps their names,
+    those of the model's parts, ``"data"`` and ``"fit"`` to the text to use. ``dataset`` picks a
+    histogram of a simultaneous fit. ``ax`` is one axes, or two to hold the lower panel as well.
+    """
+    if not fit.datasets:
+        raise HepfitError(f"there is nothing to draw. {fit.verdict}")
+    pick(panel, get_args(Panel), "panel")
+    name = pick(dataset, fit.datasets, "dataset")
+    data, legend = fit.datasets[name], legend or {}
+    lines = _statistics(fit, name, box, legend) if box is not False else []
+    if not fit.valid:
+        lines.insert(0, r"$\mathbf{Invalid\ fit}$")
+    texts = {"data": "Data" if len(fit.datasets) == 1 else f"Data, {name}", "fit": "Fit", **legend}
+    with styled(style) as style:
+        figure, axes = panels(ax, lower=int(panel != "none"))
+        axes = axes[: 1 if panel == "none" else 2]
+        handles = [draw_data(axes[0], data, safe(texts["data"]), log_y)]
+        handles += _draw_model(axes[0], data, texts, band and fit.valid)
+        handles += shade_windows(axes[0], data)
+        for lower in axes[1:]:
+            draw_panel(lower, data, panel, fit.sign, COLOURS[0], band and fit.valid)
+        frame(axes, data, log_x, log_y)
+        finish(axes[0], style, legend=handles, box=lines)
+    return figure, as_returned(axes)
+
+
+def _draw_model(ax: Axes, data: Dataset, texts: Mapping[str, str], band: bool) -> list[Any]:
+    label = safe(texts["fit"])
+    if (curve := data.curve) is None:
+        ends = np.sort(data.expected[np.isfinite(data.expected)])
+        return list(ax.plot(ends, ends, c=COLOURS[0], label=label))
+    handles: list[Any] = list(ax.plot(curve.x, curve.y, c=COLOURS[0], label=label, zorder=2.5))
+    if band and (curve.error > 0).any():
+        low, high = curve.y - curve.error, curve.y + curve.error
+        look: dict[str, Any] = {"color": COLOURS[0], "alpha": 0.3, "lw": 0}
+        handles.append(ax.fill_between(curve.x, low, high, label="±1σ", **look))
+    for index, (part, y) in enumerate(curve.components.items()):
+        look = {"c": CURVE_COLOURS[1 + index % 6], "ls": _PART_DASHES[index % 4]}
+        handles += ax.plot(curve.x, y, label=safe(texts.get(part, part)), **look)
+    return handles
+
+
+def _statistics(
+    fit: Fit, dataset: str, box: bool | Sequence[str], legend: Mapping[str, str]
+) -> list[str]:
+    lines = chi2_text(fit.chi2, fit.ndof, fit.pvalue)
+    if lines and len(fit.datasets) > 1:
+        lines[0] += " (combined)"
+    if fit.regression and fit.test.startswith("none"):
+        lines = [f"$R^2$ = {rounded(fit.regression.r2, 5)}"]
+    values: dict[str, Parameter | Estimate] = {**fit.parameters, **fit.derived}
+    if isinstance(box, bool):
+        others = tuple(f"{name}." for name in fit.datasets if name != dataset)
+        names = [name for name in values if not name.startswith(others)]
+    else:
+        names = [
+            pick(name, values, "parameter") for name in ([box] if isinstance(box, str) else box)
+        ]
+    prefix = f"{dataset}." if len(fit.datasets) > 1 else ""
+    short = {name: name.removeprefix(prefix) for name in names}
+    texts = symbols(short.values(), legend)
+    hidden = len(names) - _MOST_IN_BOX if box is True and len(names) > _MOST_IN_BOX + 1 else 0
+    for name in names[: len(names) - hidden]:
+        text = safe(legend[name]) if name in legend else texts[short[name]]
+        lines.append(f"{text} = {_value(values[name])}")
+    return [*lines, f"and {hidden} more"] if hidden else lines
+
+
+def _value(value: Parameter | Estimate) -> str:
+    if isinstance(value, Estimate):
+        return typeset(value.cell())
+    remark = "(fixed)" if value.fixed else "(at limit)" if value.at_limit else ""
+    # At a limit the symmetric error means nothing; a profile interval still does.
+    is_bare = value.at_limit and value.interval is None
+    number = rounded(value.value, 4) if is_bare else typeset(value.cell())
+    return " ".join(filter(None, [number, safe(value.unit), remark]))
+
+
+def pulls(fit: Fit, /, *, ax: AxesLike = None, style: StyleLike = None) -> tuple[Figure, Axes]:
+    """The distribution of a fit's pulls against a unit Gaussian."""
+    if not np.isfinite(fit.pulls).any():
+        raise HepfitError(f"the fit has no pulls. {fit.verdict}")
+    with styled(style) as style:
+        figure, (main, *_) = panels(ax)
+        is_binned = all(data.edges is not None for data in fit.datasets.values())
+        handles = draw_pulls(main, fit.pulls, "Pulls", "Bins" if is_binned else "Points")
+        main.set_xlabel(pull_label(fit.sign))
+        estimates = {"Mean": fit.pull_mean, "Width": fit.pull_width}
+        box = [f"{name} = {typeset(e.cell())}" for name, e in estimates.items() if e.error >= 0]
+        if np.isfinite(fit.runs_pvalue):
+            box.append(pvalue_text(fit.runs_pvalue, "Runs test: p"))
+        finish(main, style, legend=handles, box=box)
+    return figure, main

@@ -1,0 +1,194 @@
+"""Judging a predictor against the truth."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from hepfit.core.arrays import as_floats, finite_weights, flat_arrays
+from hepfit.core.errors import HepfitError, suggest, under
+from hepfit.core.histogram import bin_edges
+from hepfit.core.results import Floats
+from hepfit.regression.moments import Moments
+from hepfit.regression.residual_sums import MAX_AGAINST_BINS, AgainstSums, ResidualSums
+from hepfit.regression.residuals_result import Against, BinnedSpread, Plane, Residuals, Spread
+from hepfit.regression.robust_widths import heavy_tie
+
+_VARIABLE_KEYS = ("value", "bins", "range", "label", "unit")
+_LARGEST = 1e60  # errors need fourth powers, summed in float64
+_CHUNK = 2**17
+
+
+def residuals(
+    actual: Any,
+    predicted: Any,
+    sigma: Any = None,
+    n_parameters: int | None = None,
+    *,
+    weight: Any = None,
+    against: Mapping[str, Mapping[str, Any]] | None = None,
+    label: str = "",
+    unit: str = "",
+) -> Residuals:
+    """The bias and resolution of predicted − actual, R² and, given each prediction's σ, χ².
+
+    ``n_parameters`` counts those fitted to these very entries, with the intercept. ``against`` maps
+    names to variables in whose bins to repeat the measurement, each as
+    ``{"value": array, "bins": edges or a number, "range": (low, high), "label": …, "unit": …}``.
+    """
+    if n_parameters is not None and not (
+        isinstance(n_parameters, int | np.integer) and n_parameters >= 0
+    ):
+        raise HepfitError(f"n_parameters must be a whole number from 0 up, not {n_parameters!r}")
+    arrays = {"actual": actual, "predicted": predicted, "sigma": sigma, "weight": weight}
+    sums = ResidualSums()
+    _fill(sums, arrays)
+    binned = {}
+    for name, variable in (against or {}).items():
+        if not isinstance(variable, Mapping) or not {"value", "bins"} <= variable.keys():
+            raise HepfitError(f"against: {name} needs a dict with 'value' and 'bins'")
+        if unknown := [key for key in variable if key not in _VARIABLE_KEYS]:
+            hint = suggest(str(unknown[0]), _VARIABLE_KEYS)
+            raise HepfitError(f"against: {name} has an unknown key '{unknown[0]}'{hint}")
+        in_bins = AgainstSums(against_edges(name, variable["bins"], variable.get("range")))
+        _fill(in_bins, arrays | {"value": variable["value"]})
+        binned[name] = in_bins, variable.get("label", name), variable.get("unit", "")
+    return judge(sums, binned, n_parameters, label, unit)._announced()
+
+
+def _fill(sums: ResidualSums | AgainstSums, arrays: dict[str, Any]) -> None:
+    columns = flat_arrays(**arrays)
+    weight = finite_weights(columns.pop("weight", None))
+    sigma = as_floats(columns.get("sigma", 1.0), "sigma")
+    if bad := np.count_nonzero(~((sigma > 0) & (sigma < np.inf))):
+        raise HepfitError(f"sigma holds {bad} values that are not positive and finite")
+    for start in range(0, len(columns["actual"]), _CHUNK):
+        rows = slice(start, start + _CHUNK)
+        chunk = {name: column[rows] for name, column in columns.items()}
+        sums.fill(chunk, None if weight is None else weight[rows])
+
+
+def against_edges(name: str, bins: Any, range: Any) -> Floats:
+    """The bin edges of one of the ``against`` variables."""
+    with under("against", name):
+        edges = bin_edges(bins, range)
+    if len(edges) - 1 > MAX_AGAINST_BINS:
+        message = f"{name} may have at most {MAX_AGAINST_BINS} bins, not {len(edges) - 1}"
+        raise HepfitError(message, key=("against", name, "bins"))
+    return edges
+
+
+def judge(
+    sums: ResidualSums,
+    against: Mapping[str, tuple[AgainstSums, str, str]],
+    n_parameters: int | None,
+    label: str,
+    unit: str,
+    warnings: tuple[str, ...] = (),
+) -> Residuals:
+    """The result from filled accumulators; each in ``against`` comes with its label and unit."""
+    notes = [*warnings, *(f"{n} entries {why}" for why, n in sums.left_out.items() if n)]
+    if sums.largest and not 1 / _LARGEST < sums.largest < _LARGEST:
+        raise HepfitError(
+            f"the values reach {sums.largest:.3g}, outside {1 / _LARGEST:g} to {_LARGEST:g}: "
+            "rescale them, or cut away those that mark a missing value"
+        )
+    moments = sums.kinds["residual"].moments
+    whole = sums.kinds["residual"].distribution("Predicted − actual", unit)
+    if whole is None:
+        cause = (
+            "the weights do not sum to more than 0" if moments.entries else "there are no entries"
+        )
+        raise HepfitError("; ".join([cause, *notes]))
+    pulls = sums.kinds["pulls"].distribution("(Predicted − actual) / σ")
+    goodness = _explained(moments, n_parameters, notes)
+    if pulls is not None:
+        goodness |= _chi2(sums.kinds["pulls"].moments, n_parameters or 0, notes)
+    if moments.mean({(2, 0): 1}) < 0:
+        notes.append("negative weights make the variance negative, so there is no resolution")
+    beyond_rounding = whole.resolution > 1e-12 * sums.largest
+    if beyond_rounding and (tie := heavy_tie(sums.kinds["residual"].cells())):
+        notes.append(
+            f"{100 * tie[1]:.3g}% of the residuals are exactly {tie[0]:g}: with such ties the "
+            "quantiles and the core move in steps, and their errors do not hold"
+        )
+    binned = {name: _against(name, *parts, notes) for name, parts in against.items()}
+    actual_edges, predicted_edges, values = sums.plane.histogram()
+    return Residuals(
+        **dict(whole),
+        **goodness,
+        effective_entries=moments.effective_entries,
+        n_parameters=n_parameters,
+        label=label,
+        unit=unit,
+        relative=sums.kinds["relative"].distribution("(Predicted − actual) / actual"),
+        pulls=pulls,
+        against=binned,
+        plane=Plane(actual_edges=actual_edges, predicted_edges=predicted_edges, values=values),
+        warnings=tuple(notes),
+    )
+
+
+def _explained(moments: Moments, n_parameters: int | None, notes: list[str]) -> dict[str, Any]:
+    """The sums of squares and what follows from them. In ``moments``, x is the residual."""
+    total, entries, bias = moments.sum_of_weights, moments.effective_entries, moments.means[0]
+    squared_residual = {(2, 0): 1, (1, 0): 2 * bias, (0, 0): bias**2}
+    mse, variance = moments.mean(squared_residual), moments.mean({(0, 2): 1})
+    rmse = math.sqrt(mse) if mse >= 0 else math.nan
+    r2 = r2_error = math.nan
+    if variance > 0:
+        r2 = 1 - mse / variance
+        r2_error = moments.error({**squared_residual, (0, 2): r2 - 1}) / variance
+    else:
+        cause = "have a negative variance" if variance < 0 else "do not vary"
+        notes.append(f"the actual values {cause}, so R² is undefined")
+    adjusted = adjusted_error = None
+    if n_parameters is not None:
+        if not (enough := entries > n_parameters):
+            notes.append(f"{entries:g} entries and {n_parameters} parameters give no adjusted R²")
+        penalty = (entries - 1) / (entries - n_parameters) if enough else math.nan
+        adjusted, adjusted_error = 1 - (1 - r2) * penalty, r2_error * penalty
+    return {
+        "sse": total * mse,
+        "ssr": total * (mse + variance + moments.mean({(1, 1): 2})),
+        "sst": total * variance,
+        "r2": r2,
+        "r2_error": r2_error,
+        "adjusted_r2": adjusted,
+        "adjusted_r2_error": adjusted_error,
+        "rmse": rmse,
+        "rmse_error": rmse and moments.error(squared_residual) / (2 * rmse),
+    }
+
+
+def _chi2(pulls: Moments, n_parameters: int, notes: list[str]) -> dict[str, Any]:
+    """Σ w·pull², scaled by Σw/Σw² to the mean and variance of a χ² (Satterthwaite)."""
+    from scipy.special import chdtrc
+
+    chi2 = pulls.effective_entries * (pulls.mean({(2, 0): 1}) + pulls.means[0] ** 2)
+    ndof = pulls.effective_entries - n_parameters
+    if ndof <= 0:
+        notes.append("no degrees of freedom are left, so there is no p-value")
+        return {"chi2": chi2, "ndof": ndof, "reduced_chi2": math.nan, "pvalue": math.nan}
+    return {"chi2": chi2, "ndof": ndof, "reduced_chi2": chi2 / ndof, "pvalue": chdtrc(ndof, chi2)}
+
+
+def _against(name: str, sums: AgainstSums, label: str, unit: str, notes: list[str]) -> Against:
+    def arrays(kind: str) -> dict[str, Any]:
+        found = [sums.bins[kind, number].estimates() for number in range(len(sums.edges) - 1)]
+        return {field: [each[field] for each in found] for field in Spread.model_fields}
+
+    residual, relative, pulls = map(arrays, ("residual", "relative", "pulls"))
+    if sums.nan:
+        notes.append(f"{sums.nan} entries have a NaN {name} and are in none of its bins")
+    if empty := np.count_nonzero(np.isnan(residual["bias"])):
+        notes.append(f"{empty} bins of {name} are empty or have no positive sum of weights")
+    return Against(
+        **residual,
+        edges=sums.edges,
+        label=label,
+        unit=unit,
+        relative=BinnedSpread(**relative) if any(relative["entries"]) else None,
+        pulls=BinnedSpread(**pulls) if any(pulls["entries"]) else None,
+    )

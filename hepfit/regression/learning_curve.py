@@ -1,0 +1,137 @@
+"""Loss against epoch: the best epoch, and where training and validation part ways."""
+
+from typing import Any
+
+import numpy as np
+
+from hepfit.core.arrays import as_floats, flat_arrays
+from hepfit.core.errors import HepfitError
+from hepfit.core.results import Array, Floats, Result
+from hepfit.core.tables import Cell, Curve, Export, Quantity, Table
+
+# A gap counts as open once it has lasted this many epochs, and reached this share of the loss.
+_LASTING_EPOCHS = 3
+_SMALLEST_GAP = 0.01
+_MAX_CANDIDATES = 2000
+
+
+class LearningCurve(Result):
+    """``train`` and ``validation`` at each ``epoch``; NaN where the log has no value.
+
+    ``best_epoch`` has the best validation value (the first such, in a tie). ``divergence_epoch``
+    is the first epoch from which validation stays further behind training than it was before;
+    None if that never happens.
+    """
+
+    best_epoch: float
+    best_validation: float
+    divergence_epoch: float | None
+    higher_is_better: bool
+    label: str
+    epoch: Array
+    train: Array
+    validation: Array
+
+    def tables(self) -> list[Table]:
+        last = self.epoch[np.isfinite(self.validation)][-1]
+        marks = {"best": self.best_epoch, "curves diverge": self.divergence_epoch, "last": last}
+        rows: list[list[Cell]] = []
+        for name, epoch in marks.items():
+            if epoch is not None:
+                at = np.searchsorted(self.epoch, epoch)
+                rows.append([name, f"{epoch:.12g}", self.train[at], self.validation[at]])
+        note = "The curves do not diverge." if self.divergence_epoch is None else ""
+        return [Table(self.label, ["", "epoch", "train", "validation"], rows, note)]
+
+    def exports(self) -> list[Export]:
+        curves: list[Export] = []
+        for name, values in (("train", self.train), ("validation", self.validation)):
+            logged = np.isfinite(values)
+            columns = [Quantity("Epoch", self.epoch[logged]), Quantity(self.label, values[logged])]
+            curves.append(Curve(name, columns))
+        return curves
+
+
+def learning_curve(
+    train: Any,
+    validation: Any,
+    *,
+    epoch: Any = None,
+    higher_is_better: bool = False,
+    label: str = "Loss",
+) -> LearningCurve:
+    """Judge a training from its loss (or a score, with ``higher_is_better``) at each epoch.
+
+    Epochs count from 1 unless given. NaN stands for a value that was not logged, and rows of one
+    epoch are averaged.
+    """
+    columns = flat_arrays(train=train, validation=validation, epoch=epoch)
+    return curve_from(columns, higher_is_better, label)._announced()
+
+
+def curve_from(columns: dict[str, Any], higher_is_better: bool, label: str) -> LearningCurve:
+    """From the columns ``train``, ``validation`` and, if the log has it, ``epoch``."""
+    logged = {name: as_floats(columns[name], name) for name in ("train", "validation")}
+    epochs = as_floats(columns.get("epoch", np.arange(len(logged["train"])) + 1), "epoch")
+    if bad := np.count_nonzero(~np.isfinite(epochs)):
+        raise HepfitError(f"{bad} rows have no finite epoch", key=("epoch",))
+    epoch, row_epoch = np.unique(epochs, return_inverse=True)
+    warnings, means = [], {}
+    if restarts := np.count_nonzero(np.diff(epochs) < 0):
+        warnings.append(f"the epoch goes back {restarts} times: does the log hold several runs?")
+    for name, values in logged.items():
+        finite = np.isfinite(values)
+        if not finite.any():
+            raise HepfitError(f"{name} holds no finite value among {len(values)}", key=(name,))
+        rows = np.bincount(row_epoch[finite], minlength=len(epoch))
+        total = np.bincount(row_epoch[finite], values[finite], len(epoch))
+        means[name] = total / np.where(rows > 0, rows, np.nan)
+        if repeated := np.count_nonzero(rows > 1):
+            warnings.append(f"{repeated} epochs have several {name} values, which are averaged")
+        present = np.flatnonzero(rows)
+        if len(epoch) - 1 - present[-1] >= np.diff(present, prepend=-1).max():
+            warnings.append(f"{name} is NaN or infinite after epoch {epoch[present[-1]]:.12g}")
+
+    sign = -1 if higher_is_better else 1
+    train, validation = sign * means["train"], sign * means["validation"]
+    best = int(np.nanargmin(validation))
+    if best == np.flatnonzero(np.isfinite(validation))[-1]:
+        warnings.append("the last epoch is the best: longer training may do better")
+    has_train = np.isfinite(train)
+    both = (
+        np.isfinite(validation) & (epoch >= epoch[has_train][0]) & (epoch <= epoch[has_train][-1])
+    )
+    gap = validation[both] - np.interp(epoch[both], epoch[has_train], train[has_train])
+    onset = _opening(gap, _SMALLEST_GAP * abs(validation[best]))
+    return LearningCurve(
+        best_epoch=epoch[best],
+        best_validation=means["validation"][best],
+        divergence_epoch=None if onset is None else epoch[both][onset],
+        higher_is_better=higher_is_better,
+        label=label,
+        epoch=epoch,
+        warnings=tuple(warnings),
+        train=means["train"],
+        validation=means["validation"],
+    )
+
+
+def _opening(gap: Floats, smallest: float) -> int | None:
+    """The first index from which the gap stays above its earlier median, and ends well above it.
+
+    A constant offset is no divergence, and neither is a negative gap that closes, as when the
+    training loss is a mean over an epoch in which the model was still improving.
+    """
+    if len(gap) <= _LASTING_EPOCHS:
+        return None
+    # Second differences drop the trend; for Gaussian noise their median size is 1.652 σ.
+    noise = float(np.median(np.abs(np.diff(gap, 2)))) / 1.652
+    lowest_from = np.minimum.accumulate(gap[::-1])[::-1]
+    final = gap[-_LASTING_EPOCHS:].mean()
+    for start in range(1, len(gap) - _LASTING_EPOCHS + 1, 1 + len(gap) // _MAX_CANDIDATES):
+        level = max(float(np.median(gap[:start])), 0.0)
+        # A level taken from few epochs is itself uncertain.
+        margin = max(noise * (0.5 + 3 / start**0.5), smallest)
+        if lowest_from[start] > level + margin and final > level + 4 * noise:
+            return start
+    return None

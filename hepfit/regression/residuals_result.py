@@ -1,0 +1,182 @@
+"""What judging a predictor gives. A residual is predicted − actual."""
+
+from dataclasses import replace
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from pydantic import Field
+
+from hepfit.core.histogram import Histogram
+from hepfit.core.results import Array, BulkArray, Record, Result
+from hepfit.core.tables import Cell, Curve, Export, Measurement, Quantity, Table
+
+Number = TypeVar("Number")
+
+# Three ways to measure a centre and a width, each as the names of its two fields.
+ESTIMATORS = {
+    "moments": ("bias", "resolution"),
+    "quantiles": ("median", "half_68"),
+    "core": ("core_mean", "core_sigma"),
+}
+_FIELDS = [name for pair in ESTIMATORS.values() for name in pair]
+_HEADINGS = ["bias", "resolution", "median", "half 68% range", "core mean", "core σ"]
+_KINDS = {"residual": "residual", "relative": "relative residual", "pulls": "pull"}
+
+
+class Spread(Record, Generic[Number]):
+    """The centre and width of some residuals, three ways, each with its standard error.
+
+    ``bias`` and ``resolution`` are the mean and the standard deviation. ``half_68`` is half the
+    range between the 15.87% and 84.13% quantiles. The core is a Gaussian fitted within two of its
+    own σ around its own mean; ``core_fraction`` is its area over that of the data.
+    """
+
+    entries: Number
+    bias: Number
+    bias_error: Number
+    resolution: Number
+    resolution_error: Number
+    median: Number
+    median_error: Number
+    half_68: Number
+    half_68_error: Number
+    core_mean: Number
+    core_mean_error: Number
+    core_sigma: Number
+    core_sigma_error: Number
+    core_fraction: Number
+
+
+class Distribution(Spread[float]):
+    """All entries together. The histogram spans the bulk; far tails are in its flow bins."""
+
+    entries: int
+    histogram: Histogram
+
+
+class BinnedSpread(Spread[Array]):
+    """One value for each bin; NaN where a bin has too few entries."""
+
+
+class Against(BinnedSpread):
+    """Residuals in bins of a variable, and likewise the relative residuals and the pulls."""
+
+    edges: Array
+    label: str
+    unit: str
+    relative: BinnedSpread | None
+    pulls: BinnedSpread | None
+
+
+class Plane(Record):
+    """Σw in bins of [actual, predicted], over the bulk of the entries."""
+
+    actual_edges: BulkArray
+    predicted_edges: BulkArray
+    values: BulkArray
+
+
+class Residuals(Distribution, Result):
+    """A predictor's residuals, predicted − actual, and its goodness.
+
+    ``relative`` describes residual / actual (where actual is not 0), and ``pulls`` residual / σ.
+    ``adjusted_r2`` needs ``n_parameters``; ``pulls``, ``chi2``, ``ndof`` and ``pvalue`` need σ.
+    """
+
+    effective_entries: float
+    n_parameters: int | None
+    sse: float
+    ssr: float
+    sst: float
+    r2: float
+    r2_error: float
+    adjusted_r2: float | None
+    adjusted_r2_error: float | None
+    rmse: float
+    rmse_error: float
+    chi2: float | None = None
+    ndof: int | float | None = None
+    reduced_chi2: float | None = None
+    pvalue: float | None = None
+    label: str
+    unit: str
+    relative: Distribution | None
+    pulls: Distribution | None
+    against: dict[str, Against] = Field(default_factory=dict)
+    plane: Plane
+
+    def tables(self) -> list[Table]:
+        parts = _parts(self)
+        rows = [[title, part.entries, *_measurements(part)] for title, part in parts.items()]
+        note = "Residual = predicted − actual" + (f", in {self.unit}." if self.unit else ".")
+        if zeros := self.entries - (self.relative.entries if self.relative else 0):
+            note += f" {zeros} entries with actual = 0 have no relative residual."
+        tables = [Table("Residuals", ["", "entries", *_HEADINGS], rows, note), self._goodness()]
+        for name, against in self.against.items():
+            spans = [
+                f"{a:g} to {b:g}" for a, b in zip(against.edges, against.edges[1:], strict=False)
+            ]
+            for title, part in _parts(against).items():
+                rows = [
+                    [span, int(part.entries[index]), *_measurements(part, index)]
+                    for index, span in enumerate(spans)
+                    if part.entries[index]
+                ]
+                heading = f"{title.capitalize()}s against {name}"
+                tables.append(Table(heading, [name, "entries", *_HEADINGS], rows))
+        return tables
+
+    def exports(self) -> list[Export]:
+        exports: list[Export] = []
+        for kind in _KINDS:
+            if (part := getattr(self, kind, self)) is not None:
+                name = "" if part is self else kind
+                exports += [replace(item, name=name) for item in part.histogram.exports()]
+        for name, against in self.against.items():
+            low, high = against.edges[:-1], against.edges[1:]
+            for kind in _KINDS:
+                if (part := getattr(against, kind, against)) is not None:
+                    known = np.isfinite(part.bias)
+                    span = low[known], high[known]
+                    x = Quantity(against.label, np.mean(span, axis=0), against.unit, interval=span)
+                    unit = self.unit if part is against else ""
+                    columns = [
+                        Quantity(
+                            field,
+                            getattr(part, field)[known],
+                            unit,
+                            getattr(part, f"{field}_error")[known],
+                        )
+                        for field in _FIELDS
+                    ]
+                    exports.append(Curve(f"{kind}_{name}", [x, *columns]))
+        return exports
+
+    def _goodness(self) -> Table:
+        adjusted = self.adjusted_r2
+        cells: dict[str, Cell] = {
+            "RMSE": Measurement(self.rmse, self.rmse_error),
+            "R²": Measurement(self.r2, self.r2_error),
+            "adjusted R²": adjusted and Measurement(adjusted, self.adjusted_r2_error),
+            "SSE": self.sse,
+            "SSR": self.ssr,
+            "SST": self.sst,
+            "χ²": self.chi2,
+            "ndof": self.ndof,
+            "χ²/ndof": self.reduced_chi2,
+            "p-value": self.pvalue,
+        }
+        known = {name: cell for name, cell in cells.items() if cell is not None}
+        return Table("Goodness", list(known), [list(known.values())])
+
+
+def _parts(whole: Residuals | Against) -> dict[str, Any]:
+    parts = {title: getattr(whole, kind, whole) for kind, title in _KINDS.items()}
+    return {title: part for title, part in parts.items() if part is not None}
+
+
+def _measurements(part: Distribution | BinnedSpread, index: int | None = None) -> list[Cell]:
+    def number(field: str) -> float:
+        return float(getattr(part, field) if index is None else getattr(part, field)[index])
+
+    return [Measurement(number(name), number(f"{name}_error")) for name in _FIELDS]

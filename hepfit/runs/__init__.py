@@ -1,0 +1,1 @@
+"""Checking a config, scheduling its entries and running them."""

@@ -1,0 +1,204 @@
+"""Checking and running a config."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from hepfit.analysis import requirements
+from hepfit.analysis.provenance import provenance_of
+from hepfit.analysis.run_result import BLOCKS, Run
+from hepfit.blocks.blinding import withheld
+from hepfit.blocks.context import Context, EntryName
+from hepfit.config.document import Document, Mistake, Node, refuse
+from hepfit.config.loading import Overrides, Source, load_document
+from hepfit.config.validation import Validated, validate
+from hepfit.core.errors import HepfitError, suggest
+from hepfit.core.progress import Progress, no_progress, progress_bars
+from hepfit.data.engine import Engine
+from hepfit.output import store
+from hepfit.output.export.formats import check_formats
+from hepfit.output.folder import OutputFolder
+from hepfit.runs.partial_rerun import earlier_run, with_earlier
+from hepfit.runs.result_names import outline_of
+from hepfit.runs.scheduler import Schedule
+
+
+def run(
+    config: Source,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    set: Overrides = (),
+    only: str | Sequence[str] = (),
+    plots: bool = True,
+    cache: bool = True,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    client: Any = None,
+    max_entries: int | None = None,
+) -> Run:
+    """Run a config (a YAML file, or a dict with the same keys); write to ``out`` if it is given.
+
+    The options are those of ``hepfit run``. ``set`` is a list of "KEY.PATH=VALUE", or a dict from
+    key paths to values. ``client`` is a Dask client to use in place of a ``scheduler`` address.
+    """
+    with progress_bars() as progress:
+        results = execute(
+            config,
+            out,
+            overrides=set,
+            only=only,
+            plots=plots,
+            progress=progress,
+            cache=cache,
+            workers=workers,
+            scheduler=scheduler,
+            client=client,
+            max_entries=max_entries,
+        )
+    return results._announced()
+
+
+def check(config: Source, *, set: Overrides = ()) -> list[str]:
+    """Raise one HepfitError with all of a config's mistakes, without reading an event.
+
+    If there are none, give the names of the results that a run would make.
+    """
+    checked = validate(document := load_document(config, set), labels=True)
+    with Engine() as engine:
+        _planned(checked, document, (), engine)
+    return [".".join(entry) for entry in _entries_in(document)]
+
+
+def execute(
+    config: Source,
+    out: str | os.PathLike[str] | None,
+    *,
+    overrides: Overrides = (),
+    only: str | Sequence[str] = (),
+    plots: bool = True,
+    progress: Progress = no_progress,
+    **engine_options: Any,
+) -> Run:
+    """``run``, leaving it to the caller to show progress and warnings."""
+    folder = None if out is None else OutputFolder(out)
+    only = [only] if isinstance(only, str) else only
+    checked = validate(document := load_document(config, overrides), plots and out is not None)
+    earlier = None
+    with Engine(progress=progress, **engine_options) as engine:
+        schedule = _planned(checked, document, only, engine)
+        if folder:
+            folder.check_writable(store.main_files(checked.config.exports))
+            earlier = earlier_run(folder) if only else None
+        engine.connect()  # a cluster's fault is not that of the first sample
+        schedule.complete(progress)
+    results = _collected(checked, schedule, engine.max_entries)
+    unchanged: Sequence[str] = ()
+    if earlier:
+        results = with_earlier(results, earlier)
+        if earlier.style == results.style:
+            unchanged = [title for kept in results.provenance.earlier for title in kept.results]
+    results = _judged(results, checked)
+    if folder:
+        store.write(results, folder, plots, engine_options.get("workers"), progress, unchanged)
+    return results
+
+
+def _planned(
+    checked: Validated, written: Document, only: Sequence[str], engine: Engine
+) -> Schedule:
+    """Raise all mistakes at once, or give a schedule that is ready to be completed."""
+    document = checked.document
+    context = Context(checked.config, document.folder, engine)
+    mistakes = [*checked.mistakes, *_mistakes_beyond_entries(checked, written, context)]
+    wanted = _entries_in(document)
+    if only:
+        stated = [*wanted, *_entries_in(written)]
+        spellings = [text for entry in stated for text in _spellings(entry)]
+        mistakes += [
+            Mistake("--only", None, (), f"no result '{name}'{suggest(name, spellings)}")
+            for name in only
+            if name not in spellings
+        ]
+        wanted = [entry for entry in wanted if any(name in _spellings(entry) for name in only)]
+    elif not wanted and not mistakes:
+        mistakes.append(document.mistake((), f"nothing to do: add one of {', '.join(BLOCKS)}"))
+    named_samples = [
+        node.value
+        for path, node in written.root.walk()
+        if path[-1:] == ("sample",) and isinstance(node.value, str)
+        if not only or path[:2] in wanted
+    ]
+    schedule = Schedule(context, document, checked.dropped)
+    refuse(mistakes + schedule.check(wanted, named_samples))
+    return schedule
+
+
+def _mistakes_beyond_entries(
+    checked: Validated, written: Document, context: Context
+) -> list[Mistake]:
+    entries = [*_entries_in(written, ["samples"]), *_entries_in(written)]
+    outline = outline_of(entries, context) if checked.config.require else {}
+    mistakes = [
+        checked.document.mistake(("require", index), message)
+        for index, condition in enumerate(checked.config.require)
+        for message in requirements.mistakes_in(condition, outline, Run)
+    ]
+    mistakes += _samples_set_in_vain(written)
+    try:
+        check_formats(checked.config.exports)
+    except HepfitError as error:
+        mistakes.append(checked.document.blame(("exports",), error))
+    return mistakes
+
+
+def _samples_set_in_vain(document: Document) -> Iterator[Mistake]:
+    """``--set samples.ttbr.files=...`` would make a new sample, and run on the old files."""
+    samples = document.root.children().get("samples", Node({}, "")).children()
+    named = {
+        text
+        for path, node in document.root.walk()
+        if len(path) > 2 and path[0] != "samples"
+        for text in (path[-1], node.value)
+        if isinstance(text, str)
+    }
+    for name, node in samples.items():
+        if node.file == "--set" and name not in named:
+            advice = suggest(str(name), (str(other) for other in samples if other != name))
+            yield node.mistake(("samples", name), f"is a new sample that nothing uses{advice}")
+
+
+def _entries_in(document: Document, among: Sequence[str] = BLOCKS) -> list[EntryName]:
+    blocks = document.root.children()
+    stated = [block for block in among if block in blocks and isinstance(blocks[block].value, dict)]
+    return [(block, name) for block in stated for name in blocks[block].value]
+
+
+def _spellings(entry: EntryName) -> tuple[str, ...]:
+    """What ``--only`` may say to choose an entry."""
+    block, name = entry
+    return name, f"{block}.{name}", block
+
+
+def _collected(checked: Validated, schedule: Schedule, max_entries: int | None) -> Run:
+    made = [entry for entry in _entries_in(checked.document) if entry in schedule.results]
+    blocks: dict[str, Any] = {block: {} for block in BLOCKS}
+    for block, name in made:
+        blocks[block][name] = schedule.results[block, name]
+    samples = withheld(schedule.summaries, checked.config)
+    files = [file for summary in samples.values() for file in summary.files]
+    files += schedule.context.stored_files.values()
+    provenance = provenance_of(checked.document, files, map(".".join, made), max_entries)
+    return Run(provenance=provenance, style=checked.config.style, samples=samples, **blocks)
+
+
+def _judged(results: Run, checked: Validated) -> Run:
+    """Add the requirements, but for those about results that ``--only`` left out."""
+    present = {(block, name) for block, name, _ in results.entries()}
+    absent = [entry for entry in _entries_in(checked.document) if entry not in present]
+    judged, warnings = [], list(results.warnings)
+    for condition in checked.config.require:
+        if requirements.entries_named(condition, absent):
+            warnings.append(f"not judged, since --only left its result out: {condition}")
+        else:
+            judged.append(requirements.judge(condition, results))
+    return results.model_copy(update={"requirements": tuple(judged), "warnings": tuple(warnings)})

@@ -1,1 +1,0 @@
-"""Statistics that more than one part of hepfit needs."""
