@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from hepfit._version import __version__
-from hepfit.config.document import Document, Node
+from hepfit.config.document import ConfigNode, Document
 from hepfit.config.relative_paths import under, with_paths
 from hepfit.core.results import Record
 from hepfit.core.tables import Table
@@ -72,7 +72,7 @@ def provenance_of(
     )
 
 
-def _storable(node: Node) -> Node:
+def _storable(node: ConfigNode) -> ConfigNode:
     """A config from Python may hold a function or a DataFrame, of which only a name stays."""
     if isinstance(node.value, dict | list):
         return node.mapped(lambda _, child: _storable(child))

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hepfit.analysis.schema import Config
-from hepfit.blocks.fits.entry import Efficiency, Points
+from hepfit.blocks.fits.entry import EfficiencyEntry, PointsEntry
 from hepfit.blocks.histograms.entry import HistogramEntry
 from hepfit.core.errors import HepfitError
 from hepfit.core.histogram import Histogram
@@ -24,7 +24,7 @@ from hepfit.expr.nodes import Node
 from hepfit.fitting.fit_records import Window
 from hepfit.fitting.observations.base import overlapping
 
-Source = HistogramEntry | Points | Efficiency
+FitSource = HistogramEntry | PointsEntry | EfficiencyEntry
 
 
 class _Reading(NamedTuple):
@@ -34,7 +34,7 @@ class _Reading(NamedTuple):
     conditions: frozenset[Node | str]
 
 
-def blind_windows(source: Source, config: Config) -> tuple[Window, ...]:
+def blind_windows(source: FitSource, config: Config) -> tuple[Window, ...]:
     """The windows that any fit of the config blinds in this data."""
     found = {window for other, window in _declared(config) if _same_data(source, other, config)}
     return tuple(sorted(found))
@@ -112,7 +112,7 @@ def _without_totals(summary: SampleSummary, entries_too: bool) -> SampleSummary:
     return summary.model_copy(update=update)
 
 
-def _declared(config: Config) -> Iterator[tuple[Source, Window]]:
+def _declared(config: Config) -> Iterator[tuple[FitSource, Window]]:
     for fit in config.fits.values():
         regions = [(channel.histogram, channel.blind) for channel in (fit.channels or {}).values()]
         names = (
@@ -126,9 +126,14 @@ def _declared(config: Config) -> Iterator[tuple[Source, Window]]:
             yield from ((source, window) for window in fit.blind)
 
 
-def _same_data(one: Source, other: Source, config: Config) -> bool:
+def _same_data(one: FitSource, other: FitSource, config: Config) -> bool:
     """Whether both hold the same quantity with the same selection, however that is written."""
-    if isinstance(one, Efficiency) or isinstance(other, Efficiency) or one.file or other.file:
+    if (
+        isinstance(one, EfficiencyEntry)
+        or isinstance(other, EfficiencyEntry)
+        or one.file
+        or other.file
+    ):
         return _stored(one) is not None and _stored(one) == _stored(other)
     # Samples that define a name differently, as for two calibrations, still show the same peak.
     return _share_files(one.sample, other.sample, config) and any(
@@ -137,7 +142,7 @@ def _same_data(one: Source, other: Source, config: Config) -> bool:
     )
 
 
-def _stored(source: Source) -> tuple[str, str] | None:
+def _stored(source: FitSource) -> tuple[str, str] | None:
     return None if source.file is None else (os.path.normpath(source.file), _name(source.object))
 
 
@@ -145,7 +150,7 @@ def _name(in_file: str | None) -> str:
     return str(in_file).split(";")[0].strip("/")
 
 
-def _reading(source: HistogramEntry | Points, config: Config, resolved: bool) -> _Reading:
+def _reading(source: HistogramEntry | PointsEntry, config: Config, resolved: bool) -> _Reading:
     sample = config.samples[str(source.sample)]
     resolve = Resolver(sample.define if resolved else {}, str.isidentifier)
 
@@ -161,7 +166,7 @@ def _reading(source: HistogramEntry | Points, config: Config, resolved: bool) ->
             pending += cut.arguments
         else:
             conditions.add(cut)
-    quantity = (source.x, source.y) if isinstance(source, Points) else (source.value,)
+    quantity = (source.x, source.y) if isinstance(source, PointsEntry) else (source.value,)
     return _Reading(tuple(map(meaning, quantity)), frozenset(conditions))
 
 

@@ -9,8 +9,7 @@ from hepfit.classify.roc.score_result import ClassLook
 from hepfit.classify.scores.score_sums import EntryCount
 from hepfit.classify.tagging.presets import PRESETS
 from hepfit.core.errors import HepfitError
-from hepfit.data.request import Accumulator, Request
-from hepfit.data.sample import given
+from hepfit.data.request import Accumulator, Request, given
 from hepfit.expr import enclosed
 
 

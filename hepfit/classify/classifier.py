@@ -15,7 +15,7 @@ from hepfit.classify.roc.score_result import ClassLook, ScoreResult
 from hepfit.classify.roc.score_tables import score_tables
 from hepfit.classify.scores.rates import rejection_interval_of, rejection_of
 from hepfit.classify.splits.split import Split
-from hepfit.classify.tagging.against import Against
+from hepfit.classify.tagging.against import RatesAgainst
 from hepfit.classify.tagging.efficiency_maps import EfficiencyMaps
 from hepfit.classify.tagging.fraction_scan import FractionScan
 from hepfit.classify.tagging.probabilities import Probabilities
@@ -61,7 +61,7 @@ class Classifier(Result):
     pseudo_continuous: PseudoContinuous | None = None
     # By the name given in the config:
     score_pairs: dict[str, ScorePair] = Field(default_factory=dict)
-    against: dict[str, Against] = Field(default_factory=dict)
+    against: dict[str, RatesAgainst] = Field(default_factory=dict)
     fraction_scans: dict[str, FractionScan] = Field(default_factory=dict)
     efficiency_maps: dict[str, EfficiencyMaps] = Field(default_factory=dict)
     sculpting: dict[str, Sculpting] = Field(default_factory=dict)

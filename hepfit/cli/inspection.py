@@ -7,10 +7,10 @@ from typing import Any
 
 from hepfit.core.errors import HepfitError, suggest
 from hepfit.core.tables import Table
-from hepfit.data.file_contents import Item, contents_of
+from hepfit.data.file_contents import StoredItem, contents_of
 from hepfit.data.file_lists import find_file
 from hepfit.data.readers import BadFileError, Reader
-from hepfit.data.readers.opening import FileReader, Options
+from hepfit.data.readers.opening import FileReader, ReadOptions
 from hepfit.data.stored_objects import read_objects
 from hepfit.expr import quoted
 
@@ -25,7 +25,7 @@ def inspect_file(path: str, name_filter: str | None = None) -> list[Table]:
     items = contents_of(path)
     tables, names = [], [item.name for item in items if item.name]
     for item in (item for item in items if item.is_tree):
-        with closing(FileReader(path, Options(item.name))) as reader:
+        with closing(FileReader(path, ReadOptions(item.name))) as reader:
             branches = reader.branches()
             names += branches
             chosen = [name for name in branches if matches(name)]
@@ -59,7 +59,7 @@ def _type_of(reader: Reader, name: str) -> str:
     return "list of " * len(column.offsets) + item
 
 
-def _objects_table(path: str, items: list[Item]) -> Table:
+def _objects_table(path: str, items: list[StoredItem]) -> Table:
     details = read_objects(path, [item.name or "" for item in items], _detail)
     rows = [(item.name, item.kind, *detail) for item, detail in zip(items, details, strict=True)]
     return Table("Histograms and other objects", ["object", "class", "size", "title"], rows)

@@ -13,10 +13,11 @@ import numpy as np
 
 from hepfit.cli.starter_taggers import Preview, classifier_lines
 from hepfit.core.errors import HepfitError
-from hepfit.data.file_contents import Item, contents_of
-from hepfit.data.file_lists import find_files, is_url
+from hepfit.data.file_contents import StoredItem, contents_of
+from hepfit.data.file_lists import find_files
 from hepfit.data.readers import Reader, choose_tree
-from hepfit.data.readers.opening import FileReader, Options
+from hepfit.data.readers.opening import FileReader, ReadOptions
+from hepfit.data.readers.remote import is_url
 from hepfit.data.stored_objects import stored_efficiency, stored_histogram, stored_points
 from hepfit.expr import quoted
 
@@ -42,7 +43,7 @@ def starter_config(path: str, folder: Path, tree: str | None = None) -> str:
     classifiers: list[str] = []
     if trees := [item.name for item in items if item.is_tree]:
         tree = _main_tree(first, trees, tree)
-        with closing(FileReader(first, Options(tree))) as reader:
+        with closing(FileReader(first, ReadOptions(tree))) as reader:
             preview = Preview(reader)
             samples = _sample_lines(written, tree, trees, reader)
             classifiers = classifier_lines(preview)
@@ -92,7 +93,7 @@ def _main_tree(path: str, trees: list[str | None], wanted: str | None) -> str | 
         return wanted if wanted in names else choose_tree(path, names, wanted)
 
     def entries(name: str) -> int:
-        with closing(FileReader(path, Options(name))) as reader:
+        with closing(FileReader(path, ReadOptions(name))) as reader:
             return reader.entries
 
     usual = [name for name in ("Events", "CollectionTree", "jets") if name in names]
@@ -166,7 +167,7 @@ def _binning(values: np.ndarray) -> tuple[int, str, str]:
     return last - first, f"{first * step:.12g}", f"{last * step:.12g}"
 
 
-def _stored_histograms(path: str, file: str, items: list[Item]) -> Iterator[tuple[str, str]]:
+def _stored_histograms(path: str, file: str, items: list[StoredItem]) -> Iterator[tuple[str, str]]:
     for name, kind, _ in items:
         if name and name.isprintable() and kind.startswith("TH1"):
             with suppress(HepfitError):
@@ -174,7 +175,7 @@ def _stored_histograms(path: str, file: str, items: list[Item]) -> Iterator[tupl
                 yield name, f" {{file: {file}, object: {_scalar(name)}}}"
 
 
-def _stored_fit_lines(path: str, file: str, items: list[Item]) -> list[str]:
+def _stored_fit_lines(path: str, file: str, items: list[StoredItem]) -> list[str]:
     """For a file with nothing to histogram."""
     for name, kind, _ in items:
         if name and name.isprintable():

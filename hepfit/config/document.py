@@ -16,7 +16,7 @@ MAX_MISTAKES_SHOWN = 100
 
 
 @dataclass(frozen=True)
-class Node:
+class ConfigNode:
     """``value`` is a dict or a list of nodes, or a leaf.
 
     ``spelling`` is a leaf as it was typed, and ``with_comment`` is that with a comment which may
@@ -34,14 +34,14 @@ class Node:
             return dict(enumerate(self.value))
         return self.value if isinstance(self.value, dict) else {}
 
-    def mapped(self, change: Callable[[Any, "Node"], "Node"]) -> "Node":
+    def mapped(self, change: Callable[[Any, "Node"], "Node"]) -> "ConfigNode":
         """A copy in which each child is ``change(key, child)``."""
         changed = {key: change(key, child) for key, child in self.children().items()}
         if not changed:
             return self
         return replace(self, value=changed if isinstance(self.value, dict) else [*changed.values()])
 
-    def edited(self, path: KeyPath, change: Callable[[Any], Any]) -> "Node":
+    def edited(self, path: KeyPath, change: Callable[[Any], Any]) -> "ConfigNode":
         """A copy in which the value at ``path`` is ``change(value)``."""
         if not path:
             return replace(self, value=change(self.value))
@@ -73,7 +73,7 @@ class _Columns:
     content: Mapping[str, Any]
 
 
-def from_python(value: Any, path: KeyPath = ()) -> Node:
+def from_python(value: Any, path: KeyPath = ()) -> ConfigNode:
     """The nodes of a config given as a dict, which may hold ``Sample`` and ``Style`` objects."""
     if len(path) > MAX_DEPTH:
         raise HepfitError(f"the config is nested more than {MAX_DEPTH} deep, or holds itself")
@@ -91,7 +91,7 @@ def from_python(value: Any, path: KeyPath = ()) -> Node:
         return from_python(np.asarray(value).tolist(), path)
     elif isinstance(value, os.PathLike):
         value = os.fspath(value)
-    return Node(value, "config")
+    return ConfigNode(value, "config")
 
 
 def _holds_events(value: Mapping[str, Any], path: KeyPath) -> bool:
@@ -131,7 +131,7 @@ def refuse(mistakes: Iterable[Mistake]) -> None:
 class Document:
     """A whole config, with its includes and overrides in place. Paths start from ``folder``."""
 
-    root: Node
+    root: ConfigNode
     folder: Path
 
     def mistake(self, key: KeyPath, message: str, subject: str | None = None) -> Mistake:
@@ -151,5 +151,5 @@ class Document:
         return self.mistake((*key, *error.key), str(error), error.subject)
 
 
-def _states(node: Node, text: str) -> bool:
+def _states(node: ConfigNode, text: str) -> bool:
     return isinstance(node.value, str) and node.value == text

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from hepfit.config.annotations import Expected
-from hepfit.config.document import Node
+from hepfit.config.document import ConfigNode
 from hepfit.core.errors import HepfitError, KeyPath, suggest
 
 _KINDS = {
@@ -41,13 +41,13 @@ class _Error:
     details: Any
 
 
-def findings(error: ValidationError, root: Node, expected: Expected) -> list[Finding]:
+def findings(error: ValidationError, root: ConfigNode, expected: Expected) -> list[Finding]:
     errors = [_Error(item["loc"], item) for item in error.errors(include_url=False)]
     return list(_explain(errors, root, (), expected))
 
 
 def _explain(
-    errors: Sequence[_Error], node: Node, path: KeyPath, expected: Expected
+    errors: Sequence[_Error], node: ConfigNode, path: KeyPath, expected: Expected
 ) -> Iterator[Finding]:
     children = node.children()
     here, missing = [], []
@@ -103,7 +103,7 @@ def _kind(details: Any) -> str | None:
     return _KINDS.get(kind) if is_mismatch else None
 
 
-def _about_value(errors: list[Any], node: Node, path: KeyPath) -> Finding:
+def _about_value(errors: list[Any], node: ConfigNode, path: KeyPath) -> Finding:
     first = errors[0]
     context = first.get("ctx", {})
     if isinstance(cause := context.get("error"), HepfitError):

@@ -8,18 +8,18 @@ from typing import Any
 
 from hepfit.analysis.schema import Config
 from hepfit.config.annotations import Expected
-from hepfit.config.document import MAX_DEPTH, Document, Node, from_python, refuse
+from hepfit.config.document import MAX_DEPTH, ConfigNode, Document, from_python, refuse
 from hepfit.config.parsing import MAX_VALUES, parse_file, parse_text, typed
 from hepfit.config.relative_paths import matches_any, under, with_paths
 from hepfit.core.errors import HepfitError, KeyPath, suggest
 
 MAX_INCLUDES = 100
 
-Source = str | os.PathLike[str] | Mapping[str, Any]
+ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
 Overrides = str | Sequence[str] | Mapping[str, Any]
 
 
-def load_document(source: Source, overrides: Overrides = ()) -> Document:
+def load_document(source: ConfigSource, overrides: Overrides = ()) -> Document:
     """Read a config. Its keys are not yet checked against the schema."""
     if isinstance(source, Mapping):
         root, folder, chain = from_python(source), Path(), []
@@ -32,7 +32,7 @@ def load_document(source: Source, overrides: Overrides = ()) -> Document:
     for key, node in _as_nodes(overrides):
         root = _overridden(root, key, node, ())
 
-    def as_typed_in_a_shell(node: Node) -> str:
+    def as_typed_in_a_shell(node: ConfigNode) -> str:
         beside_config = matches_any(folder, node.value) and not matches_any(Path(), node.value)
         return under(folder if beside_config else Path(), node.value)
 
@@ -44,13 +44,15 @@ def load_document(source: Source, overrides: Overrides = ()) -> Document:
     return Document(replace(root, value=blocks), folder)
 
 
-def _with_includes(root: Node, folder: Path, chain: list[Path], sizes: list[int]) -> Node:
+def _with_includes(
+    root: ConfigNode, folder: Path, chain: list[Path], sizes: list[int]
+) -> ConfigNode:
     """``chain`` holds the files that led to this one, and ``sizes`` counts what was included."""
     if not isinstance(root.value, dict):
         found = "is empty" if root.value is None else "has no 'key: value' lines"
         raise HepfitError(f"{root.file} {found}: a config has blocks such as 'samples:'")
     own = dict(root.value)
-    listed = own.pop("include", Node(None, root.file))
+    listed = own.pop("include", ConfigNode(None, root.file))
     shared = replace(root, value={})
     for item in [] if listed.value is None else listed.children().values() or [listed]:
         if item.value == []:
@@ -67,7 +69,7 @@ def _with_includes(root: Node, folder: Path, chain: list[Path], sizes: list[int]
     return _merged(shared, replace(root, value=own), ())
 
 
-def _included_path(item: Node, folder: Path, chain: list[Path]) -> Path:
+def _included_path(item: ConfigNode, folder: Path, chain: list[Path]) -> Path:
     path = folder / os.path.expanduser(os.path.expandvars(str(item.value)))
     if not isinstance(item.value, str):
         problem = "should be a path or a list of paths"
@@ -82,7 +84,7 @@ def _included_path(item: Node, folder: Path, chain: list[Path]) -> Path:
     raise HepfitError(str(item.mistake(("include",), problem)))
 
 
-def _merged(shared: Node, own: Node, path: KeyPath) -> Node:
+def _merged(shared: ConfigNode, own: ConfigNode, path: KeyPath) -> ConfigNode:
     """Mappings merge key by key, null removes a key, and requirements add up."""
     if path == ("require",):
         conditions = [item for node in (shared, own) for item in node.children().values() or [node]]
@@ -100,7 +102,7 @@ def _merged(shared: Node, own: Node, path: KeyPath) -> Node:
     return replace(own, value=items)
 
 
-def _as_nodes(overrides: Overrides) -> list[tuple[list[str], Node]]:
+def _as_nodes(overrides: Overrides) -> list[tuple[list[str], ConfigNode]]:
     if isinstance(overrides, Mapping):
         pairs = [(key, from_python(value, (*key.split("."),))) for key, value in overrides.items()]
     else:
@@ -115,17 +117,17 @@ def _as_nodes(overrides: Overrides) -> list[tuple[list[str], Node]]:
     return [(key.split("."), node) for key, node in pairs]
 
 
-def _parsed(override: str) -> tuple[str, Node]:
+def _parsed(override: str) -> tuple[str, ConfigNode]:
     """Only lists, mappings and quoted text are YAML; ``! passed`` and ``*.root`` are as typed."""
     key, _, text = (part.strip() for part in override.partition("="))
     if not text:
         raise HepfitError(f"--set {override}: write KEY.PATH=VALUE; the value null removes a key")
     if text[0] in "[{'\"":
         return key, parse_text(text, "--set", (*key.split("."),))
-    return key, Node(typed(text), "--set", spelling=text)
+    return key, ConfigNode(typed(text), "--set", spelling=text)
 
 
-def _overridden(node: Node, parts: list[str], new: Node, path: KeyPath) -> Node:
+def _overridden(node: ConfigNode, parts: list[str], new: ConfigNode, path: KeyPath) -> ConfigNode:
     if not parts:
         return new
     if isinstance(node.value, list):
@@ -148,7 +150,9 @@ def _overridden(node: Node, parts: list[str], new: Node, path: KeyPath) -> Node:
     return replace(node, value=items)
 
 
-def _next_key(parts: list[str], known: dict[str, Node], path: KeyPath) -> tuple[str, list[str]]:
+def _next_key(
+    parts: list[str], known: dict[str, ConfigNode], path: KeyPath
+) -> tuple[str, list[str]]:
     """The first key of a dotted path and the rest, where keys such as ``sig.mean`` hold dots."""
     for length in range(len(parts), 0, -1):
         if (name := ".".join(parts[:length])) in known:

@@ -14,7 +14,7 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import Reader, ReaderError
 
 from hepfit.config import yaml_pitfalls
-from hepfit.config.document import MAX_DEPTH, Mistake, Node, refuse
+from hepfit.config.document import MAX_DEPTH, ConfigNode, Mistake, refuse
 from hepfit.core.errors import HepfitError, KeyPath
 
 MAX_BYTES = 1_000_000
@@ -37,7 +37,7 @@ def typed(text: str) -> Any:
     return _WORDS.get(text.lower(), text)
 
 
-def parse_file(path: Path) -> Node:
+def parse_file(path: Path) -> ConfigNode:
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -58,9 +58,9 @@ def parse_file(path: Path) -> Node:
     return parse_text(text.removeprefix("\ufeff").replace("\xa0", " "), str(path))
 
 
-def parse_text(text: str, file: str, path: KeyPath = ()) -> Node:
+def parse_text(text: str, file: str, path: KeyPath = ()) -> ConfigNode:
     """Parse a whole file or, with a ``path``, the one-line value to be put there."""
-    builder = _Builder(text, file, numbered=not path)
+    builder = _NodeBuilder(text, file, numbered=not path)
     try:
         node = builder.document(path)
     except MarkedYAMLError as error:
@@ -71,16 +71,16 @@ def parse_text(text: str, file: str, path: KeyPath = ()) -> Node:
     return node
 
 
-class _Builder:
+class _NodeBuilder:
     def __init__(self, text: str, file: str, numbered: bool) -> None:
         self.mistakes: list[Mistake] = []
         self._text, self._file, self._numbered = text, file, numbered
         self._events = YAML(typ="safe", pure=True).parse(text)
         # An anchor's node and its number of values; None while it is still being read.
-        self._anchors: dict[str, tuple[Node, int] | None] = {}
+        self._anchors: dict[str, tuple[ConfigNode, int] | None] = {}
         self._count = 0
 
-    def document(self, path: KeyPath) -> Node:
+    def document(self, path: KeyPath) -> ConfigNode:
         nodes = []
         for event in self._events:
             if isinstance(event, events.DocumentStartEvent):
@@ -88,7 +88,7 @@ class _Builder:
                 nodes += [] if node.value is None else [node]
                 if len(nodes) > 1:
                     self._note(event, (), "a config is one YAML document: remove this '---'")
-        return replace(nodes[0], line=None) if nodes else Node(None, self._file)
+        return replace(nodes[0], line=None) if nodes else ConfigNode(None, self._file)
 
     def note_syntax(self, error: MarkedYAMLError) -> None:
         # These are noticed lines after their cause.
@@ -99,7 +99,7 @@ class _Builder:
             advice = yaml_pitfalls.syntax_advice(error, line)
             self.mistakes.append(Mistake(self._file, self._line(mark), (), advice))
 
-    def _node(self, event: Any, path: KeyPath, key: Any, in_flow: bool) -> Node:
+    def _node(self, event: Any, path: KeyPath, key: Any, in_flow: bool) -> ConfigNode:
         """The value that starts with ``event``; ``key`` is the event of its key, if it has one."""
         line, count_before = self._line((key or event).start_mark), self._count
         self._grow(event, path, 1)
@@ -116,24 +116,24 @@ class _Builder:
         if isinstance(event, events.ScalarEvent):
             self._check_scalar(event, path, key, in_flow)
             value = event.value if event.style or event.tag else typed(event.value)
-            node = Node(value, self._file, line, event.value, self._with_comment(event, key))
+            node = ConfigNode(value, self._file, line, event.value, self._with_comment(event, key))
         elif isinstance(event, events.MappingStartEvent):
-            node = Node(self._mapping(path, bool(event.flow_style)), self._file, line)
+            node = ConfigNode(self._mapping(path, bool(event.flow_style)), self._file, line)
         else:
-            node = Node(self._sequence(path, bool(event.flow_style)), self._file, line)
+            node = ConfigNode(self._sequence(path, bool(event.flow_style)), self._file, line)
         if event.anchor:
             self._anchors[event.anchor] = node, self._count - count_before
         return node
 
-    def _sequence(self, path: KeyPath, in_flow: bool) -> list[Node]:
-        items: list[Node] = []
+    def _sequence(self, path: KeyPath, in_flow: bool) -> list[ConfigNode]:
+        items: list[ConfigNode] = []
         while not isinstance(event := next(self._events), events.SequenceEndEvent):
             items.append(self._node(event, (*path, len(items)), None, in_flow))
         return items
 
-    def _mapping(self, path: KeyPath, in_flow: bool) -> dict[str, Node]:
-        items: dict[str, Node] = {}
-        inherited: dict[str, Node] = {}
+    def _mapping(self, path: KeyPath, in_flow: bool) -> dict[str, ConfigNode]:
+        items: dict[str, ConfigNode] = {}
+        inherited: dict[str, ConfigNode] = {}
         while not isinstance(key := next(self._events), events.MappingEndEvent):
             name = self._node(key, path, None, in_flow).spelling
             if name is None:
@@ -151,7 +151,7 @@ class _Builder:
                 items[name] = node
         return inherited | items
 
-    def _alias(self, event: Any, path: KeyPath) -> Node:
+    def _alias(self, event: Any, path: KeyPath) -> ConfigNode:
         if anchored := self._anchors.get(event.anchor):
             node, count = anchored
             self._grow(event, (*path, *max((at for at, _ in node.walk()), key=len)), count)
@@ -160,7 +160,7 @@ class _Builder:
             self._note(event, path, f"*{event.anchor} is used inside its own value")
         else:
             self._note(event, path, yaml_pitfalls.alias_trap(event.anchor))
-        return Node({}, self._file)
+        return ConfigNode({}, self._file)
 
     def _check_scalar(self, event: Any, path: KeyPath, key: Any, in_flow: bool) -> None:
         start, end = event.start_mark.index, event.end_mark.index

@@ -9,16 +9,16 @@ from pathlib import Path
 
 from hepfit.analysis.schema import Config
 from hepfit.config.annotations import Expected
-from hepfit.config.document import Node
+from hepfit.config.document import ConfigNode
 
 _PATH_KEYS = {"file", "files", "friends"}
 _NOT_RELATIVE = re.compile(r"[~$]|\w+://")
 
 
-def with_paths(root: Node, change: Callable[[Node], str]) -> Node:
+def with_paths(root: ConfigNode, change: Callable[[ConfigNode], str]) -> ConfigNode:
     """A copy of a config in which each relative path is ``change(its node)``."""
 
-    def visit(node: Node, expected: Expected, is_path: bool) -> Node:
+    def visit(node: ConfigNode, expected: Expected, is_path: bool) -> ConfigNode:
         if isinstance(node.value, str):
             is_relative = not (_NOT_RELATIVE.match(node.value) or os.path.isabs(node.value))
             return replace(node, value=change(node)) if is_path and is_relative else node

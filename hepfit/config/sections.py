@@ -35,8 +35,9 @@ Paths = Annotated[list[str], BeforeValidator(_as_list, json_schema_input_type=st
 Conditions = Annotated[
     list[Expression], BeforeValidator(_as_list, json_schema_input_type=str | list[str])
 ]
-Format = Literal["root", "uhi", "csv", "markdown", "latex", "hepdata"]
+ExportFormat = Literal["root", "uhi", "csv", "markdown", "latex", "hepdata"]
 Formats = Annotated[
-    list[Format], BeforeValidator(_as_list, json_schema_input_type=Format | list[Format])
+    list[ExportFormat],
+    BeforeValidator(_as_list, json_schema_input_type=ExportFormat | list[ExportFormat]),
 ]
-USUAL_FORMATS: list[Format] = ["root", "uhi", "csv", "markdown", "latex"]
+USUAL_FORMATS: list[ExportFormat] = ["root", "uhi", "csv", "markdown", "latex"]

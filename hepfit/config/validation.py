@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from hepfit.analysis.schema import Config
 from hepfit.config.annotations import Expected
-from hepfit.config.document import Document, Mistake, Node
+from hepfit.config.document import ConfigNode, Document, Mistake
 from hepfit.config.findings import Finding, findings
 from hepfit.config.yaml_pitfalls import comment_trap
 from hepfit.core.errors import KeyPath
@@ -51,7 +51,7 @@ def validate(document: Document, labels: bool) -> Validated:
         is_first_try = False
 
 
-def _repair(root: Node, finding: Finding, may_guess: bool) -> tuple[KeyPath, str | None]:
+def _repair(root: ConfigNode, finding: Finding, may_guess: bool) -> tuple[KeyPath, str | None]:
     """What to rename and to what, or else what to drop: an unknown key, an entry or a block."""
     path = finding.path
     # A sample without one of its keys would only cause false alarms about branches.
@@ -63,13 +63,13 @@ def _repair(root: Node, finding: Finding, may_guess: bool) -> tuple[KeyPath, str
     return path[: 2 if is_entry else 1], None
 
 
-def _renamed(items: dict[Any, Node], old: KeyPath, new: str | None) -> dict[Any, Node]:
+def _renamed(items: dict[Any, ConfigNode], old: KeyPath, new: str | None) -> dict[Any, ConfigNode]:
     """With no ``new`` name the ``old`` key is removed, and with no ``old`` one all are."""
     renamed = {new if (key,) == old or not old else key: node for key, node in items.items()}
     return {key: node for key, node in renamed.items() if key is not None}
 
 
-def _as_meant(node: Node, expected: Expected) -> Node:
+def _as_meant(node: ConfigNode, expected: Expected) -> ConfigNode:
     """Where only text may stand, ``1.10`` and ``true`` are the text that was typed."""
     if not isinstance(node.value, int | float):
         return node.mapped(lambda key, child: _as_meant(child, expected.below(key)))
@@ -78,7 +78,7 @@ def _as_meant(node: Node, expected: Expected) -> Node:
 
 
 def _unusable_leaves(
-    node: Node, path: KeyPath, expected: Expected, labels: bool
+    node: ConfigNode, path: KeyPath, expected: Expected, labels: bool
 ) -> Iterator[Mistake]:
     """What the schema lets through: true for a number, and labels that are cut or broken."""
     is_label = expected.allows("label") or (path[:1] == ("style",) and expected.allows(str))

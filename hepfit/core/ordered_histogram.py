@@ -19,7 +19,7 @@ MAX_BINS = 1 << 17
 _BLOCK = 1 << 16  # temporaries of this length stay in the processor's cache
 _BELOW_FLOAT32 = (1 << 29) - 1
 
-Entries = tuple[Keys, Floats | None]
+WeightedKeys = tuple[Keys, Floats | None]
 Sums = tuple[Keys, Floats, Floats]
 
 
@@ -46,7 +46,7 @@ class OrderedHistogram:
         self._shift = 0
         self._float32 = True
         self._sums: list[Sums] = []
-        self._waiting: list[Entries] = []
+        self._waiting: list[WeightedKeys] = []
         self._n_waiting = 0
         self._dense: _DensePages | None = None
 
@@ -193,7 +193,7 @@ class _DensePages:
     def can_hold(self, keys: Keys, shift: int) -> bool:
         return self.shift <= shift or not np.bitwise_or.reduce(keys) & (1 << self.shift) - 1
 
-    def fill(self, keys: Keys, weight: Floats | None) -> Entries:
+    def fill(self, keys: Keys, weight: Floats | None) -> WeightedKeys:
         """Fill, and give back the entries that have no page."""
         bins = bin_number(keys, self.shift)
         cells = bins.astype(np.int32)

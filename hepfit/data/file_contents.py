@@ -5,7 +5,7 @@ from typing import NamedTuple
 from hepfit.data.readers.opening import format_of, guarded, open_bytes
 
 
-class Item(NamedTuple):
+class StoredItem(NamedTuple):
     """``name`` is None for a file that is one table."""
 
     name: str | None
@@ -13,11 +13,11 @@ class Item(NamedTuple):
     is_tree: bool
 
 
-def contents_of(path: str) -> list[Item]:
+def contents_of(path: str) -> list[StoredItem]:
     return guarded(path, lambda: _list(path))
 
 
-def _list(path: str) -> list[Item]:
+def _list(path: str) -> list[StoredItem]:
     with open_bytes(path) as stream:
         match format_of(stream, path):
             case "ROOT":
@@ -26,7 +26,7 @@ def _list(path: str) -> list[Item]:
                 with open_root(stream, path) as directory:
                     kinds = directory.classnames(cycle=False)
                 return [
-                    Item(name, kind.removeprefix("ROOT::"), kind in TREES)
+                    StoredItem(name, kind.removeprefix("ROOT::"), kind in TREES)
                     for name, kind in kinds.items()
                     if not kind.startswith("TDirectory")
                 ]
@@ -34,6 +34,8 @@ def _list(path: str) -> list[Item]:
                 from hepfit.data.readers.hdf5 import datasets_in, open_hdf5, tables_among
 
                 with open_hdf5(stream) as file:
-                    return [Item(name, "HDF5", True) for name in tables_among(datasets_in(file))]
+                    return [
+                        StoredItem(name, "HDF5", True) for name in tables_among(datasets_in(file))
+                    ]
             case kind:
-                return [Item(None, f"{kind} table", True)]
+                return [StoredItem(None, f"{kind} table", True)]

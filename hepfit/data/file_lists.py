@@ -11,8 +11,8 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from hepfit.core.errors import HepfitError, suggest
+from hepfit.data.readers.remote import is_url
 
-_URL = re.compile(r"[A-Za-z][A-Za-z0-9+]+://")
 _VARIABLE = re.compile(r"\$(?:\{(\w+)\}|([A-Za-z_]\w*))")
 _DATA_FILE = re.compile(
     r".*\.(root(\.\d+)?|h5|hdf5|parquet|pq|(csv|tsv|dat|txt)(\.gz)?)$", re.IGNORECASE
@@ -27,10 +27,6 @@ class InFolder:
 
     files: Any
     folder: Path
-
-
-def is_url(path: str) -> bool:
-    return bool(_URL.match(path))
 
 
 def find_files(files: Any) -> list[str]:

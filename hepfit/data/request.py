@@ -117,3 +117,8 @@ class KeptColumns:
         return {
             name: np.concatenate([part[name] for part in self._parts]) for name in self._parts[0]
         }
+
+
+def given(*expressions: str | None) -> tuple[str, ...]:
+    """The expressions that are set."""
+    return tuple(text for text in expressions if text is not None)

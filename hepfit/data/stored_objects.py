@@ -13,7 +13,7 @@ from hepfit.data.readers import size_of
 from hepfit.data.readers.opening import format_of, guarded, open_bytes
 
 Outcome = TypeVar("Outcome")
-Errors = tuple[Floats, Floats]  # down, up
+DownAndUp = tuple[Floats, Floats]  # down, up
 
 _READABLE = ("TH1", "TH2", "TProfile", "TEfficiency", "TGraph", "TMatrix", "RooHist")
 
@@ -24,8 +24,8 @@ class StoredPoints:
 
     x: Floats
     y: Floats
-    xerr: Errors | None = None
-    yerr: Errors | None = None
+    xerr: DownAndUp | None = None
+    yerr: DownAndUp | None = None
     label: str = ""
     y_label: str = ""
     warnings: tuple[str, ...] = ()
@@ -170,7 +170,7 @@ def _points(stored: Any) -> StoredPoints:
     def array(member: str) -> Floats:
         return np.asarray(stored.member(member), dtype=np.float64)
 
-    def errors(member: str) -> Errors | None:
+    def errors(member: str) -> DownAndUp | None:
         sides = (member, member) if stored.has_member(member) else (f"{member}low", f"{member}high")
         if not stored.has_member(sides[0]):
             return None

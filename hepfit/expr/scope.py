@@ -16,7 +16,7 @@ from hepfit.expr.definitions import Resolver
 from hepfit.expr.functions import is_text, truth, widen
 from hepfit.expr.nodes import Node, in_order
 from hepfit.expr.operations import event_offsets, operate
-from hepfit.expr.selection import Parents, Rows, Selection
+from hepfit.expr.selection import ChosenRows, Parents, Selection
 from hepfit.expr.syntax import blaming, shortened
 
 
@@ -25,7 +25,7 @@ class _Chosen:
     """The entries of the latest selection, which the next one may share."""
 
     key: object
-    rows: Rows
+    rows: ChosenRows
     weight: Floats | None
     absent: int
     bad_weights: int = 0
@@ -138,7 +138,7 @@ class Scope:
             chosen and chosen.key == key and all(map(same_offsets, chosen.rows.offsets, offsets))
         ):
             self._chosen = None  # frees its arrays first
-            rows = Rows(offsets, len(self._entries), passing, self._parents)
+            rows = ChosenRows(offsets, len(self._entries), passing, self._parents)
             chosen = self._chosen = self._choose(key, rows, [passing, *lacking.values()], weights)
         gathered = {
             label: self._gather(chosen, text, values[text], narrow)
@@ -194,7 +194,7 @@ class Scope:
         return passing
 
     def _choose(
-        self, key: object, rows: Rows, needed: list[Column], weights: Sequence[str]
+        self, key: object, rows: ChosenRows, needed: list[Column], weights: Sequence[str]
     ) -> _Chosen:
         product = self.weight(weights) if weights else None
         absent = sum(

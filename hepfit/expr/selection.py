@@ -41,7 +41,7 @@ class Parents:
         return parents
 
 
-class Rows:
+class ChosenRows:
     """Some of the entries at the deepest level of ``offsets``."""
 
     def __init__(self, offsets: Offsets, events: int, passing: Column, parents: Parents) -> None:

@@ -10,8 +10,8 @@ import numpy as np
 
 from hepfit.core.errors import HepfitError
 from hepfit.core.results import Floats
-from hepfit.fitting.costs.counts import Counts
-from hepfit.fitting.costs.events import Events
+from hepfit.fitting.costs.counts import CountsCost
+from hepfit.fitting.costs.unbinned import EventsCost
 from hepfit.fitting.datasets import dataset_of
 from hepfit.fitting.fit_records import Dataset, Estimate, Parameter, Regression, Statistic
 from hepfit.fitting.fit_result import Fit
@@ -56,9 +56,11 @@ def fit_observed(
 
 def _refuse_too_few(problem: Problem) -> None:
     terms = problem.terms.values()
-    size = sum(len(term.x) if isinstance(term, Events) else term.binned.size for term in terms)
+    size = sum(len(term.x) if isinstance(term, EventsCost) else term.binned.size for term in terms)
     first, free = next(iter(terms)), len(problem.parameters.free)
-    what = "events" if isinstance(first, Events) else "points" if problem.points else "usable bins"
+    what = (
+        "events" if isinstance(first, EventsCost) else "points" if problem.points else "usable bins"
+    )
     if size + problem.spare < 0:
         raise HepfitError(
             f"there are more free parameters ({free}) than {what} ({size}): "
@@ -175,7 +177,7 @@ def _goodness(found: Minimum, pulls: Floats, options: FitOptions) -> dict[str, A
     terms = list(problem.terms.values())
     test = headline_test(problem, found.x[None], found.at_limit[None])
     chi2, ndof, in_order = float(test.chi2[0]), int(test.ndof[0]), np.hstack(test.pulls)[0]
-    minimum = found.cost + sum(term.offset for term in terms if isinstance(term, Events))
+    minimum = found.cost + sum(term.offset for term in terms if isinstance(term, EventsCost))
     fields: dict[str, Any] = {"aic": minimum + 2 * found.effective_size}
     if points:
         # With a covariance matrix, only the decorrelated residuals are independent.
@@ -186,12 +188,12 @@ def _goodness(found: Minimum, pulls: Floats, options: FitOptions) -> dict[str, A
             chi2 = minimum = regression.sse
             aic = points.size * np.log(chi2 / points.size) + 2 * (len(found.x) + 1)
             fields |= {"test": "none: χ² is the sum of squared residuals", "aic": aic}
-    elif all(isinstance(term, Counts) and term.gaussian for term in terms):
+    elif all(isinstance(term, CountsCost) and term.gaussian for term in terms):
         fields["test"] = "neyman"
     else:
         merged = ndof - problem.spare < sum(len(term.binned.y) for term in terms)
         fields["test"] = "pearson, merged bins" if merged else "pearson"
-    if all(isinstance(term, Counts) for term in terms):
+    if all(isinstance(term, CountsCost) for term in terms):
         fields["statistics"] = _statistics(found)
     count = len(pulls)
     width = float(np.std(pulls, ddof=1)) if count > 1 else math.nan

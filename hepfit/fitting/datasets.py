@@ -7,10 +7,10 @@ import numpy as np
 
 from hepfit.core.results import Floats
 from hepfit.fitting.costs.deviance import TINY
-from hepfit.fitting.costs.efficiency import Efficiency, bin_average, nodes_in
+from hepfit.fitting.costs.efficiency import EfficiencyCost, bin_average, nodes_in
 from hepfit.fitting.fit_records import Dataset, FittedCurve, Sign
 from hepfit.fitting.minimise.minimum import Minimum
-from hepfit.fitting.models import Curve, Model, Spectrum
+from hepfit.fitting.models import CurveModel, Model, Spectrum
 
 CURVE_POINTS = 500
 
@@ -30,7 +30,7 @@ def dataset_of(found: Minimum, key: str, shown: dict[str, Any], sign: Sign) -> D
     fitted = term.expected(theta)
     sigma = np.sqrt(np.maximum(term.variance(theta, fitted), TINY))
     residuals = (term.y - fitted) * (1 if sign == "data-model" else -1)
-    per_entry = term.total if isinstance(term, Efficiency) else 1.0
+    per_entry = term.total if isinstance(term, EfficiencyCost) else 1.0
 
     several = len(shown.get("variables", "x")) > 1
     expected, error = propagated(term.expected if several else _at_entries(model, shown))
@@ -71,7 +71,7 @@ def _drawn(
 ) -> tuple[Callable[[Floats, Floats], Floats], Callable[[Floats, Floats], dict[str, Floats]]]:
     if isinstance(model, Spectrum):
         return model.density, model.part_densities
-    assert isinstance(model, Curve)
+    assert isinstance(model, CurveModel)
     return model.values, model.part_values
 
 

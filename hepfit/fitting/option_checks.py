@@ -12,11 +12,11 @@ from hepfit.fitting.models.spec import terms_of
 from hepfit.fitting.options import FitOptions
 
 SINGLE = "data"
-Kind = Literal["counts", "points", "efficiency"]
+DataKind = Literal["counts", "points", "efficiency"]
 
 
 def check_fit(
-    model: Any, options: FitOptions, kind: Kind = "counts", variables: Sequence[str] = ("x",)
+    model: Any, options: FitOptions, kind: DataKind = "counts", variables: Sequence[str] = ("x",)
 ) -> list[HepfitError]:
     try:
         names = parameter_names(model, None if kind == "counts" else variables)

@@ -39,7 +39,7 @@ def _names(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
-Interval = Annotated[tuple[FiniteFloat, FiniteFloat], AfterValidator(_rising)]
+Span = Annotated[tuple[FiniteFloat, FiniteFloat], AfterValidator(_rising)]
 Windows = Annotated[
     tuple[Annotated[tuple[float, float], AfterValidator(_rising)], ...], BeforeValidator(_pairs)
 ]
@@ -94,14 +94,14 @@ class ParameterOptions(Options):
 class WindowYield(Options):
     """The entries that the fitted model, or one part of it, expects in a window."""
 
-    window: Interval = Field(description="[low, high]; it may lie in an excluded window.")
+    window: Span = Field(description="[low, high]; it may lie in an excluded window.")
     of: str | None = Field(default=None, description="A part of the model; by default all of it.")
 
 
 class Region(Options):
     """Which data a fit sees."""
 
-    range: Interval | None = Field(default=None, description="[low, high] of the fit.")
+    range: Span | None = Field(default=None, description="[low, high] of the fit.")
     exclude: Windows = Field(default=(), description="Windows that are shown but not fitted.")
     blind: Windows = Field(default=(), description="Windows that are neither fitted nor shown.")
 

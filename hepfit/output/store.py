@@ -18,7 +18,7 @@ from hepfit.core.results import Result
 from hepfit.output.encoding import read_results, write_results
 from hepfit.output.export.content import Content
 from hepfit.output.export.formats import SINGLE_FILES, write_exports
-from hepfit.output.export.unique_names import Names
+from hepfit.output.export.unique_names import UniqueNames
 from hepfit.output.folder import ALWAYS_WRITTEN, ARRAYS, CONFIG, REPORT, RESULTS, OutputFolder
 from hepfit.output.report.page import Overview, write_page
 from hepfit.plot.canvas.drawing import save_drawings
@@ -141,7 +141,7 @@ def _copy_plots(
 def _draw(
     run: Run, folder: Path, done: dict[str, list[str]], workers: int | None, progress: Progress
 ) -> dict[str, list[str]]:
-    names = Names(name for taken in done.values() for name in taken)
+    names = UniqueNames(name for taken in done.values() for name in taken)
     jobs = {
         f"{block}.{name}": [
             (folder / names.new(block, name, drawing.name), drawing)

@@ -12,7 +12,13 @@ from hepfit.core.histogram import bin_edges
 from hepfit.core.results import Floats
 from hepfit.regression.moments import Moments
 from hepfit.regression.residual_sums import MAX_AGAINST_BINS, AgainstSums, ResidualSums
-from hepfit.regression.residuals_result import Against, BinnedSpread, Plane, Residuals, Spread
+from hepfit.regression.residuals_result import (
+    BinnedSpread,
+    PredictionPlane,
+    Residuals,
+    ResidualsAgainst,
+    Spread,
+)
 from hepfit.regression.robust_widths import heavy_tie
 
 _VARIABLE_KEYS = ("value", "bins", "range", "label", "unit")
@@ -125,7 +131,9 @@ def judge(
         relative=sums.kinds["relative"].distribution("(Predicted − actual) / actual"),
         pulls=pulls,
         against=binned,
-        plane=Plane(actual_edges=actual_edges, predicted_edges=predicted_edges, values=values),
+        plane=PredictionPlane(
+            actual_edges=actual_edges, predicted_edges=predicted_edges, values=values
+        ),
         warnings=tuple(notes),
     )
 
@@ -174,7 +182,9 @@ def _chi2(pulls: Moments, n_parameters: int, notes: list[str]) -> dict[str, Any]
     return {"chi2": chi2, "ndof": ndof, "reduced_chi2": chi2 / ndof, "pvalue": chdtrc(ndof, chi2)}
 
 
-def _against(name: str, sums: AgainstSums, label: str, unit: str, notes: list[str]) -> Against:
+def _against(
+    name: str, sums: AgainstSums, label: str, unit: str, notes: list[str]
+) -> ResidualsAgainst:
     def arrays(kind: str) -> dict[str, Any]:
         found = [sums.bins[kind, number].estimates() for number in range(len(sums.edges) - 1)]
         return {field: [each[field] for each in found] for field in Spread.model_fields}
@@ -184,7 +194,7 @@ def _against(name: str, sums: AgainstSums, label: str, unit: str, notes: list[st
         notes.append(f"{sums.nan} entries have a NaN {name} and are in none of its bins")
     if empty := np.count_nonzero(np.isnan(residual["bias"])):
         notes.append(f"{empty} bins of {name} are empty or have no positive sum of weights")
-    return Against(
+    return ResidualsAgainst(
         **residual,
         edges=sums.edges,
         label=label,

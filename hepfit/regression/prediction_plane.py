@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hepfit.core.results import Floats
 
-Points = NDArray[np.complex128]
+PlanePoints = NDArray[np.complex128]
 
 _MAX_CELLS = 2**16
 _MAX_WAITING = 2**18
@@ -17,7 +17,7 @@ _EXACT, _COARSEST = -1074, 1023
 _TAIL = 0.001
 
 
-class PlaneSums:
+class PredictionSums:
     """Σw in square cells whose side is a power of two, keeping only those that are occupied.
 
     The side is the smallest at which the occupied cells stay under a cap, so it depends on the
@@ -27,7 +27,7 @@ class PlaneSums:
     def __init__(self) -> None:
         self._exponent = _EXACT
         # Each part has cell corners as x + iy, and Σw and the entries in each.
-        self._parts: list[tuple[Points, Floats, Floats]] = []
+        self._parts: list[tuple[PlanePoints, Floats, Floats]] = []
 
     def fill(self, x: Floats, y: Floats, weight: Floats | None) -> None:
         ones = np.ones(len(x))
@@ -53,7 +53,7 @@ class PlaneSums:
         width = 2.0 ** max(math.ceil(math.log2(finest)), self._exponent)
         return np.arange(math.floor(low / width), math.floor(high / width) + 2) * width
 
-    def _add(self, parts: list[tuple[Points, Floats, Floats]]) -> None:
+    def _add(self, parts: list[tuple[PlanePoints, Floats, Floats]]) -> None:
         self._parts = self._parts + parts
         if sum(len(corners) for corners, _, _ in self._parts) > _MAX_WAITING:
             self._compact()
@@ -69,7 +69,7 @@ class PlaneSums:
         self._parts = [(corners, sums, entries)]
 
 
-def _coarse_enough(points: Points, too_fine: int) -> int:
+def _coarse_enough(points: PlanePoints, too_fine: int) -> int:
     """The smallest exponent that meets the cap, searched from a guess that is usually near."""
 
     def fits(exponent: int) -> bool:
@@ -89,7 +89,7 @@ def _coarse_enough(points: Points, too_fine: int) -> int:
     return enough
 
 
-def _snapped(points: Points, exponent: int) -> Points:
+def _snapped(points: PlanePoints, exponent: int) -> PlanePoints:
     if exponent == _EXACT:
         return points
     flat = points.view(np.float64)

@@ -14,7 +14,7 @@ from hepfit.core.histogram import Histogram, bin_index
 from hepfit.core.ordered_histogram import MAX_BINS, OrderedHistogram, common_bins
 from hepfit.core.results import Floats
 from hepfit.regression.moments import Moments
-from hepfit.regression.prediction_plane import PlaneSums
+from hepfit.regression.prediction_plane import PredictionSums
 from hepfit.regression.residuals_result import Distribution, Spread
 from hepfit.regression.robust_widths import Cells, core_estimates, quantile_estimates
 
@@ -91,7 +91,7 @@ class ResidualSums:
 
     def __init__(self) -> None:
         self.kinds = {kind: SpreadSums() for kind in ("residual", "relative", "pulls")}
-        self.plane = PlaneSums()
+        self.plane = PredictionSums()
         self.left_out: Counter[str] = Counter()
         self.largest = 0.0
 

@@ -58,7 +58,7 @@ class BinnedSpread(Spread[Array]):
     """One value for each bin; NaN where a bin has too few entries."""
 
 
-class Against(BinnedSpread):
+class ResidualsAgainst(BinnedSpread):
     """Residuals in bins of a variable, and likewise the relative residuals and the pulls."""
 
     edges: Array
@@ -68,7 +68,7 @@ class Against(BinnedSpread):
     pulls: BinnedSpread | None
 
 
-class Plane(Record):
+class PredictionPlane(Record):
     """Σw in bins of [actual, predicted], over the bulk of the entries."""
 
     actual_edges: BulkArray
@@ -102,8 +102,8 @@ class Residuals(Distribution, Result):
     unit: str
     relative: Distribution | None
     pulls: Distribution | None
-    against: dict[str, Against] = Field(default_factory=dict)
-    plane: Plane
+    against: dict[str, ResidualsAgainst] = Field(default_factory=dict)
+    plane: PredictionPlane
 
     def tables(self) -> list[Table]:
         parts = _parts(self)
@@ -170,7 +170,7 @@ class Residuals(Distribution, Result):
         return Table("Goodness", list(known), [list(known.values())])
 
 
-def _parts(whole: Residuals | Against) -> dict[str, Any]:
+def _parts(whole: Residuals | ResidualsAgainst) -> dict[str, Any]:
     parts = {title: getattr(whole, kind, whole) for kind, title in _KINDS.items()}
     return {title: part for title, part in parts.items() if part is not None}
 

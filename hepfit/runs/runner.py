@@ -9,8 +9,8 @@ from hepfit.analysis.provenance import provenance_of
 from hepfit.analysis.run_result import BLOCKS, Run
 from hepfit.blocks.blinding import withheld
 from hepfit.blocks.context import Context, EntryName
-from hepfit.config.document import Document, Mistake, Node, refuse
-from hepfit.config.loading import Overrides, Source, load_document
+from hepfit.config.document import ConfigNode, Document, Mistake, refuse
+from hepfit.config.loading import ConfigSource, Overrides, load_document
 from hepfit.config.validation import Validated, validate
 from hepfit.core.errors import HepfitError, suggest
 from hepfit.core.progress import Progress, no_progress, progress_bars
@@ -24,7 +24,7 @@ from hepfit.runs.scheduler import Schedule
 
 
 def run(
-    config: Source,
+    config: ConfigSource,
     out: str | os.PathLike[str] | None = None,
     *,
     set: Overrides = (),
@@ -58,7 +58,7 @@ def run(
     return results._announced()
 
 
-def check(config: Source, *, set: Overrides = ()) -> list[str]:
+def check(config: ConfigSource, *, set: Overrides = ()) -> list[str]:
     """Raise one HepfitError with all of a config's mistakes, without reading an event.
 
     If there are none, give the names of the results that a run would make.
@@ -70,7 +70,7 @@ def check(config: Source, *, set: Overrides = ()) -> list[str]:
 
 
 def execute(
-    config: Source,
+    config: ConfigSource,
     out: str | os.PathLike[str] | None,
     *,
     overrides: Overrides = (),
@@ -153,7 +153,7 @@ def _mistakes_beyond_entries(
 
 def _samples_set_in_vain(document: Document) -> Iterator[Mistake]:
     """``--set samples.ttbr.files=...`` would make a new sample, and run on the old files."""
-    samples = document.root.children().get("samples", Node({}, "")).children()
+    samples = document.root.children().get("samples", ConfigNode({}, "")).children()
     named = {
         text
         for path, node in document.root.walk()

@@ -11,7 +11,7 @@ from sklearn import metrics
 
 import hepfit as hf
 from hepfit.regression.api import judge
-from hepfit.regression.prediction_plane import PlaneSums
+from hepfit.regression.prediction_plane import PredictionSums
 from hepfit.regression.residual_sums import AgainstSums, ResidualSums
 from hepfit.regression.residuals_result import Spread
 
@@ -127,7 +127,7 @@ def test_chunks_and_their_order_do_not_matter():
 
 
 def test_the_plane_is_an_exact_histogram_in_bounded_memory():
-    rng, sums, points = np.random.default_rng(4), PlaneSums(), []
+    rng, sums, points = np.random.default_rng(4), PredictionSums(), []
     for _ in range(8):
         points.append(rng.standard_t(3, (2, 100_000)))
         sums.fill(*points[-1], None)

@@ -13,11 +13,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hepfit.fitting.costs.events import sums_in_bins
+from hepfit.fitting.costs.unbinned import sums_in_bins
 from hepfit.fitting.inference.toys import fit_rows
 from hepfit.fitting.minimise.problem import Problem
 from hepfit.fitting.models import Spectrum
-from hepfit.fitting.observations.base import Bins
+from hepfit.fitting.observations.base import SelectedBins
 from hepfit.fitting.observations.events import observe_events
 from hepfit.fitting.observations.histograms import counts_term
 from hepfit.fitting.options import Region
@@ -128,7 +128,7 @@ class Case:
 
 @functools.cache
 def _binned_model(spectrum, count):
-    bins = Bins.of(np.linspace(0, 1, count + 1), Region())
+    bins = SelectedBins.of(np.linspace(0, 1, count + 1), Region())
     return Spectrum(SPECTRA[spectrum][1], bins.domain, bins.edges), bins
 
 

@@ -13,7 +13,7 @@ from scipy import stats
 
 import hepfit as hf
 from hepfit.classify.tagging.sculpting import Sculpted
-from hepfit.classify.tagging.stack_result import Part, Stack
+from hepfit.classify.tagging.stack_result import Stack, StackPart
 from hepfit.core.histogram import Histogram
 
 BINS = 200
@@ -91,7 +91,7 @@ def stack_rejections(rng, per_bin, simulated, weighted, lumi, toys):
         if weighted:
             weight *= np.where(rng.random(len(x)) < 0.15, -1, 1) / 0.7
         sumw, sumw2 = (np.histogram(x, edges, weights=weight**power)[0] for power in (1, 2))
-        part = Part(label="", histogram=Histogram(edges=edges, values=sumw, variances=sumw2))
+        part = StackPart(label="", histogram=Histogram(edges=edges, values=sumw, variances=sumw2))
         observed = Histogram(edges=edges, values=data, variances=data)
         pvalues.append(Stack.of(observed, {"all": part}, lumi).pvalue)
     return np.mean(np.array(pvalues) <= 0.05)

@@ -21,8 +21,7 @@ from hepfit.classify.roc.score_result import ScoreResult
 from hepfit.classify.scores.score_sums import EntryCount, why_left_out
 from hepfit.classify.scores.working_points import Target
 from hepfit.core.errors import HepfitError, known_name, under
-from hepfit.data.request import Request
-from hepfit.data.sample import given
+from hepfit.data.request import Request, given
 from hepfit.expr import enclosed
 
 STUDIES: list[Callable[[Setup], Steps[Fields]]] = [*judging_steps.STUDIES, *tagging_steps.STUDIES]

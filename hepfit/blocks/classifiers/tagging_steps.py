@@ -24,7 +24,7 @@ from hepfit.classify.scores.score_sums import is_populated
 from hepfit.classify.tagging.efficiency_maps import ClassMap, EfficiencyMaps, flag_warnings
 from hepfit.classify.tagging.probabilities import Probabilities, ProbabilitySums
 from hepfit.classify.tagging.pseudo_continuous import PseudoContinuous, ScoreSteps
-from hepfit.classify.tagging.score_pairs import Plane, PlaneSums, ScorePair, grid_thresholds
+from hepfit.classify.tagging.score_pairs import PairPlane, PairSums, ScorePair, grid_thresholds
 from hepfit.classify.tagging.sculpting import Sculpted, Sculpting
 from hepfit.classify.tagging.slice_sums import GridLevels
 from hepfit.core.errors import HepfitError, known_name, under
@@ -138,14 +138,14 @@ def _score_pair(setup: Setup, name: str, entry: ScorePairEntry) -> Steps[ScorePa
         score: grid_thresholds(setup.results[score], [both[score] for both in stated], limits)
         for score in entry.scores
     }
-    start, columns = partial(PlaneSums, *grid.values()), {"x": x.oriented, "y": y.oriented}
+    start, columns = partial(PairSums, *grid.values()), {"x": x.oriented, "y": y.oriented}
     filled = yield from read(
         {
             of: setup.request(start, of, entry.scores[0], columns, x.kept + y.kept)
             for of in (setup.signal, *setup.backgrounds)
         }
     )
-    plane = Plane(grid, (x.sign, y.sign), {of: part.sums.sums for of, part in filled.items()})
+    plane = PairPlane(grid, (x.sign, y.sign), {of: part.sums.sums for of, part in filled.items()})
     points = {}
     warnings = [f"{of}: {text}" for of, part in filled.items() for text in part.warnings]
     for key, point in entry.working_points.items():

@@ -10,7 +10,7 @@ from hepfit.core.errors import HepfitError
 from hepfit.fitting.options import MAX_TOYS, FitOptions, HistogramMethod, Names, Region
 
 INPUTS = ("histogram", "points", "efficiency", "curve", "channels")
-Errors = Expression | tuple[Expression, Expression] | None
+ErrorColumns = Expression | tuple[Expression, Expression] | None
 
 
 def _one_form(section: Section, forms: dict[tuple[str, ...], tuple[str, ...]]) -> None:
@@ -40,7 +40,7 @@ class StoredMatrix(Section):
     """In a ROOT file, the path of a TH2 or a TMatrixD."""
 
 
-class Points(Stored):
+class PointsEntry(Stored):
     """x-y points: from a sample, or a stored TGraph, TProfile or TH1."""
 
     sample: str | None = None
@@ -49,9 +49,9 @@ class Points(Stored):
     """An expression, or several by the names that the model's formula uses."""
     y: Expression | None = None
     """What is fitted."""
-    yerr: Errors = None
+    yerr: ErrorColumns = None
     """The error on y, or [down, up]. With none, it is estimated from the scatter."""
-    xerr: Errors = None
+    xerr: ErrorColumns = None
     """The error on x, or [down, up]."""
     covariance: list[list[FiniteFloat]] | StoredMatrix | None = None
     """The covariance of y, in place of yerr: its rows, or the file that holds it."""
@@ -72,7 +72,7 @@ class Points(Stored):
         return self
 
 
-class Efficiency(Stored):
+class EfficiencyEntry(Stored):
     """Passed and total entries: from two histograms, or a stored TEfficiency."""
 
     passed: str | None = None
@@ -128,9 +128,9 @@ class FitPlot(Section):
 class FitEntry(Section, FitOptions, Region):
     histogram: str | None = None
     """Fit this entry of the histograms block."""
-    points: Points | None = None
+    points: PointsEntry | None = None
     """Fit x-y points."""
-    efficiency: Efficiency | None = None
+    efficiency: EfficiencyEntry | None = None
     """Fit an efficiency, with the binomial likelihood."""
     curve: CurveSource | None = None
     """Fit a classifier's efficiency against a variable."""

@@ -14,7 +14,13 @@ from hepfit.core.histogram import Histogram
 from hepfit.fitting.minimise.parameters import all_names
 from hepfit.fitting.models import parameter_names
 from hepfit.fitting.models.spec import terms_of
-from hepfit.fitting.option_checks import Kind, check_fit, check_simultaneous, flattened, joint_names
+from hepfit.fitting.option_checks import (
+    DataKind,
+    check_fit,
+    check_simultaneous,
+    flattened,
+    joint_names,
+)
 
 
 class FitMistakes(HepfitError):
@@ -113,9 +119,9 @@ def _binning_mistakes(entry: FitEntry, edges: Mapping[str, Any]) -> Iterator[Hep
         yield HepfitError("passed and total must have the same bins", key=("efficiency",))
 
 
-def _kind_of(entry: FitEntry) -> tuple[Kind, tuple[str, ...]]:
+def _kind_of(entry: FitEntry) -> tuple[DataKind, tuple[str, ...]]:
     """What is fitted, and the names of its variables."""
-    kind: Kind = "efficiency" if entry.efficiency or entry.curve else "counts"
+    kind: DataKind = "efficiency" if entry.efficiency or entry.curve else "counts"
     if entry.points or (entry.curve and entry.curve.flat):
         kind = "points"
     x = entry.points and entry.points.x

@@ -14,14 +14,13 @@ from numpy.typing import NDArray
 from hepfit.blocks.blinding import blind_windows
 from hepfit.blocks.classifiers.tagging_keys import CurveSource
 from hepfit.blocks.context import Context, Steps, read, result_of
-from hepfit.blocks.fits.entry import Efficiency, FitEntry, Points, StoredMatrix
+from hepfit.blocks.fits.entry import EfficiencyEntry, FitEntry, PointsEntry, StoredMatrix
 from hepfit.blocks.histograms.entry import HistogramEntry
 from hepfit.blocks.histograms.steps import stored_file
 from hepfit.core.errors import HepfitError, under
 from hepfit.core.histogram import Histogram, bin_edges
 from hepfit.core.results import Floats
-from hepfit.data.request import KeptColumns, Request
-from hepfit.data.sample import given
+from hepfit.data.request import KeptColumns, Request, given
 from hepfit.data.stored_objects import (
     stored_efficiency,
     stored_histogram,
@@ -111,7 +110,7 @@ def events(entry: FitEntry, context: Context) -> Steps[Input]:
     return Input(arguments, filled.warnings + nan)
 
 
-def points(entry: Points, context: Context) -> Steps[Input]:
+def points(entry: PointsEntry, context: Context) -> Steps[Input]:
     covariance: Any = entry.covariance
     if isinstance(covariance, StoredMatrix):
         with under("points", "covariance"):
@@ -125,7 +124,7 @@ def points(entry: Points, context: Context) -> Steps[Input]:
     return found
 
 
-def _stored(entry: Points, context: Context) -> Steps[Input]:
+def _stored(entry: PointsEntry, context: Context) -> Steps[Input]:
     with under("points"):
         stored = stored_points(stored_file(str(entry.file), context), str(entry.object))
     yield from read({})
@@ -133,7 +132,7 @@ def _stored(entry: Points, context: Context) -> Steps[Input]:
     return Input({name: getattr(stored, name) for name in names}, stored.warnings)
 
 
-def _read_points(entry: Points, context: Context) -> Steps[Input]:
+def _read_points(entry: PointsEntry, context: Context) -> Steps[Input]:
     wanted = entry.model_dump(include={"x", "y", "xerr", "yerr"}, exclude_none=True)
     parts = {
         name: dict(enumerate(value)) if isinstance(value, tuple) else value
@@ -162,7 +161,7 @@ def _read_points(entry: Points, context: Context) -> Steps[Input]:
     return Input(arguments, warnings)
 
 
-def efficiency(entry: Efficiency, context: Context) -> Steps[Input]:
+def efficiency(entry: EfficiencyEntry, context: Context) -> Steps[Input]:
     if entry.passed is not None and entry.total is not None:
         return Input((yield from histograms({"passed": entry.passed, "total": entry.total})))
     with under("efficiency"):

@@ -7,8 +7,7 @@ from hepfit.blocks.context import Context, Steps, read
 from hepfit.blocks.histograms.entry import HistogramEntry
 from hepfit.core.histogram import Histogram, HistogramSums, bin_edges
 from hepfit.data.file_lists import find_file
-from hepfit.data.request import Request
-from hepfit.data.sample import given
+from hepfit.data.request import Request, given
 from hepfit.data.stored_objects import size_on_disk, stored_histogram
 from hepfit.data.summary import InputFile
 

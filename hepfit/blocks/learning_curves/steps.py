@@ -2,8 +2,7 @@
 
 from hepfit.blocks.context import Context, Steps, read
 from hepfit.blocks.regressions.entry import LearningCurveEntry
-from hepfit.data.request import KeptColumns, Request
-from hepfit.data.sample import given
+from hepfit.data.request import KeptColumns, Request, given
 from hepfit.regression.learning_curve import LearningCurve, curve_from
 
 

@@ -13,7 +13,7 @@ from hepfit.classify.multiclass.class_sums import ClassSums, Layout
 from hepfit.classify.multiclass.multiclass_result import Multiclass
 from hepfit.classify.multiclass.two_passes import Judging
 from hepfit.classify.splits.part_sums import PartSums, by_part
-from hepfit.data.sample import given
+from hepfit.data.request import given
 from hepfit.expr import enclosed
 
 

@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 
 from hepfit.plot.canvas.drawing import Drawing
-from hepfit.plot.regression.residual_figures import Kind, predictions, residuals, resolution
+from hepfit.plot.regression.residual_figures import ResidualKind, predictions, residuals, resolution
 from hepfit.regression.residuals_result import Residuals
 
 
 def drawings(result: Residuals) -> Iterator[Drawing]:
-    kinds: tuple[Kind, ...] = ("residual", "relative", "pulls")
+    kinds: tuple[ResidualKind, ...] = ("residual", "relative", "pulls")
     for kind in kinds:
         if getattr(result, kind, result) is not None:
             yield Drawing("" if kind == "residual" else kind, partial(residuals, result, kind=kind))

@@ -4,8 +4,7 @@ from functools import partial
 
 from hepfit.blocks.context import Context, Steps, read
 from hepfit.blocks.regressions.entry import RegressionEntry
-from hepfit.data.request import Request
-from hepfit.data.sample import given
+from hepfit.data.request import Request, given
 from hepfit.regression.api import against_edges, judge
 from hepfit.regression.residual_sums import AgainstSums, ResidualSums
 from hepfit.regression.residuals_result import Residuals

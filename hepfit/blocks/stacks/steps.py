@@ -10,11 +10,10 @@ from hepfit.blocks.context import Context, Steps, read
 from hepfit.blocks.histograms.entry import HistogramEntry
 from hepfit.blocks.stacks.entry import StackEntry
 from hepfit.blocks.true_classes import class_looks, resolved_classes
-from hepfit.classify.tagging.stack_result import Part, Stack, summed
+from hepfit.classify.tagging.stack_result import Stack, StackPart, summed
 from hepfit.core.errors import HepfitError, known_name
 from hepfit.core.histogram import Histogram, HistogramSums, bin_edges
-from hepfit.data.request import Filled, Request
-from hepfit.data.sample import given
+from hepfit.data.request import Filled, Request, given
 from hepfit.expr import enclosed
 
 PER_PICOBARN = 1000.0  # events in 1/fb
@@ -71,7 +70,7 @@ def steps(entry: StackEntry, context: Context) -> Steps[Stack]:
         keys = [key for key in found if key[0] in ("part", "other") and key[1] == name]
         histogram = summed(data, [found[key] for key in keys], [factors[key[2]] for key in keys])
         if np.any(histogram.variances):
-            parts[name] = Part(**dict(looks[name]), histogram=histogram)
+            parts[name] = StackPart(**dict(looks[name]), histogram=histogram)
         elif name in classes:
             warnings.append(f"'{name}' has no entries inside the bins, and is left out")
     if lumi is not None and context.engine.max_entries is not None:

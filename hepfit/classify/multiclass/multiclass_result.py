@@ -13,7 +13,7 @@ from hepfit.classify.roc.curve import RocCurve
 from hepfit.classify.roc.score_result import ClassLook
 from hepfit.classify.scores.score_bins import ScoreBins
 from hepfit.classify.splits.overtraining import Overtraining, overtraining_table
-from hepfit.classify.splits.part_sums import Estimate, Spread, spread_table
+from hepfit.classify.splits.part_sums import MetricAcrossParts, PartMetric, spread_table
 from hepfit.classify.splits.split import Estimates, matrix_estimates
 from hepfit.core.results import Record, Result
 from hepfit.core.tables import Cell, Curve, Export, Measurement, Quantity, Table
@@ -28,7 +28,7 @@ class ClassSplit(Result):
     """Metrics per part, and for each class's score the overtraining checks by part."""
 
     parts: tuple[str, ...]
-    metrics: dict[str, Spread]
+    metrics: dict[str, MetricAcrossParts]
     overtraining: dict[str, dict[str, Overtraining]]
 
     def tables(self) -> list[Table]:
@@ -99,18 +99,18 @@ class Multiclass(Result):
     def estimates(self) -> Estimates:
         """The numbers that a split compares."""
         found = {
-            (f"auc_{name}", f"AUC, {AVERAGES[name]}"): Estimate.around(one.auc, one.auc_error)
+            (f"auc_{name}", f"AUC, {AVERAGES[name]}"): PartMetric.around(one.auc, one.auc_error)
             for name, one in self.averages.items()
         }
         for name, curve in (self.one_vs_rest | self.groups).items():
-            found[f"auc_{name}", f"AUC of {name}"] = Estimate.around(curve.auc, curve.auc_error)
+            found[f"auc_{name}", f"AUC of {name}"] = PartMetric.around(curve.auc, curve.auc_error)
         for key, matrix in {"": self.confusion, "_at_threshold": self.at_threshold}.items():
             if matrix is None:
                 continue
             own = matrix_estimates(matrix)
             for label, metrics in matrix.classes.items():
                 for name in ("sensitivity", "specificity", "precision", "f1"):
-                    own[f"{name}_{label}", f"{metric_titles(1)[name]} of {label}"] = Estimate(
+                    own[f"{name}_{label}", f"{metric_titles(1)[name]} of {label}"] = PartMetric(
                         value=getattr(metrics, name), interval=metrics.intervals[name]
                     )
             found |= {(a + key, b + key.replace("_", " ")): one for (a, b), one in own.items()}

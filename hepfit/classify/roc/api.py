@@ -23,7 +23,7 @@ from hepfit.core.errors import HepfitError
 from hepfit.core.histogram import as_histogram
 from hepfit.core.results import Floats
 
-Entries = tuple[NDArray[Any], Floats | None]
+WeightedScores = tuple[NDArray[Any], Floats | None]
 
 
 def roc(
@@ -80,7 +80,7 @@ def _curve(bins: ScoreBins, notes: Sequence[str]) -> RocCurve:
     return curve.model_copy(update={"warnings": (*curve.warnings, *notes, *reversal_hint([curve]))})
 
 
-def _entries(name: str, scores: Any, weight: Any) -> Entries:
+def _entries(name: str, scores: Any, weight: Any) -> WeightedScores:
     if scores is None:
         raise HepfitError(f"{name}_scores is None")
     refuse_class_columns(**{f"{name}_scores": scores})
@@ -91,7 +91,10 @@ def _entries(name: str, scores: Any, weight: Any) -> Entries:
 
 
 def _with_edge(
-    bins: ScoreBins, entries: Mapping[str, Entries], missing: Sequence[float], threshold: float
+    bins: ScoreBins,
+    entries: Mapping[str, WeightedScores],
+    missing: Sequence[float],
+    threshold: float,
 ) -> ScoreBins:
     """Make a threshold exact by counting the user's arrays again, if they are still the same."""
     above = int(np.searchsorted(bins.upper[:-1], bins.sign * threshold))

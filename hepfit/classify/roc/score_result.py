@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from hepfit.classify.roc.curve import GRID, RocCurve, reversal_hint
+from hepfit.classify.roc.score_tables import score_tables
 from hepfit.classify.scores.score_bins import ScoreBins
 from hepfit.classify.scores.score_sums import ScoreCounts, ScoreSums, score_bins, score_warnings
 from hepfit.classify.scores.working_points import Target, WorkingPoint, working_point
@@ -115,8 +116,6 @@ class ScoreResult(Result):
         return self.distribution(name, bins).to_boost()
 
     def tables(self) -> list[Table]:
-        from hepfit.classify.roc.score_tables import score_tables
-
         return score_tables({self.label: self})
 
 

@@ -1,12 +1,15 @@
 """The tables of scores that share their classes."""
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
-from hepfit.classify.roc.score_result import ScoreResult
 from hepfit.classify.scores.working_points import WorkingPoint, rate_cells, rate_columns
 from hepfit.core.tables import Cell, Exact, Limit, Measurement, Table
 
-Scores = Mapping[str, ScoreResult]
+if TYPE_CHECKING:
+    from hepfit.classify.roc.score_result import ScoreResult
+
+Scores = Mapping[str, "ScoreResult"]
 
 
 def score_tables(scores: Scores) -> list[Table]:

@@ -115,7 +115,7 @@ def _order(name: str) -> tuple[int, int, str]:
     )
 
 
-class Estimate(Record):
+class PartMetric(Record):
     """A value and its 68.27% interval."""
 
     value: float
@@ -126,7 +126,7 @@ class Estimate(Record):
         return cls(value=value, interval=(value - error, value + error))
 
 
-class Spread(Record):
+class MetricAcrossParts(Record):
     """A metric in each part, and the plain mean and standard deviation (n − 1) of those values.
 
     Both are undefined if the metric is undefined or infinite in a part.
@@ -135,10 +135,10 @@ class Spread(Record):
     title: str
     mean: float
     spread: float
-    parts: dict[str, Estimate]
+    parts: dict[str, PartMetric]
 
     @classmethod
-    def of(cls, title: str, parts: Mapping[str, Estimate]) -> Self:
+    def of(cls, title: str, parts: Mapping[str, PartMetric]) -> Self:
         values = np.array([part.value for part in parts.values()])
         defined = np.isfinite(values).all()
         return cls(
@@ -149,17 +149,21 @@ class Spread(Record):
         )
 
 
-def spreads(parts: Mapping[str, Mapping[tuple[str, str], Estimate]]) -> dict[str, Spread]:
+def spreads(
+    parts: Mapping[str, Mapping[tuple[str, str], PartMetric]],
+) -> dict[str, MetricAcrossParts]:
     """From each part's estimates by (name, title). What a part lacks is undefined there."""
-    undefined = Estimate.around(math.nan, math.nan)
+    undefined = PartMetric.around(math.nan, math.nan)
     return {
-        key[0]: Spread.of(key[1], {name: own.get(key, undefined) for name, own in parts.items()})
+        key[0]: MetricAcrossParts.of(
+            key[1], {name: own.get(key, undefined) for name, own in parts.items()}
+        )
         for key in dict.fromkeys(key for own in parts.values() for key in own)
     }
 
 
 def spread_table(
-    title: str, parts: Sequence[str], metrics: Mapping[str, Spread], note: str = ""
+    title: str, parts: Sequence[str], metrics: Mapping[str, MetricAcrossParts], note: str = ""
 ) -> Table:
     rows: list[list[Cell]] = [
         [

@@ -18,8 +18,8 @@ from hepfit.classify.scores.score_sums import ScoreSums, score_bins, score_warni
 from hepfit.classify.scores.working_points import Target, working_point
 from hepfit.classify.splits.overtraining import Overtraining, overtraining_table
 from hepfit.classify.splits.part_sums import (
-    Estimate,
-    Spread,
+    MetricAcrossParts,
+    PartMetric,
     part_masks,
     part_title,
     spread_table,
@@ -30,7 +30,7 @@ from hepfit.core.errors import HepfitError
 from hepfit.core.results import Result
 from hepfit.core.tables import Export, Table
 
-Estimates = dict[tuple[str, str], Estimate]
+Estimates = dict[tuple[str, str], PartMetric]
 PartsOfSums = Mapping[str, Mapping[str, ScoreSums]]
 
 
@@ -41,9 +41,9 @@ class Split(Result):
     """
 
     parts: tuple[str, ...]
-    metrics: dict[str, Spread]
+    metrics: dict[str, MetricAcrossParts]
     thresholds: dict[str, float] = Field(default_factory=dict)
-    working_points: dict[str, dict[str, Spread]] = Field(default_factory=dict)
+    working_points: dict[str, dict[str, MetricAcrossParts]] = Field(default_factory=dict)
     overtraining: dict[str, Overtraining]
 
     @classmethod
@@ -133,7 +133,7 @@ def overtraining_checks(
 
 def matrix_estimates(matrix: Confusion) -> Estimates:
     return {
-        (name, title): Estimate(value=getattr(matrix, name), interval=matrix.intervals[name])
+        (name, title): PartMetric(value=getattr(matrix, name), interval=matrix.intervals[name])
         for name, title in matrix.titles().items()
     }
 
@@ -196,15 +196,15 @@ def _added(parts: Sequence[ScoreBins]) -> ScoreBins:
 
 def _areas(
     bins: ScoreBins, signal: str, backgrounds: Sequence[str]
-) -> Iterator[tuple[tuple[str, str], Estimate]]:
+) -> Iterator[tuple[tuple[str, str], PartMetric]]:
     together = bins.grouped({"signal": [signal], "rest": backgrounds})
     curve = RocCurve.of(together, "signal", "rest")
-    yield ("auc", "AUC"), Estimate.around(curve.auc, curve.auc_error)
+    yield ("auc", "AUC"), PartMetric.around(curve.auc, curve.auc_error)
     for name in backgrounds if len(backgrounds) > 1 else ():
         curve = RocCurve.of(bins, signal, name)
-        yield (f"auc_{name}", f"AUC against {name}"), Estimate.around(curve.auc, curve.auc_error)
+        yield (f"auc_{name}", f"AUC against {name}"), PartMetric.around(curve.auc, curve.auc_error)
     area, error, _ = average_precision(Outcomes.of(bins, signal, backgrounds))
-    yield ("average_precision", "average precision"), Estimate.around(area, error)
+    yield ("average_precision", "average precision"), PartMetric.around(area, error)
 
 
 def _at(
@@ -214,7 +214,7 @@ def _at(
     if len(backgrounds) > 1:
         rates = working_point(bins, signal, Target(kind="threshold", value=threshold)).classes
         for name in backgrounds:
-            found[f"rejection_{name}", f"{name} rejection"] = Estimate(
+            found[f"rejection_{name}", f"{name} rejection"] = PartMetric(
                 value=rates[name].rejection, interval=rates[name].rejection_interval
             )
     return found

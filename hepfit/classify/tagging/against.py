@@ -7,7 +7,7 @@ import numpy as np
 
 from hepfit.classify.scores.working_points import Target, rate_cells, rate_columns
 from hepfit.classify.tagging.efficiencies import Axis, Efficiencies
-from hepfit.classify.tagging.points_in_slices import Point
+from hepfit.classify.tagging.points_in_slices import SlicedPoint
 from hepfit.core.histogram import Histogram
 from hepfit.core.results import Array, BulkArray, Floats, Record, Result
 from hepfit.core.tables import Cell, Curve, Exact, Export, Quantity, Table
@@ -31,7 +31,11 @@ class BinnedPoint(Record):
 
     @classmethod
     def of(
-        cls, point: Point, target: Target, sign: int, ratios: Mapping[str, tuple[Floats, Floats]]
+        cls,
+        point: SlicedPoint,
+        target: Target,
+        sign: int,
+        ratios: Mapping[str, tuple[Floats, Floats]],
     ) -> Self:
         classes = {}
         for name, measured in point.classes.items():
@@ -48,16 +52,16 @@ class BinnedPoint(Record):
         return cls(requested=target, thresholds=sign * point.thresholds + 0.0, classes=classes)
 
 
-Points = dict[str, dict[str, BinnedPoint]]
+BinnedPoints = dict[str, dict[str, BinnedPoint]]
 
 
-class Against(Result):
+class RatesAgainst(Result):
     """By score and working point: at its ``fixed`` threshold, and found anew per bin (``flat``)."""
 
     signal: str
     variable: Axis
-    fixed: Points
-    flat: Points
+    fixed: BinnedPoints
+    flat: BinnedPoints
 
     def points(self) -> Iterator[tuple[str, str, str, BinnedPoint]]:
         """Each one after "fixed" or "flat", its score and its name."""
@@ -106,7 +110,7 @@ class Against(Result):
         ]
 
 
-def gaps(against: Against) -> Iterator[str]:
+def gaps(against: RatesAgainst) -> Iterator[str]:
     """Warnings on the bins that are left out, and on those that are not as flat as asked for."""
     spans = against.variable.spans
     for cut, score, name, point in against.points():

@@ -27,7 +27,7 @@ _PROBITS = np.r_[-0.7, np.linspace(-0.5, 0.5, 41), 0.7]
 
 
 @dataclass(frozen=True)
-class Plan:
+class SlicePlan:
     """What the second pass counts for one score. Each array has a row per slice.
 
     ``guesses`` has a column per target: its threshold, as well as the first pass can tell.
@@ -110,20 +110,20 @@ class Measured:
 
 
 @dataclass(frozen=True)
-class Point:
+class SlicedPoint:
     """One target's threshold per slice, which is NaN where it cannot be found, and its effect."""
 
     thresholds: Floats
     classes: dict[str, Measured]
 
 
-def measure(plan: Plan, levels: Mapping[str, Floats]) -> list[Point]:
+def measure(plan: SlicePlan, levels: Mapping[str, Floats]) -> list[SlicedPoint]:
     """Each target's outcome, from the sums of ``SliceLevels`` per class."""
     slices = [_slice_bins(plan, levels, number) for number in range(len(plan.thresholds))]
     return [_point(slices, list(levels), target) for target in plan.targets]
 
 
-def _slice_bins(plan: Plan, levels: Mapping[str, Floats], number: int) -> ScoreBins:
+def _slice_bins(plan: SlicePlan, levels: Mapping[str, Floats], number: int) -> ScoreBins:
     kept = {name: sums[:, number].copy() for name, sums in levels.items()}
     for sums in kept.values():
         sums[:, 0] *= not plan.drop_missing
@@ -137,7 +137,7 @@ def _slice_bins(plan: Plan, levels: Mapping[str, Floats], number: int) -> ScoreB
     )
 
 
-def _point(slices: Sequence[ScoreBins], classes: Sequence[str], target: Target) -> Point:
+def _point(slices: Sequence[ScoreBins], classes: Sequence[str], target: Target) -> SlicedPoint:
     thresholds = np.full(len(slices), np.nan)
     found = {name: np.full((9, len(slices)), np.nan) for name in classes}
     for number, bins in enumerate(slices):
@@ -154,7 +154,7 @@ def _point(slices: Sequence[ScoreBins], classes: Sequence[str], target: Target) 
             parts = rate.efficiency, rate.low, rate.high, np.sqrt(rate.variance), rate.slope
             passed = [sums[cut] for sums in bins.passed(name)]
             found[name][:, number] = np.r_[*parts, passed, bins.total(name)]
-    return Point(
+    return SlicedPoint(
         thresholds,
         {
             name: Measured(
@@ -173,7 +173,7 @@ def _entries(bins: ScoreBins, name: str) -> float:
 
 
 def correlation(
-    plans: Sequence[Plan], targets: Sequence[int], joint: Floats, levels: Sequence[Floats]
+    plans: Sequence[SlicePlan], targets: Sequence[int], joint: Floats, levels: Sequence[Floats]
 ) -> Floats:
     """Per slice, the correlation between a class's efficiencies under two scores.
 
@@ -196,7 +196,7 @@ def correlation(
 
 
 def efficiency_ratio(
-    points: Sequence[Point], name: str, anchor: str | None, correlations: Mapping[str, Floats]
+    points: Sequence[SlicedPoint], name: str, anchor: str | None, correlations: Mapping[str, Floats]
 ) -> tuple[Floats, Floats]:
     """A class's efficiency under one score over that under another, and the ratio's error.
 

@@ -48,7 +48,7 @@ def _rounded_up(rising: Floats) -> Floats:
     return rounded
 
 
-class PlaneSums:
+class PairSums:
     """Σw and Σw² per level of the oriented scores ``x`` and ``y`` among their thresholds."""
 
     def __init__(self, x: Floats, y: Floats) -> None:
@@ -108,7 +108,7 @@ class ScorePair(Result):
         return [Curve("", columns)]
 
 
-class Plane:
+class PairPlane:
     """The counts of each class at every pair of two scores' thresholds."""
 
     def __init__(

@@ -24,7 +24,7 @@ BRACKETING_BINS = 1 << 13
 
 
 @dataclass(frozen=True)
-class Bins:
+class VariableSlices:
     """The bins of the column ``x``. What lies outside them is in no slice."""
 
     edges: Floats
@@ -61,7 +61,7 @@ class Blends:
             yield number, {"score": score}, weight
 
 
-Slices = Bins | Blends
+Slices = VariableSlices | Blends
 
 
 class SliceHistograms:
@@ -94,7 +94,7 @@ class SliceLevels:
         self.nan = 0
 
     def fill(self, columns: Columns, weight: Floats | None) -> None:
-        if isinstance(self._slices, Bins):
+        if isinstance(self._slices, VariableSlices):
             self.nan += int(np.count_nonzero(np.isnan(columns["x"])))
         else:
             # Most of a background fails in every blend, and need not be blended.

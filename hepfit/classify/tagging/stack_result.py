@@ -17,7 +17,7 @@ from hepfit.core.tables import Cell, Export, Measurement, Table
 LEAST_EXPECTED = 5.0
 
 
-class Part(ClassLook):
+class StackPart(ClassLook):
     histogram: Histogram
 
 
@@ -29,7 +29,7 @@ class Stack(Result):
     """
 
     data: Histogram
-    parts: dict[str, Part]
+    parts: dict[str, StackPart]
     simulation: Histogram
     normalise: Literal["lumi", "data"]
     lumi: float | None
@@ -43,7 +43,11 @@ class Stack(Result):
 
     @classmethod
     def of(
-        cls, data: Histogram, parts: Mapping[str, Part], lumi: float | None, log_y: bool = False
+        cls,
+        data: Histogram,
+        parts: Mapping[str, StackPart],
+        lumi: float | None,
+        log_y: bool = False,
     ) -> Self:
         """Without ``lumi``, the parts are scaled together to the data inside the bins."""
         from scipy.special import chdtrc

@@ -11,13 +11,13 @@ from hepfit.core.errors import HepfitError
 from hepfit.core.progress import Progress, no_progress
 from hepfit.data.engine.cache import Cache, open_cache
 from hepfit.data.engine.executors import Executor, Threads
-from hepfit.data.engine.jobs import TALLY, Plan
+from hepfit.data.engine.jobs import TALLY, ReadPlan
 from hepfit.data.engine.listing import Listing
 from hepfit.data.engine.open_files import OpenFiles
 from hepfit.data.engine.passes import Pass, split_up
 from hepfit.data.engine.sample_checks import SampleMistakes, check_requests
-from hepfit.data.request import Filled, Request
-from hepfit.data.sample import Sample, given
+from hepfit.data.request import Filled, Request, given
+from hepfit.data.sample_spec import SampleSpec
 from hepfit.data.summary import SampleSummary
 
 MAX_WORKERS = 1024
@@ -55,7 +55,7 @@ class Engine:
         self._use_cache, self._chunk_entries = cache, chunk_entries
         self._scheduler, self._client = scheduler, client
         self._entered = 0
-        self._listings: dict[Sample, Listing] = {}
+        self._listings: dict[SampleSpec, Listing] = {}
         self._files = OpenFiles()
         self._executor: Executor | None = None
 
@@ -71,7 +71,7 @@ class Engine:
                 self._executor.close()
             self._listings, self._files, self._executor = {}, OpenFiles(), None
 
-    def check(self, sample: Sample, requests: Sequence[Request]) -> list[list[HepfitError]]:
+    def check(self, sample: SampleSpec, requests: Sequence[Request]) -> list[list[HepfitError]]:
         """Each request's mistakes, found without reading an event.
 
         The sample's own are raised together, as ``SampleMistakes``.
@@ -89,7 +89,7 @@ class Engine:
             return check_requests(sample, requests, listing.sources, self._files, cache)
 
     def fill(
-        self, sample: Sample, requests: Sequence[Request], name: str = "events"
+        self, sample: SampleSpec, requests: Sequence[Request], name: str = "events"
     ) -> tuple[list[Filled], SampleSummary]:
         """Fill every request in one pass. Each must have its ``start``."""
         with self:
@@ -137,9 +137,9 @@ class Engine:
             self._executor = Cluster(self._scheduler, self._client)
         return self._executor
 
-    def _plan(self, sample: Sample, requests: Sequence[Request], listing: Listing) -> Plan:
+    def _plan(self, sample: SampleSpec, requests: Sequence[Request], listing: Listing) -> ReadPlan:
         skip, stated = sample.on_bad_file == "skip", sample.sum_of_weights
-        return Plan(
+        return ReadPlan(
             requests=dict(enumerate(one.in_sample(sample.cut, sample.weight) for one in requests)),
             define=dict(sample.define),
             cut=sample.cut,

@@ -15,8 +15,7 @@ from hepfit.data.engine.sources import Source
 from hepfit.data.engine.stored_weights import stored_weights
 from hepfit.data.engine.tally import Tally
 from hepfit.data.readers import BadFileError, Reader
-from hepfit.data.request import Filled, Request
-from hepfit.data.sample import given
+from hepfit.data.request import Filled, Request, given
 from hepfit.data.summary import SkippedFile
 from hepfit.expr import Column, Scope
 from hepfit.expr.definitions import Resolver
@@ -27,7 +26,7 @@ BLOCK_VALUES = 2**19  # evaluated at once, which keeps temporary arrays small
 
 
 @dataclass(frozen=True)
-class Plan:
+class ReadPlan:
     """What to do with each file of a sample. The requests include the sample's cut and weight.
 
     The branches of ``verified`` expressions are read though unused, to find damage in them now.
@@ -44,15 +43,15 @@ class Plan:
 
 
 @dataclass
-class Outcome:
+class JobOutcome:
     """Accumulators by the number of their request, from all files but the skipped ones."""
 
     sums: dict[int, Any] = field(default_factory=dict)
     skipped: list[SkippedFile] = field(default_factory=list)
 
 
-def merge_files(outcomes: Iterable[Outcome]) -> Outcome:
-    total = Outcome()
+def merge_files(outcomes: Iterable[JobOutcome]) -> JobOutcome:
+    total = JobOutcome()
     for outcome in outcomes:
         total.skipped += outcome.skipped
         for number, sums in outcome.sums.items():
@@ -61,10 +60,10 @@ def merge_files(outcomes: Iterable[Outcome]) -> Outcome:
     return total
 
 
-def merge_parts(outcomes: Iterable[Outcome]) -> Outcome:
+def merge_parts(outcomes: Iterable[JobOutcome]) -> JobOutcome:
     """Damage in one part leaves out the whole file."""
     total = merge_files(outcomes)
-    return Outcome(skipped=total.skipped[:1]) if total.skipped else total
+    return JobOutcome(skipped=total.skipped[:1]) if total.skipped else total
 
 
 def _this_process() -> tuple[str, int]:
@@ -75,7 +74,7 @@ def _this_process() -> tuple[str, int]:
 class Job:
     """Part ``part`` of ``parts`` of a file's first ``limit`` entries."""
 
-    plan: Plan
+    plan: ReadPlan
     source: Source
     limit: int | None
     part: int
@@ -84,17 +83,17 @@ class Job:
     origin: tuple[str, int] = field(default_factory=_this_process)
     folder: str = field(default_factory=os.getcwd)
 
-    def __call__(self) -> Outcome:
+    def __call__(self) -> JobOutcome:
         keep_freed_memory()
         is_here = self.origin == _this_process()
         source = self.source if is_here else _seen_from_afar(self.source, self.folder)
         try:
             with self.files.borrow(source) as reader:
-                return Outcome(self._fill(source, reader))
+                return JobOutcome(self._fill(source, reader))
         except BadFileError as error:
             if not self.plan.skip_bad_files:
                 raise with_skip_hint(error) from None
-            return Outcome(skipped=[SkippedFile(path=self.source.path, reason=str(error))])
+            return JobOutcome(skipped=[SkippedFile(path=self.source.path, reason=str(error))])
         except HepfitError as error:
             raise naming(source, error) from None
 

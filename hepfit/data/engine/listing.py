@@ -10,7 +10,7 @@ from hepfit.data.engine.passes import Portion
 from hepfit.data.engine.sources import Source, sources_of
 from hepfit.data.engine.tally import Tally
 from hepfit.data.readers import BadFileError
-from hepfit.data.sample import Sample
+from hepfit.data.sample_spec import SampleSpec
 from hepfit.data.summary import InputFile, SampleSummary, SkippedFile
 
 _BYTES_PER_ENTRY = 100  # a guess, for where the first file is empty
@@ -19,7 +19,7 @@ _BYTES_PER_ENTRY = 100  # a guess, for where the first file is empty
 class Listing:
     """``announced`` holds every expression checked so far, for any pass."""
 
-    def __init__(self, sample: Sample, files: OpenFiles, max_entries: int | None) -> None:
+    def __init__(self, sample: SampleSpec, files: OpenFiles, max_entries: int | None) -> None:
         self.sources, self._warnings = sources_of(sample)
         self.announced: dict[str, None] = {}
         self._sample, self._files, self._max_entries = sample, files, max_entries

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from hepfit.data.engine.cache import Cache, key_of
 from hepfit.data.engine.executors import Executor, Merge, Report
-from hepfit.data.engine.jobs import TALLY, Job, Outcome, Plan, merge_files, merge_parts
+from hepfit.data.engine.jobs import TALLY, Job, JobOutcome, ReadPlan, merge_files, merge_parts
 from hepfit.data.engine.open_files import OpenFiles
 from hepfit.data.engine.sources import Source
 
@@ -48,7 +48,12 @@ class _Batch:
 
 class Pass:
     def __init__(
-        self, plan: Plan, executor: Executor, files: OpenFiles, cache: Cache | None, report: Report
+        self,
+        plan: ReadPlan,
+        executor: Executor,
+        files: OpenFiles,
+        cache: Cache | None,
+        report: Report,
     ) -> None:
         self._plan, self._executor, self._files = plan, executor, files
         self._cache, self._report = cache, report
@@ -61,7 +66,7 @@ class Pass:
             for number, subject in subjects.items()
         }
 
-    def run(self, portions: Sequence[Portion]) -> Outcome:
+    def run(self, portions: Sequence[Portion]) -> JobOutcome:
         size = self._executor.batch_size(len(portions))
         groups = [portions[start : start + size] for start in range(0, len(portions), size)]
         batches = [self._batch(group) for group in groups]
@@ -69,23 +74,23 @@ class Pass:
             return merge_files(self._outcomes(batches, self._numbers))
         whole = replace(self._batch(portions), is_total=True)
         missing = self._missing(whole, self._numbers)
-        fresh = merge_files(self._outcomes(batches, missing)) if missing else Outcome()
+        fresh = merge_files(self._outcomes(batches, missing)) if missing else JobOutcome()
         return self._completed(whole, self._numbers, fresh) or self._stored(
             whole, merge_files(self._outcomes(batches, self._numbers))
         )
 
-    def _outcomes(self, batches: Sequence[_Batch], numbers: list[int]) -> Iterator[Outcome]:
+    def _outcomes(self, batches: Sequence[_Batch], numbers: list[int]) -> Iterator[JobOutcome]:
         gaps = [self._missing(batch, numbers) for batch in batches]
         work = [self._work(batch, gap) for batch, gap in zip(batches, gaps, strict=True) if gap]
         with closing(self._executor.run(work, self._report)) as results:
             for batch, gap in zip(batches, gaps, strict=True):
-                outcome = self._completed(batch, numbers, next(results) if gap else Outcome())
+                outcome = self._completed(batch, numbers, next(results) if gap else JobOutcome())
                 if outcome is None:
                     (fresh,) = self._executor.run([self._work(batch, numbers)], lambda *_: None)
                     outcome = self._stored(batch, fresh)
                 # Every job makes a tally, but unless it was asked for, not every batch has one.
                 sums = {n: outcome.sums[n] for n in numbers if n in outcome.sums}
-                yield Outcome(sums, outcome.skipped)
+                yield JobOutcome(sums, outcome.skipped)
 
     def _batch(self, portions: Sequence[Portion]) -> _Batch:
         inputs = [(portion.source.identity, portion.limit) for portion in portions]
@@ -107,14 +112,14 @@ class Pass:
         ]
         return Merge(merge_files, [Merge(merge_parts, of_file) for of_file in jobs])
 
-    def _stored(self, batch: _Batch, fresh: Outcome) -> Outcome:
+    def _stored(self, batch: _Batch, fresh: JobOutcome) -> JobOutcome:
         """Nothing is cached beside a bad file, which may be readable next time."""
         if self._cache and not fresh.skipped and (self._room > 0 or batch.is_total):
             for number in batch.keys.keys() & fresh.sums.keys():
                 self._room -= self._cache.store(batch.keys[number], fresh.sums[number])
         return fresh
 
-    def _completed(self, batch: _Batch, numbers: list[int], fresh: Outcome) -> Outcome | None:
+    def _completed(self, batch: _Batch, numbers: list[int], fresh: JobOutcome) -> JobOutcome | None:
         """``fresh`` with the rest from the cache; None if that is lost, or counts a bad file."""
         self._stored(batch, fresh)
         if len(fresh.skipped) == len(batch.portions):

@@ -11,8 +11,8 @@ from hepfit.data.engine.open_files import OpenFiles
 from hepfit.data.engine.sources import Source
 from hepfit.data.engine.stored_weights import stored_weights
 from hepfit.data.readers import BadFileError, Reader
-from hepfit.data.request import Filled, Request
-from hepfit.data.sample import Sample, given
+from hepfit.data.request import Filled, Request, given
+from hepfit.data.sample_spec import SampleSpec
 from hepfit.expr import Column, Scope
 from hepfit.expr.definitions import Resolver
 
@@ -34,7 +34,7 @@ class SampleMistakes(HepfitError):
 
 
 def check_requests(
-    sample: Sample,
+    sample: SampleSpec,
     requests: Sequence[Request],
     sources: Sequence[Source],
     files: OpenFiles,
@@ -96,7 +96,7 @@ def _at(key: KeyPath, error: HepfitError) -> HepfitError:
 class _FileCheck:
     """Tries everything out on one file: on no entries, or on a few where collections meet."""
 
-    def __init__(self, sample: Sample, source: Source, reader: Reader) -> None:
+    def __init__(self, sample: SampleSpec, source: Source, reader: Reader) -> None:
         self._sample, self._source, self._reader = sample, source, reader
         self._known: dict[tuple[str, str], list[HepfitError]] = {}
         self._defined_as = {text: name for name, text in sample.define.items()}

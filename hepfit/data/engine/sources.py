@@ -7,12 +7,13 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from hepfit.core.errors import HepfitError
-from hepfit.data.file_lists import InFolder, find_files, is_url
+from hepfit.data.file_lists import InFolder, find_files
 from hepfit.data.readers import Reader
-from hepfit.data.readers.opening import FileReader, Options
+from hepfit.data.readers.opening import FileReader, ReadOptions
+from hepfit.data.readers.remote import is_url
 
 if TYPE_CHECKING:
-    from hepfit.data.sample import Sample
+    from hepfit.data.sample_spec import SampleSpec
 
 MEMORY = "<memory>"
 
@@ -25,7 +26,7 @@ class Source:
     """
 
     path: str
-    options: Options = field(default_factory=Options)
+    options: ReadOptions = field(default_factory=ReadOptions)
     stamp: tuple[str, int, int, int] | None = None
     friends: tuple[tuple[str, "Source"], ...] = ()
     memory: "_Memory | None" = field(default=None, repr=False)
@@ -73,9 +74,9 @@ def is_in_memory(files: Any) -> bool:
     )
 
 
-def sources_of(sample: "Sample") -> tuple[list[Source], tuple[str, ...]]:
+def sources_of(sample: "SampleSpec") -> tuple[list[Source], tuple[str, ...]]:
     """A sample's inputs in order, each once, and a warning for each that was listed again."""
-    options = Options(sample.tree, sample.delimiter, sample.decimal, sample.skip_rows)
+    options = ReadOptions(sample.tree, sample.delimiter, sample.decimal, sample.skip_rows)
     listed = _sources(sample.files, options)
     distinct = _distinct(listed)
     times = Counter(map(_place, listed))
@@ -96,7 +97,7 @@ def sources_of(sample: "Sample") -> tuple[list[Source], tuple[str, ...]]:
     return distinct, warnings
 
 
-def _partners(friend: Any, sources: list[Source], options: Options) -> list[Source]:
+def _partners(friend: Any, sources: list[Source], options: ReadOptions) -> list[Source]:
     """The friend of each source, paired in order."""
     if not isinstance(friend, Mapping) or (is_in_memory(friend) and "files" not in friend):
         friend = {"files": friend}
@@ -106,8 +107,8 @@ def _partners(friend: Any, sources: list[Source], options: Options) -> list[Sour
     if friend.get("files") is None:
         if tree is None or sources[0].memory:
             raise HepfitError("a friend needs 'files', or a 'tree' in the sample's own files")
-        return [replace(source, options=Options(tree), friends=()) for source in sources]
-    own = Options(tree) if tree else Options(options.tree, tree_is_hint=True)
+        return [replace(source, options=ReadOptions(tree), friends=()) for source in sources]
+    own = ReadOptions(tree) if tree else ReadOptions(options.tree, tree_is_hint=True)
     partners = _distinct(_sources(friend["files"], own))
     if len(partners) != len(sources):
         raise HepfitError(
@@ -117,7 +118,7 @@ def _partners(friend: Any, sources: list[Source], options: Options) -> list[Sour
     return partners
 
 
-def _sources(files: Any, options: Options) -> list[Source]:
+def _sources(files: Any, options: ReadOptions) -> list[Source]:
     data = files.files if isinstance(files, InFolder) else files
     if is_in_memory(data):
         return [Source(MEMORY, memory=_Memory(data))]

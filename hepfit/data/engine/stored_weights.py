@@ -10,7 +10,7 @@ from hepfit.core.errors import HepfitError, suggest
 from hepfit.data.engine.sources import Source
 from hepfit.data.file_contents import contents_of
 from hepfit.data.readers import BadFileError
-from hepfit.data.readers.opening import FileReader, Options
+from hepfit.data.readers.opening import FileReader, ReadOptions
 from hepfit.data.stored_objects import read_object
 
 
@@ -37,7 +37,7 @@ def _stored_in(path: str, holder: str, part: str) -> float:
         return read_object(path, holder, lambda stored: _bin(stored, part))
     if None in kinds:
         raise HepfitError(f"{path} is a single table, with no '{holder}'")
-    with closing(FileReader(path, Options(holder))) as reader:
+    with closing(FileReader(path, ReadOptions(holder))) as reader:
         if not reader.has(part):
             near = suggest(part, reader.branches())
             raise HepfitError(f"'{holder}' in {path} has no branch '{part}'{near}")

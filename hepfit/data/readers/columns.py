@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from hepfit.core.errors import HepfitError
 from hepfit.expr.column import Column, offsets_from
 
-Fields = tuple[str, ...]
+FieldPath = tuple[str, ...]
 
 
 def unreadable(name: str, kind: object) -> HepfitError:
@@ -58,7 +58,7 @@ def _has_union(layout: Any) -> bool:
     return bool(layout.is_union or (hasattr(layout, "content") and _has_union(layout.content)))
 
 
-def leaves_of(form: Any, above: Fields = ()) -> Iterator[Fields]:
+def leaves_of(form: Any, above: FieldPath = ()) -> Iterator[FieldPath]:
     """The field names that lead to each leaf of an Awkward form."""
     if form.is_record:
         for field, content in zip(form.fields, form.contents, strict=True):

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hepfit.core.errors import HepfitError, import_extra
 from hepfit.data.readers import BadFileError, choose_tree, even_boundaries
-from hepfit.data.readers.columns import Fields, from_awkward, from_numpy, sharing_offsets
+from hepfit.data.readers.columns import FieldPath, from_awkward, from_numpy, sharing_offsets
 from hepfit.expr import Column
 
 
@@ -58,7 +58,7 @@ class Hdf5Reader:
         if tree is None and (len(flat) == 1 or "jets" in flat):
             tree = flat[0] if len(flat) == 1 else "jets"
         chosen = tree if tree in tables else choose_tree(path, tables, tree, tree_is_hint)
-        self._places: dict[str, tuple[str, Fields]] = {}
+        self._places: dict[str, tuple[str, FieldPath]] = {}
         if chosen in self._datasets:
             self.entries = len(self._datasets[chosen])
             self._add(chosen, "")
@@ -92,7 +92,7 @@ class Hdf5Reader:
         return even_boundaries(self.entries, step * max(10_000 // step, 1))
 
     def read(self, branches: Sequence[str], start: int, stop: int) -> dict[str, Column]:
-        wanted: dict[str, dict[str, Fields]] = {}
+        wanted: dict[str, dict[str, FieldPath]] = {}
         for name in branches:
             dataset, fields = self._places[name]
             wanted.setdefault(dataset, {})[name] = fields
@@ -115,7 +115,7 @@ class Hdf5Reader:
         self._file.close()
 
 
-def _leaves(dtype: np.dtype[Any]) -> Iterator[Fields]:
+def _leaves(dtype: np.dtype[Any]) -> Iterator[FieldPath]:
     if dtype.base.names is None:
         yield ()
     for name in dtype.base.names or ():

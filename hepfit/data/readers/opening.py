@@ -8,8 +8,8 @@ from typing import IO, TYPE_CHECKING, Literal, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
 from hepfit.core.errors import HepfitError
-from hepfit.data.file_lists import is_url
 from hepfit.data.readers import BadFileError, Reader, remote, size_of
+from hepfit.data.readers.remote import is_url
 
 if TYPE_CHECKING:
     from hepfit.expr import Column
@@ -27,7 +27,7 @@ _SUFFIXES: dict[str, Format] = {
 }
 
 
-class Options(NamedTuple):
+class ReadOptions(NamedTuple):
     """How to read a file. With ``tree_is_hint``, its only tree serves if it lacks ``tree``."""
 
     tree: str | None = None
@@ -92,7 +92,7 @@ def format_of(stream: IO[bytes], path: str) -> Format:
 class FileReader:
     """A ``Reader`` for a path or URL, around the one for its format."""
 
-    def __init__(self, path: str, options: Options) -> None:
+    def __init__(self, path: str, options: ReadOptions) -> None:
         self._path, self._options = path, options
         self._resources = ExitStack()
         self._reader: Reader | None = None

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from hepfit.core.errors import import_extra
 from hepfit.data.readers.block_reader import BlockReader
-from hepfit.data.readers.columns import Fields, from_numpy, unreadable
+from hepfit.data.readers.columns import FieldPath, from_numpy, unreadable
 from hepfit.expr.column import Column, offsets_from
 
 
@@ -74,7 +74,7 @@ def _column(name: str, array: Any) -> Column:
     return replace(from_numpy(name, values, offsets), present=present)
 
 
-def _leaves(kind: Any, above: Fields) -> Iterator[Fields]:
+def _leaves(kind: Any, above: FieldPath) -> Iterator[FieldPath]:
     import pyarrow as pa
 
     kind = getattr(kind, "storage_type", kind)

@@ -1,6 +1,7 @@
 """Files on XRootD and HTTP servers, through fsspec as in uproot."""
 
 import io
+import re
 from typing import IO, Any
 from urllib.parse import urlsplit
 
@@ -9,8 +10,13 @@ from hepfit.core.errors import HepfitError, import_extra
 RETRY_PAUSES = (0.5, 2.0)  # seconds before the second and the third attempt
 TIMEOUT = 30  # seconds without an answer that end an attempt
 
+_URL = re.compile(r"[A-Za-z][A-Za-z0-9+]+://")
 _XROOTD = ("root", "roots")
 _HTTP = ("http", "https")
+
+
+def is_url(path: str) -> bool:
+    return bool(_URL.match(path))
 
 
 def require_protocol(url: str) -> None:

@@ -15,7 +15,7 @@ from uproot.models.TBasket import Model_TBasket
 
 from hepfit.core.errors import HepfitError
 from hepfit.data.readers.columns import (
-    Fields,
+    FieldPath,
     from_awkward,
     from_numpy,
     leaves_of,
@@ -30,7 +30,7 @@ class _Leaf(NamedTuple):
     """A branch, or a field of the records in it."""
 
     branch: Any
-    fields: Fields
+    fields: FieldPath
     spellings: tuple[str, ...]  # from the shortest to the whole path
 
 
@@ -231,7 +231,7 @@ def _through_awkward(name: str, branch: Any, start: int, stop: int) -> Any:
         ) from None
 
 
-def _fields_of(branch: Any) -> list[Fields]:
+def _fields_of(branch: Any) -> list[FieldPath]:
     if (dtype := _plain_dtype(branch)) is not None:
         return [(name,) for name in dtype.base.names or ()] or [()]
     if isinstance(branch.interpretation, uproot.AsGrouped | UnknownInterpretation):

@@ -40,7 +40,7 @@ def project(jacobian: Floats, vector: Floats) -> Floats:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Term(ABC):
+class CostTerm(ABC):
     """A model and the data that it is fitted to."""
 
     model: Model
@@ -52,11 +52,11 @@ class Term(ABC):
 
     @property
     @abstractmethod
-    def binned(self) -> "Binned":
+    def binned(self) -> "BinnedCost":
         """The form in which the data are shown and tested."""
 
     @property
-    def rough(self) -> "Term":
+    def rough(self) -> "CostTerm":
         """A cheaper term with nearly the same minimum."""
         return self
 
@@ -88,7 +88,7 @@ class Term(ABC):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Binned(Term):
+class BinnedCost(CostTerm):
     """A term that compares a number ``y`` with an expectation in each bin, or at each point.
 
     Its arrays hold only the entries that are fitted.

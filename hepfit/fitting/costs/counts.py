@@ -8,12 +8,12 @@ import numpy as np
 
 from hepfit.core.results import Floats
 from hepfit.fitting.costs import deviance
-from hepfit.fitting.costs.base import Binned, Given, Limits, Mask, Slope, gram, project
+from hepfit.fitting.costs.base import BinnedCost, Given, Limits, Mask, Slope, gram, project
 from hepfit.fitting.models import Spectrum, Start
 
 
 @dataclass(frozen=True, kw_only=True)
-class Counts(Binned):
+class CountsCost(BinnedCost):
     """Σw (``y``) and Σw² in the ``used`` bins among ``edges``, against the model's integrals.
 
     ``gaussian`` marks a histogram that is no Poisson count, as after a subtraction. It is tested
@@ -106,7 +106,7 @@ class Counts(Binned):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TemplateCounts(Counts):
+class TemplateCost(CountsCost):
     """Counts whose expectation has a statistical variance V of its own.
 
     The likelihood lets each bin's expectation move by a factor β, which is profiled in closed form

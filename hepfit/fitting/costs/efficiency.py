@@ -8,8 +8,8 @@ import numpy as np
 
 from hepfit.core.results import Floats
 from hepfit.fitting.costs import deviance
-from hepfit.fitting.costs.base import Binned, Given, Limits, Slope, gram, project
-from hepfit.fitting.models import Curve, Start
+from hepfit.fitting.costs.base import BinnedCost, Given, Limits, Slope, gram, project
+from hepfit.fitting.models import CurveModel, Start
 
 NODES, NODE_WEIGHTS = np.polynomial.legendre.leggauss(8)
 
@@ -25,13 +25,13 @@ def bin_average(at_nodes: Floats) -> Floats:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Efficiency(Binned):
+class EfficiencyCost(BinnedCost):
     """Passed entries (``y``) out of ``total``, against the curve's average over each bin.
 
     The binomial deviance is the sum of the Poisson deviances of what passed and what failed.
     """
 
-    model: Curve
+    model: CurveModel
     low: Floats
     high: Floats
     total: Floats

@@ -8,7 +8,7 @@ import numpy as np
 from hepfit.core.errors import HepfitError, suggest
 from hepfit.core.results import Floats
 from hepfit.fitting.costs.base import Rows
-from hepfit.fitting.costs.counts import TemplateCounts
+from hepfit.fitting.costs.counts import TemplateCost
 from hepfit.fitting.fit_records import Estimate, ShapeSummary
 from hepfit.fitting.minimise.covariance import inverse_root
 from hepfit.fitting.minimise.minimum import Minimum
@@ -21,7 +21,7 @@ from hepfit.fitting.options import WindowYield
 from hepfit.fitting.shapes.template import Template
 
 Derived = Mapping[str, str | WindowYield]
-Windows = Mapping[str, WindowYield]
+WindowYields = Mapping[str, WindowYield]
 # What a part of a model, or a whole one, is called: its dataset, and its name within the model.
 Parts = Mapping[str | None, tuple[str, str | None]]
 
@@ -78,16 +78,12 @@ def derived_values(found: Minimum, derived: Derived, parts: Parts) -> dict[str, 
     values, errors = found.propagate(evaluate)
     windows = {name: q for name, q in derived.items() if isinstance(q, WindowYield)}
     _refuse_beyond_templates(found, windows, parts)
-    if (
-        windows
-        and found.valid
-        and any(isinstance(t, TemplateCounts) for t in problem.terms.values())
-    ):
+    if windows and found.valid and any(isinstance(t, TemplateCost) for t in problem.terms.values()):
         errors = _with_template_errors(found, evaluate, errors, windows, parts)
     return dict(zip(derived, _estimates(values, errors), strict=True))
 
 
-def _refuse_beyond_templates(found: Minimum, windows: Windows, parts: Parts) -> None:
+def _refuse_beyond_templates(found: Minimum, windows: WindowYields, parts: Parts) -> None:
     for name, quantity in windows.items():
         key, chosen = parts[quantity.of]
         for part in found.problem.terms[key].model.parts:
@@ -101,7 +97,11 @@ def _refuse_beyond_templates(found: Minimum, windows: Windows, parts: Parts) -> 
 
 
 def _with_template_errors(
-    found: Minimum, evaluate: Callable[..., Floats], errors: Floats, windows: Windows, parts: Parts
+    found: Minimum,
+    evaluate: Callable[..., Floats],
+    errors: Floats,
+    windows: WindowYields,
+    parts: Parts,
 ) -> Floats:
     """A template's bin acts on a window's yield directly, and through the fitted parameters.
 
@@ -111,7 +111,7 @@ def _with_template_errors(
     root = inverse_root(problem.slope(found.x[None]).information[0]).matrix
     moves, direct = [], []
     for key, (term, theta, chain) in zip(problem.terms, problem.parts(found.x), strict=True):
-        if not isinstance(term, TemplateCounts):
+        if not isinstance(term, TemplateCost):
             continue
         response = root @ root.T @ chained_jacobian(term.score_response(theta), chain)
         for part, shifts in term.model.template_shifts(theta, term.edges).items():

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hepfit.core.results import Floats
-from hepfit.fitting.costs.base import Binned, Mask, Rows, gram
-from hepfit.fitting.costs.counts import Counts, TemplateCounts
+from hepfit.fitting.costs.base import BinnedCost, Mask, Rows, gram
+from hepfit.fitting.costs.counts import CountsCost, TemplateCost
 from hepfit.fitting.costs.deviance import TINY
 from hepfit.fitting.minimise.fisher_scoring import newton_step
 from hepfit.fitting.minimise.problem import Problem, chained_jacobian
@@ -68,7 +68,7 @@ def headline_test(problem: Problem, x: Floats, held: Mask) -> Test:
             groups = merged_groups(entries)
             # Smaller groups still give a calibrated test, which is better than none.
             too_few = groups[:, -1:] + 1 + problem.spare <= 0
-            if too_few.any() and len(problem.terms) == 1 and isinstance(term, Counts):
+            if too_few.any() and len(problem.terms) == 1 and isinstance(term, CountsCost):
                 groups = np.where(too_few, merged_groups(entries, MERGE_UNTIL / 2), groups)
             count = groups[:, -1] + 1
             residuals, variance, jacobian = (
@@ -90,10 +90,10 @@ def headline_test(problem: Problem, x: Floats, held: Mask) -> Test:
     return Test(chi2, ndof, pvalue, pulls)
 
 
-def _is_plain_likelihood(term: Binned) -> bool:
+def _is_plain_likelihood(term: BinnedCost) -> bool:
     """A χ² method is judged at the curve that it gave; a template's Jacobian is itself noisy."""
-    if isinstance(term, Counts):
-        return term.method == "poisson" and not isinstance(term, TemplateCounts)
+    if isinstance(term, CountsCost):
+        return term.method == "poisson" and not isinstance(term, TemplateCost)
     return True
 
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from hepfit.core.errors import HepfitError
 from hepfit.core.results import Floats
-from hepfit.fitting.costs.counts import Counts
-from hepfit.fitting.costs.events import Events
-from hepfit.fitting.costs.points import Points
+from hepfit.fitting.costs.counts import CountsCost
+from hepfit.fitting.costs.unbinned import EventsCost
+from hepfit.fitting.costs.xy_points import PointsCost
 from hepfit.fitting.fit_result import ComparedFit, Fit, FitComparison, NestedTest
 from hepfit.fitting.inference.goodness import chi2_pvalue
 from hepfit.fitting.minimise.covariance import errors_of
@@ -88,9 +88,9 @@ def _refuse_other_data(fits: Mapping[str, Fit]) -> None:
 def _unseen(found: Minimum) -> Floats:
     """What enters a cost but does not show in the plotted values and their errors."""
     term = next(iter(found.problem.terms.values()))
-    if isinstance(term, Events):
+    if isinstance(term, EventsCost):
         return np.concatenate([term.model.domain.edges, np.sort(term.x)])
-    if not isinstance(term, Points):
+    if not isinstance(term, PointsCost):
         return np.zeros(0)
     below = np.zeros(0) if term.cholesky is None else np.tril(term.cholesky, -1)
     return np.concatenate([below[below != 0], *term.x_errors.values()])
@@ -130,9 +130,9 @@ def _imitation(large: Minimum, small: Minimum) -> Minimum | None:
     pairs = zip(large.problem.terms.values(), small.problem.parts(small.x), strict=True)
     for own, (other, theta, _) in pairs:
         term, expected = own.binned, other.binned.expected(theta)
-        if isinstance(term, Points):
+        if isinstance(term, PointsCost):
             term = replace(term, estimated=False)
-        elif isinstance(term, Counts) and term.method != "neyman":
+        elif isinstance(term, CountsCost) and term.method != "neyman":
             expected = np.maximum(expected, 0)
             term = replace(term, variances=expected * term.test_scale)
         terms.append(replace(term, y=expected))

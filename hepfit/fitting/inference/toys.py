@@ -11,7 +11,7 @@ from hepfit.core.errors import HepfitError
 from hepfit.core.numpy_speed import keep_freed_memory
 from hepfit.core.progress import Progress, no_progress
 from hepfit.core.results import Floats
-from hepfit.fitting.costs.events import Events
+from hepfit.fitting.costs.unbinned import EventsCost
 from hepfit.fitting.fit_records import Estimate
 from hepfit.fitting.fit_result import UNDEFINED, Fit, ToyParameter, ToyStudy
 from hepfit.fitting.inference.goodness import headline_test
@@ -90,7 +90,7 @@ def _minimum_of(fit: Fit) -> Minimum:
 
 
 def _without_events(term: Any) -> Any:
-    if not isinstance(term, Events):
+    if not isinstance(term, EventsCost):
         return term
     return replace(term, x=term.x[:0], weight=None if term.weight is None else term.weight[:0])
 
@@ -135,7 +135,7 @@ def fit_rows(problem: Problem, start: Floats) -> Fitted:
     if problem.points and problem.points.estimated:
         errors *= np.sqrt(cost / (problem.points.size + problem.spare))[:, None]
     pvalues = headline_test(problem, x, at_limit).pvalue
-    unbinned = any(isinstance(term, Events) for term in problem.terms.values())
+    unbinned = any(isinstance(term, EventsCost) for term in problem.terms.values())
     deviances = np.where(valid, _deviance(problem, x) if unbinned else cost, np.nan)
     return Fitted(np.where(valid[:, None], x, np.nan), errors, pvalues, deviances)
 

@@ -8,9 +8,9 @@ from itertools import combinations
 import numpy as np
 
 from hepfit.core.results import Floats
-from hepfit.fitting.costs.counts import Counts
-from hepfit.fitting.costs.efficiency import Efficiency
-from hepfit.fitting.costs.events import Events
+from hepfit.fitting.costs.counts import CountsCost
+from hepfit.fitting.costs.efficiency import EfficiencyCost
+from hepfit.fitting.costs.unbinned import EventsCost
 from hepfit.fitting.fit_records import Dataset
 from hepfit.fitting.minimise.covariance import errors_of
 from hepfit.fitting.minimise.fisher_scoring import descend
@@ -88,7 +88,7 @@ def minimum_warnings(found: Minimum, correlation: Floats) -> Iterator[str]:
 
 def _method_bias(found: Minimum) -> Iterator[str]:
     """The χ² methods are biased at low counts. The Poisson fit shows by how much."""
-    terms = [term for term in found.problem.terms.values() if isinstance(term, Counts)]
+    terms = [term for term in found.problem.terms.values() if isinstance(term, CountsCost)]
     if not (terms and found.x.size) or any(t.method == "poisson" or not t.exact for t in terms):
         return
     likelihood = found.problem.with_terms([replace(term, method="poisson") for term in terms])
@@ -103,7 +103,7 @@ def _method_bias(found: Minimum) -> Iterator[str]:
 def _binning_bias(found: Minimum) -> Iterator[str]:
     """An efficiency is averaged evenly over a bin, though its entries may crowd to one side."""
     term = next(iter(found.problem.terms.values()))
-    if not (isinstance(term, Efficiency) and found.x.size):
+    if not (isinstance(term, EfficiencyCost) and found.x.size):
         return
     uneven = found.problem.with_terms([term.following_total()])
     moved = descend(uneven, found.x[None], 1e-3).x[0]
@@ -129,8 +129,8 @@ def _unlike_channels(found: Minimum) -> Iterator[str]:
     """Entries that would count twice, and shared parameters that mean different things."""
     problem = found.problem
     for (first, one), (second, other) in combinations(problem.terms.items(), 2):
-        assert isinstance(one, Counts)
-        assert isinstance(other, Counts)
+        assert isinstance(one, CountsCost)
+        assert isinstance(other, CountsCost)
         _, here, there = np.intersect1d(
             one.edges[:-1][one.used], other.edges[:-1][other.used], return_indices=True
         )
@@ -166,7 +166,7 @@ def _meanings(problem: Problem, key: str) -> dict[int, object]:
 def _cancelling_weights(found: Minimum, key: str, dataset: Dataset) -> Iterator[str]:
     """After a subtraction a bin keeps its variance where the model, and so s·μ, falls to 0."""
     term = found.problem.terms[key].binned
-    if not isinstance(term, Counts) or term.exact:
+    if not isinstance(term, CountsCost) or term.exact:
         return
     modelled = dataset.sigma[dataset.used > 0] ** 2
     cancelling = (term.y**2 < term.variances / 2) & (term.variances > 20 * modelled)
@@ -215,7 +215,7 @@ def _misplaced_peaks(found: Minimum, key: str, dataset: Dataset) -> Iterator[str
                 f"{name} lies at {peak.position:.4g}, outside the fit range, and only its tail is "
                 "fitted: widen the range, or start or limit its position"
             )
-        elif dataset.edges is not None and not isinstance(term, Events):
+        elif dataset.edges is not None and not isinstance(term, EventsCost):
             width = np.diff(dataset.edges)[np.searchsorted(dataset.edges[1:-1], peak.position)]
             if peak.fwhm < width:
                 yield (

@@ -8,7 +8,7 @@ import numpy as np
 
 from hepfit.core.results import Floats
 from hepfit.fitting.costs.base import Mask, Rows, Slope
-from hepfit.fitting.costs.events import Events
+from hepfit.fitting.costs.unbinned import EventsCost
 from hepfit.fitting.minimise import covariance
 from hepfit.fitting.minimise.fisher_scoring import Descent, descend, newton_step
 from hepfit.fitting.minimise.minuit import Frame
@@ -84,7 +84,7 @@ class Minimum:
 
 
 def is_costly(problem: Problem) -> bool:
-    return any(isinstance(t, Events) and len(t.x) > MANY_EVENTS for t in problem.terms.values())
+    return any(isinstance(t, EventsCost) and len(t.x) > MANY_EVENTS for t in problem.terms.values())
 
 
 def tolerance_for(problem: Problem) -> float:

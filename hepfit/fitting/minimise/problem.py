@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 
 from hepfit.core.results import Floats
-from hepfit.fitting.costs.base import Mask, Rows, Slope, Term, project
-from hepfit.fitting.costs.points import Points
+from hepfit.fitting.costs.base import CostTerm, Mask, Rows, Slope, project
+from hepfit.fitting.costs.xy_points import PointsCost
 from hepfit.fitting.minimise.parameters import Parameters, Settings
 from hepfit.fitting.models import Model
 from hepfit.fitting.models.custom import Custom, Unnormalised
@@ -22,7 +22,7 @@ class Problem:
     cost is infinite. Callers silence NumPy's floating-point warnings.
     """
 
-    terms: Mapping[str, Term]
+    terms: Mapping[str, CostTerm]
     columns: Mapping[str, Rows]
     parameters: Parameters
     constrained: Rows
@@ -31,7 +31,7 @@ class Problem:
 
     @classmethod
     def of(
-        cls, terms: Mapping[str, Term], names: Mapping[str, list[str]], settings: Settings
+        cls, terms: Mapping[str, CostTerm], names: Mapping[str, list[str]], settings: Settings
     ) -> Self:
         """``names`` are what the fit calls the parameters of each term's model."""
         defaults: dict[str, tuple[float, float]] = {}
@@ -61,17 +61,17 @@ class Problem:
         return low, high
 
     @property
-    def points(self) -> Points | None:
+    def points(self) -> PointsCost | None:
         """The only term, if this is a least-squares fit to points."""
         first = next(iter(self.terms.values()))
-        return first if isinstance(first, Points) else None
+        return first if isinstance(first, PointsCost) else None
 
     @property
     def spare(self) -> int:
         """What ndof has beyond the number of bins: constraints less free parameters."""
         return len(self.constrained) - len(self.parameters.free)
 
-    def parts(self, x: Floats) -> Iterator[tuple[Term, Floats, Floats]]:
+    def parts(self, x: Floats) -> Iterator[tuple[CostTerm, Floats, Floats]]:
         """Each term with its parameters, and their derivatives by the free ones."""
         values, chain = self.parameters.expand(x), self.parameters.chain(x)
         for key, term in self.terms.items():
@@ -129,7 +129,7 @@ class Problem:
     def residuals(self, x: Floats) -> Floats:
         """For points, at one vector of parameters: what the cost sums the squares of."""
         ((term, theta, _),) = self.parts(x)
-        assert isinstance(term, Points)
+        assert isinstance(term, PointsCost)
         return np.concatenate(
             [term.residuals(theta).ravel(), self.constraint_residuals(x)[0].ravel()]
         )
@@ -137,13 +137,13 @@ class Problem:
     def residuals_gradient(self, x: Floats) -> tuple[Floats, Floats]:
         """Those residuals, and minus their Jacobian."""
         ((term, theta, chain),) = self.parts(x)
-        assert isinstance(term, Points)
+        assert isinstance(term, PointsCost)
         residuals, jacobian = term.residuals_gradient(theta)
         extra, extra_jacobian = self.constraint_residuals(x)
         jacobian = chained_jacobian(jacobian.reshape(len(theta), residuals.size), chain)
         return np.append(residuals, extra), np.hstack([jacobian, extra_jacobian])
 
-    def with_terms(self, terms: list[Term]) -> Self:
+    def with_terms(self, terms: list[CostTerm]) -> Self:
         return replace(self, terms=dict(zip(self.terms, terms, strict=True)))
 
     def take(self, rows: Rows) -> Self:

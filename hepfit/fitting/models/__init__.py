@@ -1,8 +1,8 @@
 """Models: sums of shapes, formulas and functions, bound to a fit range."""
 
 from hepfit.fitting.models.domain import Domain
-from hepfit.fitting.models.model import Model, Peak
-from hepfit.fitting.models.spectrum_and_curve import Curve, Spectrum, parameter_names
+from hepfit.fitting.models.model import Model, PeakSummary
+from hepfit.fitting.models.spectrum_and_curve import CurveModel, Spectrum, parameter_names
 from hepfit.fitting.models.starts import Start
 from hepfit.fitting.shapes.catalogue import shape_names
 

@@ -8,7 +8,7 @@ from hepfit.core.results import Floats
 from hepfit.fitting.models.custom import is_custom
 from hepfit.fitting.models.model import Model, evaluate, gradient
 from hepfit.fitting.models.parts import Part
-from hepfit.fitting.models.search_targets import Target
+from hepfit.fitting.models.search_targets import SearchTarget
 
 _ITERATIONS = 25
 _DAMPINGS = np.array([1e-7, 1e-3, 0.03, 0.3, 3.0, 30.0, 1e3])
@@ -22,7 +22,7 @@ class RoughFit:
     def __init__(
         self,
         model: Model,
-        target: Target,
+        target: SearchTarget,
         given: Mapping[str, float],
         limits: Mapping[str, Sequence[float | None]],
     ) -> None:

@@ -8,12 +8,12 @@ import numpy as np
 from hepfit.core.errors import HepfitError, suggest
 from hepfit.core.results import Floats
 from hepfit.fitting.models.domain import Domain
-from hepfit.fitting.models.parts import Bins, Part, Points, Where
+from hepfit.fitting.models.parts import AtPoints, OverBins, Part, Where
 from hepfit.fitting.models.shape_moments import moments
 
 
 @dataclass(frozen=True)
-class Peak:
+class PeakSummary:
     """Where a part peaks, and its approximate full width at half maximum."""
 
     part: str
@@ -46,7 +46,7 @@ class Model:
         with np.errstate(all="ignore"):
             return np.concatenate([part.scales(theta[..., part.at]) for part in self.parts], -1)
 
-    def peaks(self, theta: Floats) -> list[Peak]:
+    def peaks(self, theta: Floats) -> list[PeakSummary]:
         """The parts that are peaks, for one parameter vector."""
         theta = np.asarray(theta, dtype=np.float64)
         peaks = []
@@ -54,14 +54,16 @@ class Model:
             if part.shape.is_peak:
                 with np.errstate(all="ignore"):
                     position, fwhm = part.shape.peak(*part.shape_parameters(theta[part.at]))
-                peaks.append(Peak(part.name, np.asarray(position).item(), np.asarray(fwhm).item()))
+                peaks.append(
+                    PeakSummary(part.name, np.asarray(position).item(), np.asarray(fwhm).item())
+                )
         return peaks
 
     def integral(self, theta: Floats, low: float, high: float, part: str | None = None) -> Floats:
         """The yield of a part, or of all, from low to high, whatever is excluded from the fit."""
         if not (np.isfinite([low, high]).all() and low < high):
             raise HepfitError(f"a window must be finite and rise, not [{low:g}, {high:g}]")
-        window = Bins(np.array([low, high]), self.domain)
+        window = OverBins(np.array([low, high]), self.domain)
         return evaluate(self._chosen(part), window, theta)[..., 0]
 
     def moments(self, theta: Floats, part: str | None = None) -> tuple[Floats, Floats, Floats]:
@@ -75,7 +77,7 @@ class Model:
 
         def summarise(row: Floats) -> Floats:
             def density(x: Floats) -> Floats:
-                return evaluate(parts, Points(x.ravel(), x.size), row).reshape(x.shape)
+                return evaluate(parts, AtPoints(x.ravel(), x.size), row).reshape(x.shape)
 
             marks = [m for p in parts for m in p.shape.landmarks(*p.shape_parameters(row[p.at]))]
             return np.array(moments(density, self.domain.low, self.domain.high, marks))

@@ -14,7 +14,7 @@ _STEP_TRIALS = 8
 
 
 @dataclass(frozen=True)
-class Points:
+class AtPoints:
     """Asks for values at x: an array, or a dict of arrays for several variables."""
 
     x: Any
@@ -28,7 +28,7 @@ class Points:
         return shape.density_gradient(self.x, *parameters)
 
 
-class Bins:
+class OverBins:
     """Asks for integrals between edges."""
 
     def __init__(self, edges: Floats, domain: Domain) -> None:
@@ -43,7 +43,7 @@ class Bins:
         return shape.integrals_gradient(self.edges, *parameters)
 
 
-Where = Points | Bins
+Where = AtPoints | OverBins
 
 
 def columns(values: Floats) -> list[Floats]:
@@ -69,7 +69,7 @@ class Part:
         self.linear = np.array([parameter in linear for parameter in own], dtype=bool)
         limits = shape.limits()
         self.limits = np.array([limits.get(p, (-np.inf, np.inf)) for p in own]).reshape(-1, 2)
-        self._whole = Bins(domain.edges, domain)
+        self._whole = OverBins(domain.edges, domain)
 
     def shape_parameters(self, values: Floats) -> list[Floats]:
         return columns(values)[self.has_yield :]

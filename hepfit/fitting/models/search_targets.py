@@ -7,7 +7,7 @@ import numpy as np
 from hepfit.core.results import Floats
 from hepfit.fitting.models.custom import is_custom
 from hepfit.fitting.models.domain import Domain
-from hepfit.fitting.models.parts import Bins, Points, Where
+from hepfit.fitting.models.parts import AtPoints, OverBins, Where
 from hepfit.fitting.shapes.base import Hint, Shape
 
 _MAX_POINTS = 3000
@@ -17,7 +17,7 @@ _PEDESTAL = 0.01
 _BOX_PER_SIGMA = 2.8
 
 
-class _RoughBins(Bins):
+class _RoughBins(OverBins):
     """A formula has hundreds of candidates, which a two-point rule ranks well enough."""
 
     def of(self, shape: Shape, parameters: list[Floats]) -> Floats:
@@ -28,7 +28,7 @@ class _RoughBins(Bins):
         return np.asarray(half * sum(shape.density(x, *parameters) for x in nodes))
 
 
-class Target:
+class SearchTarget:
     """Values ``y`` on the intervals ``lows`` to ``highs``. ``used`` picks them from ``where``."""
 
     where: Where
@@ -115,7 +115,7 @@ class Target:
         return hints
 
 
-class Counts(Target):
+class CountsTarget(SearchTarget):
     """A histogram, with a Poisson cost on its effective entries."""
 
     positive = True
@@ -151,15 +151,15 @@ class Counts(Target):
         return self.scale**2 / (self.scale * np.abs(expected) + _PEDESTAL)
 
 
-class Measurements(Target):
+class Measurements(SearchTarget):
     """Points, in the order of their first variable, with a least-squares cost."""
 
-    def __init__(self, points: Points, y: Floats, errors: Floats | None) -> None:
+    def __init__(self, points: AtPoints, y: Floats, errors: Floats | None) -> None:
         several = isinstance(points.x, Mapping)
         along = next(iter(points.x.values())) if several else points.x
         order = np.argsort(along, kind="stable")[:: -(-len(along) // _MAX_POINTS)]
         x = {name: v[order] for name, v in points.x.items()} if several else along[order]
-        self.where, self.y = Points(x, len(order)), np.asarray(y, dtype=np.float64)[order]
+        self.where, self.y = AtPoints(x, len(order)), np.asarray(y, dtype=np.float64)[order]
         gap = (np.ptp(along) or 1.0) / len(order)
         self.lows, self.highs = along[order] - gap / 2, along[order] + gap / 2
         self.flat = self.plain_weights = np.ones(len(order))

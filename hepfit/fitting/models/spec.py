@@ -21,7 +21,7 @@ _WITH_DEGREE = re.compile(r"(\w+)\s*\(\s*([-+.\d]+)\s*\)")
 
 
 @dataclass(frozen=True)
-class Term:
+class PartSpec:
     """One part as the user stated it: a shape's name or class, or else a formula or function."""
 
     name: str
@@ -30,7 +30,7 @@ class Term:
     options: Mapping[str, Any] = field(default_factory=dict)
 
 
-def terms_of(spec: Any) -> list[Term]:
+def terms_of(spec: Any) -> list[PartSpec]:
     """The parts of a model. One that stands alone has no name."""
     if not isinstance(spec, Mapping) or spec.keys() & {"shape", "formula"}:
         with _located(""):
@@ -46,7 +46,7 @@ def terms_of(spec: Any) -> list[Term]:
     return terms
 
 
-def _term(name: str, spec: Any) -> Term:
+def _term(name: str, spec: Any) -> PartSpec:
     if isinstance(spec, Mapping):
         options = dict(spec)
         if ("shape" in options) == ("formula" in options):
@@ -55,28 +55,28 @@ def _term(name: str, spec: Any) -> Term:
             formula = options.pop("formula")
             if not (isinstance(formula, str) or callable(formula)):
                 raise HepfitError(f"a formula is text or a function, not {formula!r}")
-            return Term(name, formula=formula, options=options)
+            return PartSpec(name, formula=formula, options=options)
         shape = options.pop("shape")
         if isinstance(shape, str):
             stated = _term(name, shape)
-            return Term(name, stated.shape or shape, options={**stated.options, **options})
+            return PartSpec(name, stated.shape or shape, options={**stated.options, **options})
         if not _is_shape_class(shape):
             raise HepfitError(f"`shape` must be the name of a shape, not {shape!r}", key=("shape",))
-        return Term(name, shape, options=options)
+        return PartSpec(name, shape, options=options)
     if isinstance(spec, str):
         if spec.strip() in shape_names():
-            return Term(name, spec.strip())
+            return PartSpec(name, spec.strip())
         if (call := _WITH_DEGREE.fullmatch(spec.strip())) and call[1] in shape_names():
-            return Term(
+            return PartSpec(
                 name, call[1], options={"degree": int(call[2]) if call[2].isdigit() else call[2]}
             )
-        return Term(name, formula=spec)
+        return PartSpec(name, formula=spec)
     if _is_shape_class(spec):
-        return Term(name, spec)
+        return PartSpec(name, spec)
     if hasattr(spec, "variances") or (isinstance(spec, tuple) and np.ndim(spec[:1]) == 2):
-        return Term(name, "template", options={"histogram": spec})
+        return PartSpec(name, "template", options={"histogram": spec})
     if callable(spec):
-        return Term(name, formula=spec)
+        return PartSpec(name, formula=spec)
     raise HepfitError(
         "a model is a shape's name, a formula, a function, or a mapping from names to these; "
         f"not {spec!r}"
@@ -116,7 +116,7 @@ class Builder:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
-    def parts(self, terms: Sequence[Term]) -> list[Part]:
+    def parts(self, terms: Sequence[PartSpec]) -> list[Part]:
         parts: list[Part] = []
         for term in terms:
             with _located(term.name):
@@ -126,7 +126,7 @@ class Builder:
             parts.append(Part(term.name, label, shape, self.domain, first, factor))
         return parts
 
-    def _shape(self, term: Term) -> tuple[str, Shape]:
+    def _shape(self, term: PartSpec) -> tuple[str, Shape]:
         assert term.shape is not None
         kind = shape_class(term.shape) if isinstance(term.shape, str) else term.shape
         label = term.shape if isinstance(term.shape, str) else kind.__name__
@@ -155,7 +155,7 @@ class Builder:
             self.notes.append(f"'{term.name or label}' {shape.note}")
         return label, shape
 
-    def _custom(self, term: Term) -> tuple[str, Shape]:
+    def _custom(self, term: PartSpec) -> tuple[str, Shape]:
         low, high = self.domain.low, self.domain.high
         custom: Custom
         if isinstance(term.formula, str):

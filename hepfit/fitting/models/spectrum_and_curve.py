@@ -10,8 +10,8 @@ import numpy as np
 from hepfit.core.results import Floats
 from hepfit.fitting.models.domain import Domain
 from hepfit.fitting.models.model import Model, evaluate, gradient
-from hepfit.fitting.models.parts import Bins, Points
-from hepfit.fitting.models.search_targets import Counts, Measurements
+from hepfit.fitting.models.parts import AtPoints, OverBins
+from hepfit.fitting.models.search_targets import CountsTarget, Measurements
 from hepfit.fitting.models.spec import Builder, terms_of
 from hepfit.fitting.models.starts import Start, find_starts
 
@@ -50,17 +50,17 @@ class Spectrum(Model):
 
     def counts(self, theta: Floats, edges: Floats) -> Floats:
         """Expected entries between neighbouring edges, in the domain or outside it."""
-        return evaluate(self.parts, Bins(edges, self.domain), theta)
+        return evaluate(self.parts, OverBins(edges, self.domain), theta)
 
     def part_counts(self, theta: Floats, edges: Floats) -> dict[str, Floats]:
         """`counts` of each part."""
-        return self._each(Bins(edges, self.domain), theta)
+        return self._each(OverBins(edges, self.domain), theta)
 
     def counts_gradient(
         self, theta: Floats, edges: Floats, steps: Floats | None = None
     ) -> tuple[Floats, Floats]:
         """`counts`, and their derivatives, of shape (..., P, bins)."""
-        return gradient(self.parts, Bins(edges, self.domain), theta, steps)
+        return gradient(self.parts, OverBins(edges, self.domain), theta, steps)
 
     def density(self, theta: Floats, x: Floats) -> Floats:
         """Expected entries per unit of x."""
@@ -84,7 +84,7 @@ class Spectrum(Model):
         """`total`, and its derivatives, of shape (..., P)."""
         theta = np.asarray(theta, dtype=np.float64)
         others = [part for part in self.parts if not part.has_yield]
-        pieces, slopes = gradient(others, Bins(self.domain.edges, self.domain), theta, steps)
+        pieces, slopes = gradient(others, OverBins(self.domain.edges, self.domain), theta, steps)
         is_yield = np.array([name in self.yield_names for name in self.names], dtype=bool)
         total = pieces[..., ::2].sum(axis=-1) + theta[..., is_yield].sum(axis=-1)
         return total, slopes[..., ::2].sum(axis=-1) + is_yield
@@ -117,10 +117,10 @@ class Spectrum(Model):
         limits: UserLimits = NOTHING,
     ) -> list[Start]:
         """Places to start a fit from, best first. Bins outside the domain are not looked at."""
-        return find_starts(self, Counts(self.domain, edges, counts, variances), given, limits)
+        return find_starts(self, CountsTarget(self.domain, edges, counts, variances), given, limits)
 
 
-class Curve(Model):
+class CurveModel(Model):
     """y(x), for points or efficiencies. x is an array, or a dict from names to arrays."""
 
     def __init__(
@@ -173,10 +173,10 @@ def parameter_names(spec: Any, variables: Sequence[str] | None = None) -> tuple[
     return tuple(name for part in builder.parts(terms) for name in part.names)
 
 
-def _points(x: Any) -> Points:
+def _points(x: Any) -> AtPoints:
 
     if not isinstance(x, Mapping):
         x = {"x": x}
     arrays = {name: np.atleast_1d(np.asarray(v, dtype=np.float64)) for name, v in x.items()}
     first = next(iter(arrays.values()))
-    return Points(arrays if len(arrays) > 1 else first, first.shape[-1])
+    return AtPoints(arrays if len(arrays) > 1 else first, first.shape[-1])

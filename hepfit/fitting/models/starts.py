@@ -16,7 +16,7 @@ from hepfit.fitting.models.background_starts import RoughFit
 from hepfit.fitting.models.custom import features_of, is_custom
 from hepfit.fitting.models.model import Model
 from hepfit.fitting.models.parts import Part
-from hepfit.fitting.models.search_targets import Target
+from hepfit.fitting.models.search_targets import SearchTarget
 from hepfit.fitting.shapes.base import FWHM_PER_SIGMA, Hint
 
 _BUMPS, _KEPT = 3, 3
@@ -32,7 +32,7 @@ class Start:
 
 def find_starts(
     model: Model,
-    target: Target,
+    target: SearchTarget,
     given: Mapping[str, float],
     limits: Mapping[str, Sequence[float | None]],
 ) -> list[Start]:

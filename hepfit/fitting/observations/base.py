@@ -7,7 +7,7 @@ import numpy as np
 
 from hepfit.core.errors import HepfitError
 from hepfit.core.results import Floats
-from hepfit.fitting.costs.base import Mask, Term
+from hepfit.fitting.costs.base import CostTerm, Mask
 from hepfit.fitting.fit_records import Window
 from hepfit.fitting.models import Domain
 from hepfit.fitting.options import Region
@@ -20,7 +20,7 @@ class Observed:
     Neither holds anything from a blinded window.
     """
 
-    term: Term
+    term: CostTerm
     shown: dict[str, Any]
     warnings: list[str] = field(default_factory=list)
 
@@ -42,7 +42,7 @@ def overlapping(edges: Floats, windows: tuple[Window, ...]) -> Mask:
 
 
 @dataclass(frozen=True)
-class Bins:
+class SelectedBins:
     """The bins that lie wholly in a range. One that overlaps a window is not used."""
 
     inside: slice

@@ -10,10 +10,10 @@ from hepfit.core.errors import HepfitError
 from hepfit.core.histogram import bin_edges
 from hepfit.core.results import Floats
 from hepfit.fitting.costs.base import Given
-from hepfit.fitting.costs.events import Events, sums_in_bins
+from hepfit.fitting.costs.unbinned import EventsCost, sums_in_bins
 from hepfit.fitting.fit_records import Window
 from hepfit.fitting.models import Domain, Spectrum
-from hepfit.fitting.observations.base import Bins, Observed, in_windows
+from hepfit.fitting.observations.base import Observed, SelectedBins, in_windows
 from hepfit.fitting.observations.histograms import counts_term, shown_counts
 from hepfit.fitting.options import Region
 
@@ -51,13 +51,15 @@ def observe_events(
     spectrum = Spectrum(model, domain, given=given)
     if spectrum.has_templates:
         warnings.append("an unbinned fit ignores a template's statistical error: fit a histogram")
-    shown_bins = Bins.of(_shown_edges(bins, region.range, fitted), region)
+    shown_bins = SelectedBins.of(_shown_edges(bins, region.range, fitted), region)
     first, last = shown_bins.edges[[0, -1]]
     if (last - first) < 0.999 * (region.range[1] - region.range[0]):
         warnings.append(f"the bins, and so the p-value, cover only {first:g} to {last:g}")
     sumw, sumw2 = np.where(shown_bins.hidden, 0, sums_in_bins(shown_bins.edges, x, weight))
-    fine_bins = Bins.of(bin_edges(int(np.clip(len(fitted) // 20, 200, 2000)), region.range), region)
-    term = Events(
+    fine_bins = SelectedBins.of(
+        bin_edges(int(np.clip(len(fitted) // 20, 200, 2000)), region.range), region
+    )
+    term = EventsCost(
         model=spectrum,
         x=fitted,
         weight=fitted_weight,
@@ -65,7 +67,7 @@ def observe_events(
         shown=counts_term(spectrum, shown_bins, sumw, sumw2),
         fine=counts_term(spectrum, fine_bins, *sums_in_bins(fine_bins.edges, x, weight)),
     )
-    shown = shown_counts(shown_bins, sumw, sumw2) | {"y_label": "Events"}
+    shown = shown_counts(shown_bins, sumw, sumw2) | {"y_label": "EventsCost"}
     return Observed(term, shown, warnings)
 
 

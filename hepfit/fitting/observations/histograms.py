@@ -9,11 +9,11 @@ from hepfit.core.histogram import Histogram, as_histogram
 from hepfit.core.intervals import count_interval, efficiency_interval
 from hepfit.core.results import Floats
 from hepfit.fitting.costs.base import Given
-from hepfit.fitting.costs.counts import Counts, TemplateCounts
-from hepfit.fitting.costs.efficiency import Efficiency
+from hepfit.fitting.costs.counts import CountsCost, TemplateCost
+from hepfit.fitting.costs.efficiency import EfficiencyCost
 from hepfit.fitting.costs.scales import Scales, scales_of
-from hepfit.fitting.models import Curve, Spectrum
-from hepfit.fitting.observations.base import Bins, Observed
+from hepfit.fitting.models import CurveModel, Spectrum
+from hepfit.fitting.observations.base import Observed, SelectedBins
 from hepfit.fitting.options import HistogramMethod, Region
 
 
@@ -33,8 +33,12 @@ def observe_histogram(
 
 
 def counts_term(
-    spectrum: Spectrum, bins: Bins, values: Floats, variances: Floats, method: str = "poisson"
-) -> Counts:
+    spectrum: Spectrum,
+    bins: SelectedBins,
+    values: Floats,
+    variances: Floats,
+    method: str = "poisson",
+) -> CountsCost:
     values, variances = values[bins.used], variances[bins.used]
     _refuse_empty(values, variances, "the histogram")
     if values.sum() > 0:
@@ -47,7 +51,7 @@ def counts_term(
             f"the weights in the fit range sum to {values.sum():g}, which is no count: "
             "fit a difference of histograms with method 'neyman'"
         )
-    return (TemplateCounts if spectrum.has_templates else Counts)(
+    return (TemplateCost if spectrum.has_templates else CountsCost)(
         model=spectrum,
         method=method,
         edges=bins.edges,
@@ -61,7 +65,7 @@ def counts_term(
     )
 
 
-def shown_counts(bins: Bins, values: Floats, variances: Floats) -> dict[str, Any]:
+def shown_counts(bins: SelectedBins, values: Floats, variances: Floats) -> dict[str, Any]:
     shown = bins.shown(values, *count_interval(values, variances)) | {"kind": "counts"}
     widths = np.diff(bins.edges)
     if np.allclose(widths, widths.mean(), rtol=1e-4, atol=0):
@@ -102,8 +106,8 @@ def observe_efficiency(
         return scales_of(values[used], variances[used]).test
 
     centres = (bins.edges[1:] + bins.edges[:-1]) / 2
-    term = Efficiency(
-        model=Curve(model, centres[used], domain=bins.domain, efficiency=True, given=given),
+    term = EfficiencyCost(
+        model=CurveModel(model, centres[used], domain=bins.domain, efficiency=True, given=given),
         low=bins.edges[:-1][used],
         high=bins.edges[1:][used],
         y=np.minimum(passed, total)[used] if scales.exact else passed[used],
@@ -117,14 +121,14 @@ def observe_efficiency(
     )
     total = np.where(total > 0, total, np.nan)
     shown = bins.shown(passed / total, *efficiency_interval(passed, passed_w2, total, total_w2))
-    shown |= {"kind": "efficiency", "used": used, "y_label": "Efficiency"}
+    shown |= {"kind": "efficiency", "used": used, "y_label": "EfficiencyCost"}
     return Observed(term, shown | _labels(both[1]), warnings)
 
 
-def _bins(region: Region, *histograms: Histogram) -> Bins:
+def _bins(region: Region, *histograms: Histogram) -> SelectedBins:
     """A histogram that is itself blinded stays so."""
     blind = [window for one in histograms for window in one.blind]
-    return Bins.of(
+    return SelectedBins.of(
         histograms[0].edges, region.model_copy(update={"blind": (*region.blind, *blind)})
     )
 

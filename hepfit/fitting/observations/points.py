@@ -8,8 +8,8 @@ from hepfit.core.arrays import as_floats, flat_arrays
 from hepfit.core.errors import HepfitError, suggest
 from hepfit.core.results import Floats
 from hepfit.fitting.costs.base import Given, Mask
-from hepfit.fitting.costs.points import Points
-from hepfit.fitting.models import Curve, Domain
+from hepfit.fitting.costs.xy_points import PointsCost
+from hepfit.fitting.models import CurveModel, Domain
 from hepfit.fitting.observations.base import Observed, in_windows
 from hepfit.fitting.options import Region
 
@@ -49,8 +49,8 @@ def observe_points(
     windows = list(region.exclude + region.blind)
     domain = Domain.of(span[0], span[1], windows) if region.range or windows else None
     fitted = {name: values[used] for name, values in variables.items()}
-    term = Points(
-        model=Curve(model, fitted, domain=domain, given=given),
+    term = PointsCost(
+        model=CurveModel(model, fitted, domain=domain, given=given),
         x=fitted,
         y=y[used],
         down=down,

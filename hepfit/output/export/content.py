@@ -6,7 +6,7 @@ from typing import Self, TypeVar
 
 from hepfit.core.results import Result
 from hepfit.core.tables import Export, Table
-from hepfit.output.export.unique_names import Names
+from hepfit.output.export.unique_names import UniqueNames
 
 Kind = TypeVar("Kind", bound=Export)
 
@@ -30,7 +30,7 @@ class Content:
 
 def named_exports(contents: Iterable[Content], *kinds: type[Kind]) -> Iterator[tuple[str, Kind]]:
     """The exports of these kinds, each under a name that is the same in every format."""
-    names = Names()
+    names = UniqueNames()
     for content in contents:
         for export in content.exports:
             name = names.new(content.block, content.name, export.name)

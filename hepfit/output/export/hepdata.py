@@ -12,7 +12,7 @@ import numpy as np
 from hepfit.core.errors import import_extra
 from hepfit.core.tables import Binned, Cell, Curve, Limit, Measurement, Quantity, Table, format_cell
 from hepfit.output.export.content import Content
-from hepfit.output.export.unique_names import Names
+from hepfit.output.export.unique_names import UniqueNames
 
 # HEPData takes table names of up to 64 characters.
 _NAME_LENGTH = 58
@@ -25,7 +25,7 @@ def library() -> Any:
 
 
 def write_hepdata(contents: Sequence[Content], folder: Path) -> None:
-    submission, names = library().Submission(), Names(["submission"], _NAME_LENGTH)
+    submission, names = library().Submission(), UniqueNames(["submission"], _NAME_LENGTH)
     submission.comment = "Results from hepfit."
     for content in contents:
         for title, variables in _parts(content):

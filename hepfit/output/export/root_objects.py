@@ -10,7 +10,7 @@ import numpy as np
 
 from hepfit.core.tables import Binned, Curve, Quantity
 from hepfit.output.export.content import Content, named_exports
-from hepfit.output.export.unique_names import Names
+from hepfit.output.export.unique_names import UniqueNames
 
 FILE = "histograms.root"
 
@@ -20,7 +20,7 @@ def write_root(contents: Sequence[Content], folder: Path) -> None:
 
     objects = {name: _histogram(binned) for name, binned in named_exports(contents, Binned)}
     curves = dict(named_exports(contents, Curve))
-    names = Names([*objects, *curves], length=200)
+    names = UniqueNames([*objects, *curves], length=200)
     for name, curve in curves.items():
         objects |= _graphs(name, curve, names)
     # In memory, uproot's many small writes are quick, and a full disk is one plain OSError.
@@ -51,7 +51,7 @@ def _histogram(binned: Binned) -> Any:
     return uproot.to_writable(histogram)
 
 
-def _graphs(name: str, curve: Curve, names: Names) -> Iterator[tuple[str, Any]]:
+def _graphs(name: str, curve: Curve, names: UniqueNames) -> Iterator[tuple[str, Any]]:
     """One graph for each column after x, and two for its band: uproot writes no error bars."""
     x, *others = curve.columns
     for index, y in enumerate(others):

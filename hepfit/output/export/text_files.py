@@ -10,11 +10,11 @@ import numpy as np
 from hepfit.core.tables import Attachment, Binned, Curve, Table
 from hepfit.core.tables.numeric import add_column, as_csv
 from hepfit.output.export.content import Content, named_exports
-from hepfit.output.export.unique_names import Names
+from hepfit.output.export.unique_names import UniqueNames
 
 
 def write_csv(contents: Sequence[Content], folder: Path) -> None:
-    names = Names()
+    names = UniqueNames()
     for content in contents:
         for table in content.tables:
             name = names.new(content.block, content.name, table.title)
@@ -41,7 +41,7 @@ def write_attachments(contents: Sequence[Content], folder: Path) -> None:
 def _write_tables(
     contents: Sequence[Content], folder: Path, extension: str, render: Callable[[Table], str]
 ) -> None:
-    names = Names()
+    names = UniqueNames()
     for content in contents:
         tables = [replace(item, title=f"{content.name}: {item.title}") for item in content.tables]
         name = names.new(content.block, content.name)

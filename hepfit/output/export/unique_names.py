@@ -7,7 +7,7 @@ from collections.abc import Iterable
 MAX_NAME = 100
 
 
-class Names:
+class UniqueNames:
     """Hands out identifiers, all different even where a file system ignores case."""
 
     def __init__(self, taken: Iterable[str] = (), length: int = MAX_NAME) -> None:

@@ -71,3 +71,14 @@ def _failure(text: str) -> str | None:
     except (ValueError, RecursionError) as error:
         return re.sub(r"^\w+Exception: |\s*\(at char.*", "", str(error).strip().splitlines()[-1])
     return None
+
+
+def in_plural(label: str) -> str:
+    is_jet = label.endswith("jet")
+    return capitalised(label.replace("light-jet", "light jet")) + "s" if is_jet else label
+
+
+def capitalised(text: str) -> str:
+    """For the start of an axis title. Short names such as b or udsg stay as they are."""
+    starts_with_word = text.startswith(("light", "signal", "background"))
+    return text[0].upper() + text[1:] if starts_with_word else text

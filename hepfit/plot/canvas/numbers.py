@@ -3,6 +3,9 @@
 import math
 import re
 
+import numpy as np
+
+from hepfit.core.results import Floats
 from hepfit.core.tables import Cell, format_cell
 from hepfit.plot.canvas.labels import safe
 
@@ -49,3 +52,11 @@ def chi2_text(chi2: float, ndof: float, pvalue: float) -> list[str]:
     size = f"{chi2:.1f}" if chi2 < 1e6 else rounded(chi2, 4)
     lines = [rf"$\chi^2$/ndof = {size}/{round(ndof, 1):.9g}"]
     return lines if math.isnan(pvalue) else [*lines, pvalue_text(pvalue, "p-value")]
+
+
+def count_axis(edges: Floats, unit: str, counted: str = "Events") -> tuple[Floats, str]:
+    """The factor on each bin's count, and the y label that goes with it."""
+    widths = np.diff(edges)
+    if np.allclose(widths, widths[0], rtol=1e-6, atol=0):
+        return np.ones_like(widths), per_bin(counted, widths[0], unit)
+    return 1 / widths, per_bin(counted, None, unit)

@@ -11,9 +11,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from hepfit.classify.multiclass.decision_map import decision_map
+from hepfit.plot.canvas import palette
 from hepfit.plot.canvas.figure import AxesLike, finish, panels, safe, styled
 from hepfit.plot.canvas.style import StyleLike
-from hepfit.plot.classify import looks
 
 _MOST_POINTS = 5000
 
@@ -37,7 +37,7 @@ def decision_regions(
     alone, which then needs a threshold.
     """
     found = decision_map(model, x, y, actual, threshold, labels)
-    colours = looks.flavour_colours(dict.fromkeys(found.labels))
+    colours = palette.flavour_colours(dict.fromkeys(found.labels))
     every = -(-len(found.x) // _MOST_POINTS)
     with styled(style) as style:
         figure, (main, *_) = panels(ax)

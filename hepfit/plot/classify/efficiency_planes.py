@@ -22,6 +22,7 @@ from hepfit.plot.canvas.figure import (
     safe,
     styled,
 )
+from hepfit.plot.canvas.labels import capitalised
 from hepfit.plot.canvas.marks import colour_bar
 from hepfit.plot.canvas.numbers import typeset
 from hepfit.plot.canvas.style import StyleLike
@@ -55,7 +56,7 @@ def efficiency_map(
     with styled(style) as style:
         figure, axes = grid_of_panels(ax, len(classes))
         for panel, of in zip(axes, classes, strict=False):
-            label = f"{looks.capitalised(looks.class_label(classifier, of))} efficiency"
+            label = f"{capitalised(looks.class_label(classifier, of))} efficiency"
             whose = f"{safe(classifier.scores[score].label)}, {safe(point)}"
             _map(panel, maps[of], list(found.variables.values()), f"{label}\n{whose}")
         for panel in axes:
@@ -130,7 +131,7 @@ def score_pair(
                 lines = main.contour(x[i], y[j], shown, crossed, colors=[colours[of]], **look)
                 for level, path in zip(crossed, lines.get_paths(), strict=True):
                     _label_contour(main, path, f"{100 * level:g}%", colours[of], taken)
-                label = f"{looks.capitalised(looks.class_label(classifier, of))} efficiency"
+                label = f"{capitalised(looks.class_label(classifier, of))} efficiency"
                 handles.append(Line2D([], [], color=colours[of], linestyle=dash, label=label))
         for (key, point), marker in zip(pair.working_points.items(), "osD^vPX*" * 9, strict=False):
             at = point.threshold.values()

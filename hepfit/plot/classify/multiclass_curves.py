@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from hepfit.classify.multiclass.multiclass_result import Multiclass
 from hepfit.core.errors import HepfitError, known_name
 from hepfit.core.tables import Measurement
+from hepfit.plot.canvas import palette
 from hepfit.plot.canvas.figure import (
     COLOURS,
     FLAVOUR_COLOURS,
@@ -20,9 +21,9 @@ from hepfit.plot.canvas.figure import (
     safe,
     styled,
 )
+from hepfit.plot.canvas.labels import capitalised
 from hepfit.plot.canvas.numbers import typeset
 from hepfit.plot.canvas.style import StyleLike
-from hepfit.plot.classify import looks
 
 
 def class_curves(
@@ -44,7 +45,7 @@ def class_curves(
     if signal is not None:
         signal = known_name(str(signal), result.one_vs_one, "class")
         curves, box = result.one_vs_one[signal], []
-        own = looks.capitalised(names[signal])
+        own = capitalised(names[signal])
         titles = {"xlabel": "Efficiency for the other class", "ylabel": f"{own} efficiency"}
     dashes = cycle(dash for dash in LINE_STYLES for _ in COLOURS)
     with styled(style) as style:
@@ -69,4 +70,4 @@ def colours_of(result: Multiclass) -> dict[str, str]:
     usual = FLAVOUR_COLOURS if result.one_vs_rest.keys() <= FLAVOUR_COLOURS.keys() else {}
     stated = usual | {name: look.colour for name, look in result.classes.items() if look.colour}
     groups = dict(zip(result.groups, cycle(("black", "dimgrey", "saddlebrown"))))
-    return looks.colours({name: stated.get(name) for name in result.one_vs_rest}) | groups
+    return palette.colours({name: stated.get(name) for name in result.one_vs_rest}) | groups

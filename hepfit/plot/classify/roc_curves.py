@@ -17,13 +17,15 @@ from hepfit.classify.scores.working_points import WorkingPoint
 from hepfit.core.errors import HepfitError, known_name
 from hepfit.core.results import Floats
 from hepfit.core.tables import Measurement
+from hepfit.plot.canvas import palette
 from hepfit.plot.canvas.figure import AxesLike, as_returned, finish, panels, safe, styled
+from hepfit.plot.canvas.labels import capitalised, in_plural
 from hepfit.plot.canvas.marks import frame_ratios
 from hepfit.plot.canvas.numbers import rounded, typeset
 from hepfit.plot.canvas.style import StyleLike
 from hepfit.plot.classify import looks
 
-Kind = Literal["rejection", "mistag", "textbook"]
+CurveKind = Literal["rejection", "mistag", "textbook"]
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ def roc(
     curves: RocCurve | Mapping[str, RocCurve] | Classifier,
     /,
     *,
-    kind: Kind | None = None,
+    kind: CurveKind | None = None,
     background: str | None = None,
     threshold: float | None = None,
     range: tuple[float, float] | None = None,
@@ -63,8 +65,8 @@ def roc(
     with styled(style) as style:
         figure, axes = panels(ax, len(compared))
         main = axes[0]
-        signal = looks.capitalised(names[traces[0].curve.signal])
-        of = looks.capitalised(names[next(iter(dashes))] if len(dashes) == 1 else "background")
+        signal = capitalised(names[traces[0].curve.signal])
+        of = capitalised(names[next(iter(dashes))] if len(dashes) == 1 else "background")
         if kind == "textbook":
             handles = _textbook(main, traces, dashes, names, threshold, bool(log_x), bool(log_y))
             main.set(xlabel=f"{of} efficiency", ylabel=f"{signal} efficiency")
@@ -76,7 +78,7 @@ def roc(
             main.set_ylabel(f"{of} {'rejection' if kind == 'rejection' else 'mistag rate'}")
             handles = _against_efficiency(main, traces, dashes, names, kind)
             for panel, name in zip(axes[1:], compared, strict=False):
-                label = f"{looks.capitalised(names[name])}\nratio"
+                label = f"{capitalised(names[name])}\nratio"
                 _ratio_panel(panel, traces, name, dashes[name], kind, label)
             axes[: 1 + len(compared)][-1].set_xlabel(f"{signal} efficiency")
         if any(trace.points for trace in traces):
@@ -110,7 +112,7 @@ def _traces(
             isinstance(c, RocCurve) for c in named.values()
         ):
             raise HepfitError("expected a curve from hepfit.roc, a dict of them, or a classifier")
-        colours = looks.colours(dict.fromkeys(named))
+        colours = palette.colours(dict.fromkeys(named))
         names = {
             of: safe(of) for curve in named.values() for of in (curve.signal, curve.background)
         }
@@ -227,9 +229,7 @@ def _legend(
         Line2D([], [], color=colour, label=label) for label, colour in colours.items() if label
     ]
     return handles + [
-        Line2D(
-            [], [], color="black", linestyle=dash, linewidth=1.5, label=looks.in_plural(names[of])
-        )
+        Line2D([], [], color="black", linestyle=dash, linewidth=1.5, label=in_plural(names[of]))
         for of, dash in dashes.items()
         if len(dashes) > 1
     ]

@@ -14,6 +14,7 @@ from hepfit.classify.scores.score_bins import ScoreBins
 from hepfit.core.errors import HepfitError, known_name
 from hepfit.core.histogram import bin_edges
 from hepfit.core.results import Floats
+from hepfit.plot.canvas import palette
 from hepfit.plot.canvas.figure import AxesLike, finish, panels, safe, styled
 from hepfit.plot.canvas.numbers import per_bin, rounded
 from hepfit.plot.canvas.style import StyleLike
@@ -49,7 +50,7 @@ def scores(
     else:
         fine, label, marks, counted = result.bins, safe(score or "Score"), {}, "entries"
         names = {name: safe(name) for name in (result.signal, result.background)}
-        colours = looks.flavour_colours(dict.fromkeys(names))
+        colours = palette.flavour_colours(dict.fromkeys(names))
     fewest = min(map(fine.effective_entries, names), default=0)
     bins = bins or (50 if fewest > 2500 else 25 if fewest > 300 else 10)
     edges = bin_edges(bins, range or fine.display_range())

@@ -15,11 +15,11 @@ from hepfit.core.errors import HepfitError, known_name
 from hepfit.core.histogram import Histogram
 from hepfit.core.intervals import count_interval
 from hepfit.core.results import Floats
+from hepfit.plot.canvas import palette
 from hepfit.plot.canvas.figure import COLOURS, AxesLike, finish, panels, safe, styled
 from hepfit.plot.canvas.marks import name_ticks
 from hepfit.plot.canvas.numbers import per_bin, pvalue_text, rounded
 from hepfit.plot.canvas.style import StyleLike
-from hepfit.plot.classify import looks
 
 
 def overtraining(
@@ -39,7 +39,7 @@ def overtraining(
     """
     if not isinstance(check, Overtraining):
         raise HepfitError("expected the result of hepfit.overtraining, or .overtraining[PART]")
-    palette = looks.flavour_colours({name: (colours or {}).get(name) for name in check.classes})
+    palette = palette.flavour_colours({name: (colours or {}).get(name) for name in check.classes})
     with styled(style) as style:
         figure, (main, *_) = panels(ax)
         handles: list[Any] = []

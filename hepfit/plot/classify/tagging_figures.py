@@ -23,8 +23,9 @@ from hepfit.plot.canvas.figure import (
     safe,
     styled,
 )
+from hepfit.plot.canvas.labels import capitalised
 from hepfit.plot.canvas.marks import frame_ratios, name_ticks
-from hepfit.plot.canvas.numbers import typeset
+from hepfit.plot.canvas.numbers import count_axis, typeset
 from hepfit.plot.canvas.style import StyleLike
 from hepfit.plot.classify import looks
 from hepfit.plot.classify.tagging_marks import (
@@ -39,7 +40,6 @@ from hepfit.plot.classify.tagging_marks import (
     staggered,
     target_text,
 )
-from hepfit.plot.spectra.histogram_figure import count_axis
 
 
 def fraction_scan(
@@ -89,7 +89,7 @@ def fraction_scan(
         main.set(
             xlabel=rate_label(classifier, classes[0]), ylabel=rate_label(classifier, classes[1])
         )
-        text = looks.capitalised(target_text(classifier, scan.requested))
+        text = capitalised(target_text(classifier, scan.requested))
         finish(main, style, legend=handles, box=[text])
     return figure, main
 
@@ -144,7 +144,7 @@ def sculpting(
         main.set(xlim=edges[[0, -1]], ylabel=y_label)
         axes[:2][-1].set_xlabel(axis_label(found.variable.label, found.variable.unit))
         handles.insert(1, Line2D([], [], linestyle="none", label="After, with JS distance:"))
-        whose = looks.capitalised(looks.class_label(classifier, of, plural=True))
+        whose = capitalised(looks.class_label(classifier, of, plural=True))
         text = [whose, point_text(classifier, next(iter(scores)), point)]
         finish(main, style, legend=handles, box=text)
     return figure, as_returned(axes)
@@ -179,7 +179,7 @@ def pseudo_continuous(
         # Nothing can lie between two working points with the same threshold.
         has_width = np.r_[True, np.diff(steps.thresholds) != 0, True]
         for place, (of, shares) in enumerate(steps.classes.items()):
-            label = looks.capitalised(looks.class_label(classifier, of, plural=True))
+            label = capitalised(looks.class_label(classifier, of, plural=True))
             look = {"color": colours[of], "marker": "osD^vPX*"[place % 8], "label": label}
             y = np.where(shares.efficiency > 0, shares.efficiency, np.nan)
             x = staggered(edges, place, len(steps.classes))
@@ -215,7 +215,7 @@ def probabilities(
             shapes = []
             for of, found in outputs[name].items():
                 share, error = np.array([found.sums[0], found.sums[1] ** 0.5]) / found.sums[0].sum()
-                label = looks.capitalised(looks.class_label(classifier, of, plural=True))
+                label = capitalised(looks.class_label(classifier, of, plural=True))
                 panel.stairs(share, EDGES, color=colours[of], linewidth=1.8, label=label)
                 band = {"baseline": share - error, "fill": True, "alpha": 0.25, "linewidth": 0}
                 panel.stairs(share + error, EDGES, color=colours[of], **band)

@@ -15,6 +15,7 @@ from hepfit.classify.scores.working_points import Target
 from hepfit.core.errors import HepfitError, known_name
 from hepfit.core.results import Floats
 from hepfit.plot.canvas.figure import AxesLike, new_figure, panels, safe
+from hepfit.plot.canvas.labels import capitalised
 from hepfit.plot.classify import looks
 
 Item = TypeVar("Item")
@@ -46,7 +47,7 @@ def score_looks(classifier: Classifier) -> dict[str, dict[str, Any]]:
 def rate_label(classifier: Classifier, name: str) -> str:
     """A class's efficiency, rejection or mistag rate, whichever the classifier's curves show."""
     rate = "rejection" if classifier.curves.kind == "rejection" else "mistag rate"
-    label = looks.capitalised(looks.class_label(classifier, name))
+    label = capitalised(looks.class_label(classifier, name))
     return f"{label} {'efficiency' if name == classifier.signal else rate}"
 
 

@@ -16,6 +16,7 @@ from hepfit.classify.metrics.threshold_scan import Band, ThresholdScan
 from hepfit.core.errors import HepfitError
 from hepfit.core.results import Floats
 from hepfit.core.tables import Measurement
+from hepfit.plot.canvas import palette
 from hepfit.plot.canvas.figure import COLOURS, LINE_STYLES, AxesLike, finish, panels, safe, styled
 from hepfit.plot.canvas.numbers import typeset
 from hepfit.plot.canvas.style import StyleLike
@@ -151,7 +152,7 @@ def _traces(given: Any, field: str, kind: type) -> list[tuple[Any, str, str]]:
         labels = {name: score.label for name, score in given.scores.items()}
     else:
         named = given if isinstance(given, Mapping) else {"": given}
-        colours, labels = looks.colours(dict.fromkeys(named)), {key: str(key) for key in named}
+        colours, labels = palette.colours(dict.fromkeys(named)), {key: str(key) for key in named}
     if not named:
         raise HepfitError(f"there is no {field} to draw")
     for result in named.values():

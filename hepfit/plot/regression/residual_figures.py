@@ -21,14 +21,13 @@ from hepfit.plot.canvas.figure import (
     styled,
 )
 from hepfit.plot.canvas.marks import colour_bar, draw_counts, gaussian_density, label_panel
-from hepfit.plot.canvas.numbers import chi2_text, rounded, typeset
+from hepfit.plot.canvas.numbers import chi2_text, count_axis, rounded, typeset
 from hepfit.plot.canvas.style import StyleLike
 from hepfit.plot.canvas.symbols import pick
-from hepfit.plot.spectra.histogram_figure import count_axis
-from hepfit.regression.residuals_result import ESTIMATORS, Against, Residuals
+from hepfit.regression.residuals_result import ESTIMATORS, Residuals, ResidualsAgainst
 from hepfit.regression.robust_widths import CORE_SIGMAS
 
-Kind = Literal["residual", "relative", "pulls"]
+ResidualKind = Literal["residual", "relative", "pulls"]
 _NAMES = {
     "bias": "Bias",
     "resolution": "Resolution",
@@ -44,7 +43,7 @@ def residuals(
     result: Residuals,
     /,
     *,
-    kind: Kind = "residual",
+    kind: ResidualKind = "residual",
     log_y: bool = False,
     ax: AxesLike = None,
     style: StyleLike = None,
@@ -118,7 +117,7 @@ def resolution(
     /,
     variable: str | None = None,
     *,
-    kind: Kind = "residual",
+    kind: ResidualKind = "residual",
     estimator: Literal["moments", "quantiles", "core"] | None = None,
     log_x: bool = False,
     ax: AxesLike = None,
@@ -173,7 +172,7 @@ def resolution(
     return figure, as_returned(axes)
 
 
-def _quantity(label: str, kind: Kind) -> str:
+def _quantity(label: str, kind: ResidualKind) -> str:
     difference = f"{label}: predicted − actual" if label else "Predicted − actual"
     if kind == "residual":
         return difference
@@ -185,7 +184,7 @@ def _measured(part: Any, field: str) -> str:
     return typeset(Measurement(getattr(part, field), getattr(part, f"{field}_error")))
 
 
-def _part(whole: Residuals | Against, kind: Kind) -> Any:
+def _part(whole: Residuals | ResidualsAgainst, kind: ResidualKind) -> Any:
     needs = {"residual": "", "relative": "actual values other than 0", "pulls": "sigma"}
     pick(kind, needs, "kind")
     if (part := getattr(whole, kind, whole)) is None:
@@ -193,7 +192,7 @@ def _part(whole: Residuals | Against, kind: Kind) -> Any:
     return part
 
 
-def _variable(result: Residuals, name: str | None) -> Against:
+def _variable(result: Residuals, name: str | None) -> ResidualsAgainst:
     if not result.against:
         raise HepfitError("the residuals were not measured in bins: give them 'against'")
     return result.against[pick(name, result.against, "variable")]

@@ -8,10 +8,9 @@ from matplotlib.figure import Figure
 
 from hepfit.core.histogram import as_histogram
 from hepfit.core.intervals import count_interval
-from hepfit.core.results import Floats
 from hepfit.plot.canvas.figure import AxesLike, axis_label, finish, panels, styled
 from hepfit.plot.canvas.marks import shade
-from hepfit.plot.canvas.numbers import per_bin
+from hepfit.plot.canvas.numbers import count_axis
 from hepfit.plot.canvas.style import StyleLike
 
 
@@ -38,11 +37,3 @@ def histogram(
             main.set_ylim(bottom=0)
         finish(main, style, legend=blinded)
     return figure, main
-
-
-def count_axis(edges: Floats, unit: str, counted: str = "Events") -> tuple[Floats, str]:
-    """The factor on each bin's count, and the y label that goes with it."""
-    widths = np.diff(edges)
-    if np.allclose(widths, widths[0], rtol=1e-6, atol=0):
-        return np.ones_like(widths), per_bin(counted, widths[0], unit)
-    return 1 / widths, per_bin(counted, None, unit)

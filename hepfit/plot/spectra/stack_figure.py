@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 
 from hepfit.classify.tagging.stack_result import Stack
 from hepfit.core.intervals import count_interval
+from hepfit.plot.canvas import palette
 from hepfit.plot.canvas.figure import (
     FLAVOUR_COLOURS,
     AxesLike,
@@ -17,11 +18,10 @@ from hepfit.plot.canvas.figure import (
     safe,
     styled,
 )
+from hepfit.plot.canvas.labels import capitalised, in_plural
 from hepfit.plot.canvas.marks import frame_ratios
-from hepfit.plot.canvas.numbers import chi2_text
+from hepfit.plot.canvas.numbers import chi2_text, count_axis
 from hepfit.plot.canvas.style import StyleLike
-from hepfit.plot.classify import looks
-from hepfit.plot.spectra.histogram_figure import count_axis
 
 _BAND: dict[str, Any] = {"fill": True, "fc": "none", "ec": "dimgrey", "hatch": "////", "lw": 0}
 _POINTS: dict[str, Any] = {"fmt": "ko", "ms": 4, "lw": 1.2, "zorder": 3}
@@ -34,7 +34,7 @@ def stack(
     data, total, edges = result.data, result.simulation, result.data.edges
     usual = FLAVOUR_COLOURS if result.parts.keys() <= {*FLAVOUR_COLOURS, "other"} else {}
     usual = usual | {"other": "silver"}
-    colours = looks.colours({k: part.colour or usual.get(k) for k, part in result.parts.items()})
+    colours = palette.colours({k: part.colour or usual.get(k) for k, part in result.parts.items()})
     centres = (edges[1:] + edges[:-1]) / 2
     with styled(style) as style:
         figure, axes = panels(ax, 1)
@@ -46,7 +46,7 @@ def stack(
             bottom, top = top, top + part.histogram.values * per_width
             look: dict[str, Any] = {
                 "color": colours[name],
-                "label": looks.capitalised(safe(looks.in_plural(part.label))),
+                "label": capitalised(safe(in_plural(part.label))),
             }
             handles.insert(0, main.stairs(top, edges, baseline=bottom, fill=True, lw=0, **look))
         error = np.sqrt(total.variances) * per_width

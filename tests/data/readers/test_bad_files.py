@@ -7,7 +7,7 @@ import uproot
 
 import hepfit as hf
 from hepfit.data.readers import BadFileError
-from hepfit.data.readers.opening import FileReader, Options
+from hepfit.data.readers.opening import FileReader, ReadOptions
 
 VALUES = np.arange(2000) % 17 / 4
 
@@ -68,7 +68,7 @@ def test_a_flipped_bit_anywhere_gives_the_same_numbers_or_an_error(tmp_path, wri
     """Only where there is a checksum: ROOT stores these RNTuple pages and ZLIB baskets with one."""
 
     def numbers(path):
-        with closing(FileReader(str(path), Options("t"))) as reader:
+        with closing(FileReader(str(path), ReadOptions("t"))) as reader:
             column = reader.read(["grid"], 0, reader.entries)["grid"]
         return column.values.tolist()
 

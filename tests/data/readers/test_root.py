@@ -6,7 +6,7 @@ import pytest
 import uproot
 
 import hepfit as hf
-from hepfit.data.readers.opening import FileReader, Options
+from hepfit.data.readers.opening import FileReader, ReadOptions
 
 ENTRIES = range(60)
 # The rules that files/make.py follows.
@@ -88,7 +88,7 @@ def test_a_collection_has_one_offsets_array(tmp_path, write_root, kind):
     jets = ak.Array([[1.0, 2.0], [], [3.0], [4.0]])
     others = ak.Array([[1.0], [2.0], [], [3.0, 4.0]])
     path = write_root(tmp_path / "a.root", {"a": jets, "b": jets, "c": others}, kind, parts=2)
-    with closing(FileReader(str(path), Options())) as reader:
+    with closing(FileReader(str(path), ReadOptions())) as reader:
         assert reader.boundaries(["a", "c"]) == [0, 2, 4]
         a, b, c = reader.read(["a", "b", "c"], 0, 4).values()
         assert reader.read([], 1, 3) == {}
@@ -125,7 +125,7 @@ def test_a_tree_must_be_named_where_there_are_several(tmp_path, read):
 def test_only_the_branches_in_use_are_parsed(tmp_path, write_root, read):
     arrays = {f"b{i:03}": [[float(i)], []] for i in range(50)}
     path = write_root(tmp_path / "a.root", arrays)
-    with closing(FileReader(str(path), Options())) as reader:
+    with closing(FileReader(str(path), ReadOptions())) as reader:
         assert not reader.has("absent")
         assert reader.read(["b049"], 0, 2)["b049"].values.tolist() == [49]
         assert len(reader._reader._tree._loaded) == 2  # itself and its counter

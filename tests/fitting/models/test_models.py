@@ -12,7 +12,7 @@ import pytest
 from scipy import stats
 
 from hepfit.core.errors import HepfitError
-from hepfit.fitting.models import Curve, Domain, Spectrum, parameter_names
+from hepfit.fitting.models import CurveModel, Domain, Spectrum, parameter_names
 
 EDGES = np.linspace(0, 10, 21)
 WHOLE = Domain.of(0, 10)
@@ -157,7 +157,7 @@ def test_a_formulas_narrow_peak_is_found_wherever_it_lies(position, edges, fwhm)
 def test_a_formulas_derivatives_find_their_own_steps(mean, sigma):
     x = mean + sigma * np.linspace(-3, 3, 13)
     z = (x - mean) / sigma
-    y, jacobian = Curve(bell, x).gradient([2, mean, sigma], x)
+    y, jacobian = CurveModel(bell, x).gradient([2, mean, sigma], x)
     assert jacobian * [[2], [sigma], [sigma]] == pytest.approx(y * z ** np.c_[:3], abs=1e-5)
 
 
@@ -165,7 +165,7 @@ def test_a_function_may_branch_on_its_parameters_and_keep_other_arguments():
     def function(x, /, a, *, b=2, name="unused", flag=True):
         return a * x if b > 0 else math.sqrt(-b) + 0 * x
 
-    curve = Curve(function, EDGES)
+    curve = CurveModel(function, EDGES)
     assert curve.names == ("a", "b")
     assert curve.values([[3, 1], [3, -4]], [1, 2]).tolist() == [[3, 6], [2, 2]]
 
@@ -180,26 +180,28 @@ def test_a_function_may_branch_on_its_parameters_and_keep_other_arguments():
 )
 def test_several_variables(spec):
     u, v = np.random.default_rng(0).normal(size=(2, 30))
-    curve = Curve(spec, x := {"u": u, "v": v})
+    curve = CurveModel(spec, x := {"u": u, "v": v})
     assert curve.linear.all()
     assert curve.starts(x, 1 + 2 * u - 3 * v)[0].values == pytest.approx([1, 2, -3])
 
 
 def test_polynomials_through_points_are_in_plain_powers_unless_that_is_hopeless():
-    near = Curve("polynomial(2)", EDGES)
+    near = CurveModel("polynomial(2)", EDGES)
     assert (near.names, near.warnings) == (("c0", "c1", "c2"), ())
     assert near.values([1, 2, 3], [2.0]) == pytest.approx([17])
-    far = Curve("polynomial(2)", 1e9 + EDGES)
+    far = CurveModel("polynomial(2)", 1e9 + EDGES)
     assert "powers of (x − 1000000005.0)" in far.warnings[0]
     assert far.values([1, 2, 3], [1e9 + 7]) == pytest.approx([17])
-    chosen = Curve({"shape": "polynomial", "degree": 2, "origin": 1e9}, 1e9 + EDGES)
+    chosen = CurveModel({"shape": "polynomial", "degree": 2, "origin": 1e9}, 1e9 + EDGES)
     assert (chosen.values([1, 2, 3], [1e9 + 2]), chosen.warnings) == ([17], ())
 
 
 def test_other_shapes_through_points():
-    assert Curve("uniform", EDGES).values([4], [1, 2]).tolist() == [4, 4]
-    assert Curve("gauss", EDGES).values([2, 5, 0.5], [5]) == pytest.approx(2 / 0.5 / 2.506628275)
-    turn_on = Curve("erf", EDGES, efficiency=True)
+    assert CurveModel("uniform", EDGES).values([4], [1, 2]).tolist() == [4, 4]
+    assert CurveModel("gauss", EDGES).values([2, 5, 0.5], [5]) == pytest.approx(
+        2 / 0.5 / 2.506628275
+    )
+    turn_on = CurveModel("erf", EDGES, efficiency=True)
     assert turn_on.values([0.9, 4, 1], [4, 5]) == pytest.approx(0.9 * stats.norm.cdf([0, 1]))
     assert turn_on.limits[0].tolist() == [0, 1]
 

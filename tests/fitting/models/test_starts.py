@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 from hepfit.core.errors import HepfitError
-from hepfit.fitting.models import Curve, Domain, Spectrum
+from hepfit.fitting.models import CurveModel, Domain, Spectrum
 
 STUDY = runpy.run_path(Path(__file__).parents[2] / "validation" / "no_start_values.py")
 EDGES = np.linspace(0, 100, 101)
@@ -131,7 +131,7 @@ def test_a_formula_finds_two_peaks():
 )
 def test_curves_through_points(spec, truth):
     x = np.random.default_rng(6).permutation(np.linspace(1, 100, 60))
-    curve = Curve(spec, x)
+    curve = CurveModel(spec, x)
     y = curve.values(truth, x)
     start = curve.starts(x, y, np.full(60, 1e-3 * np.abs(y).max()))[0]
     assert start.values == pytest.approx(truth, rel=0.01)
@@ -142,6 +142,6 @@ def test_a_functions_defaults_are_starts_and_bound_arguments_stay_bound():
         return amplitude * np.sin(frequency * x + phase)
 
     x = np.linspace(0, 20, 400)
-    curve = Curve(partial(wave, phase=1.0), x)
+    curve = CurveModel(partial(wave, phase=1.0), x)
     assert curve.names == ("amplitude", "frequency")
     assert curve.starts(x, wave(x, 3, 17.3, 1))[0].values == pytest.approx([3, 17.3], rel=1e-4)

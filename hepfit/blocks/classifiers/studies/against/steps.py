@@ -19,22 +19,27 @@ from hepfit.blocks.classifiers.studies.choices import (
 from hepfit.blocks.classifiers.tagging_keys import AgainstEntry
 from hepfit.blocks.context import Steps, read
 from hepfit.classify.scores.working_points import Target
-from hepfit.classify.tagging.against import Against, BinnedPoint, Points, gaps
+from hepfit.classify.tagging.against import BinnedPoint, BinnedPoints, RatesAgainst, gaps
 from hepfit.classify.tagging.points_in_slices import (
-    Plan,
-    Point,
+    SlicedPoint,
+    SlicePlan,
     correlation,
     efficiency_ratio,
     measure,
 )
-from hepfit.classify.tagging.slice_sums import Bins, JointLevels, SliceHistograms, SliceLevels
+from hepfit.classify.tagging.slice_sums import (
+    JointLevels,
+    SliceHistograms,
+    SliceLevels,
+    VariableSlices,
+)
 from hepfit.core.results import Floats
 
 
-def against(setup: Setup, name: str, entry: AgainstEntry) -> Steps[Against | None]:
+def against(setup: Setup, name: str, entry: AgainstEntry) -> Steps[RatesAgainst | None]:
     scores, points = scores_and_points(setup, entry)
     axis = axis_of(entry)
-    slices = Bins(axis.edges)
+    slices = VariableSlices(axis.edges)
     flat = {score: flat_targets(setup, score, points) if entry.flat else {} for score in scores}
     columns = {score: {"x": entry.value, "score": setup.scores[score].oriented} for score in scores}
     first = yield from read(
@@ -51,7 +56,9 @@ def against(setup: Setup, name: str, entry: AgainstEntry) -> Steps[Against | Non
         targets |= {("flat", key): flat[score][key] for key in thresholds if key in flat[score]}
         anchors = {of: first[score, of].sums for of in setup.classes if (score, of) in first}
         keys[score] = list(targets)
-        plans[score] = Plan.of(list(targets.values()), anchors, len(slices), setup.results[score])
+        plans[score] = SlicePlan.of(
+            list(targets.values()), anchors, len(slices), setup.results[score]
+        )
     if not plans:
         return None
     counting = {
@@ -63,7 +70,7 @@ def against(setup: Setup, name: str, entry: AgainstEntry) -> Steps[Against | Non
     }
     second = yield from read(counting | _joint_requests(setup, slices, plans, columns))
     counted = _Counted(setup, keys, plans, {key: part.sums.sums for key, part in second.items()})
-    result = Against(
+    result = RatesAgainst(
         signal=setup.signal, variable=axis, fixed=counted.of("fixed"), flat=counted.of("flat")
     )
     warnings = [*unbinned(setup, {key: second[key] for key in counting}), *gaps(result)]
@@ -71,7 +78,10 @@ def against(setup: Setup, name: str, entry: AgainstEntry) -> Steps[Against | Non
 
 
 def _joint_requests(
-    setup: Setup, slices: Bins, plans: Mapping[str, Plan], columns: Mapping[str, dict[str, str]]
+    setup: Setup,
+    slices: VariableSlices,
+    plans: Mapping[str, SlicePlan],
+    columns: Mapping[str, dict[str, str]],
 ) -> Requests:
     if (reference := setup.entry.reference) not in plans or reference is None:
         return {}
@@ -95,17 +105,17 @@ class _Counted:
 
     setup: Setup
     keys: Mapping[str, list[tuple[str, str]]]
-    plans: Mapping[str, Plan]
+    plans: Mapping[str, SlicePlan]
     sums: Mapping[tuple[str, ...], Floats]
 
     def __post_init__(self) -> None:
-        self.points: dict[str, list[Point]] = {
+        self.points: dict[str, list[SlicedPoint]] = {
             score: measure(plan, {of: self.sums[score, of] for of in self._classes(score)})
             for score, plan in self.plans.items()
         }
 
-    def of(self, cut: str) -> Points:
-        found: Points = {}
+    def of(self, cut: str) -> BinnedPoints:
+        found: BinnedPoints = {}
         for score, plan in self.plans.items():
             for key, target, point in zip(
                 self.keys[score], plan.targets, self.points[score], strict=True

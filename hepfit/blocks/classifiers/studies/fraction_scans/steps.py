@@ -10,7 +10,7 @@ from hepfit.blocks.classifiers.studies.choices import chosen, flat_targets
 from hepfit.blocks.classifiers.tagging_keys import FractionScanEntry
 from hepfit.blocks.context import Steps, read
 from hepfit.classify.tagging.fraction_scan import FractionScan, ScannedScore
-from hepfit.classify.tagging.points_in_slices import Plan, measure
+from hepfit.classify.tagging.points_in_slices import SlicePlan, measure
 from hepfit.classify.tagging.slice_sums import Blends, SliceHistograms, SliceLevels
 from hepfit.core.errors import HepfitError, known_name
 from hepfit.core.results import Floats
@@ -39,7 +39,7 @@ def fraction_scan(setup: Setup, of: str, entry: FractionScanEntry) -> Steps[Frac
         }
     )
     plans = {
-        score: Plan.of(
+        score: SlicePlan.of(
             [target],
             {anchor: first[score].sums},
             len(scan.slices),

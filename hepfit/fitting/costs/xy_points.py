@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 
 from hepfit.core.results import Floats
-from hepfit.fitting.costs.base import Binned, Given, Limits, Slope, gram, project
-from hepfit.fitting.models import Curve, Start
+from hepfit.fitting.costs.base import BinnedCost, Given, Limits, Slope, gram, project
+from hepfit.fitting.models import CurveModel, Start
 
 
 def _across(above: Floats, centre: Floats, below: Floats) -> Floats:
@@ -19,14 +19,14 @@ def _across(above: Floats, centre: Floats, below: Floats) -> Floats:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Points(Binned):
+class PointsCost(BinnedCost):
     """Σ (y − f(x))²/σ², where σ² is the y error on the side of the curve plus (∂f/∂x · σx)².
 
     With a covariance matrix, its Cholesky factor decorrelates the residuals instead. Where no
     errors were given, ``estimated`` is set and the errors all equal the estimate of σ.
     """
 
-    model: Curve
+    model: CurveModel
     x: Mapping[str, Floats]
     down: Floats
     up: Floats

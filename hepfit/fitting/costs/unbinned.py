@@ -10,8 +10,8 @@ import numpy as np
 from hepfit.core.histogram import bin_index
 from hepfit.core.results import Floats
 from hepfit.fitting.costs import deviance
-from hepfit.fitting.costs.base import Given, Limits, Slope, Term, gram, project
-from hepfit.fitting.costs.counts import Counts
+from hepfit.fitting.costs.base import CostTerm, Given, Limits, Slope, gram, project
+from hepfit.fitting.costs.counts import CountsCost
 from hepfit.fitting.models import Spectrum, Start
 
 # Events are evaluated in blocks whose temporaries stay in the processor's cache.
@@ -33,7 +33,7 @@ def sums_in_bins(edges: Floats, x: Floats, weight: Floats | None) -> tuple[Float
 
 
 @dataclass(frozen=True, kw_only=True)
-class Events(Term):
+class EventsCost(CostTerm):
     """2 [ν − Σ w ln f(x)] / scale, where the density f integrates to ν and scale = Σw²/Σw.
 
     ``weight`` holds w/scale, or None if all weights are equal.
@@ -44,19 +44,19 @@ class Events(Term):
     x: Floats
     weight: Floats | None
     scale: float
-    shown: Counts
-    fine: Counts
+    shown: CountsCost
+    fine: CountsCost
 
     def with_steps(self, steps: Floats) -> Self:
         shown, fine = self.shown.with_steps(steps), self.fine.with_steps(steps)
         return replace(self, steps=steps, shown=shown, fine=fine)
 
     @property
-    def binned(self) -> Counts:
+    def binned(self) -> CountsCost:
         return self.shown
 
     @property
-    def rough(self) -> Counts:
+    def rough(self) -> CountsCost:
         return self.fine
 
     @property
