@@ -56,24 +56,28 @@ class TrueClasses:
     def request(
         self,
         start: Callable[[], Accumulator] | None,
-        of: str,
+        class_name: str,
         score: str | None,
         columns: Mapping[str, str],
         cuts: tuple[str, ...] = (),
     ) -> tuple[str, Request]:
         """Ask for the entries of class ``of``, from the sample that holds ``score`` for it."""
-        own = self.classes[of]
+        own = self.classes[class_name]
         cuts = given(self._selection.cut, own.cut, *cuts)
         weights = given(self._selection.weight, own.weight)
-        return self.sample_of(of, score), Request(start, columns, cuts, weights)
+        return self.sample_of(class_name, score), Request(start, columns, cuts, weights)
 
-    def sample_of(self, of: str, score: str | None) -> str:
-        for_class = self.classes[of].sample
+    def sample_of(self, class_name: str, score: str | None) -> str:
+        for_class = self.classes[class_name].sample
         for_score = None if score is None else self._score_samples.get(score)
         if for_class and for_score:
-            raise HepfitError(f"class '{of}' and score '{score}' cannot both have their own sample")
+            raise HepfitError(
+                f"class '{class_name}' and score '{score}' cannot both have their own sample"
+            )
         if not (sample := for_class or for_score or self._selection.sample):
-            raise HepfitError(f"class '{of}' has no sample: give one to it, or to all classes")
+            raise HepfitError(
+                f"class '{class_name}' has no sample: give one to it, or to all classes"
+            )
         return sample
 
     def unscaled(self, context: Context, as_yields: bool = False) -> list[str]:
@@ -82,7 +86,9 @@ class TrueClasses:
         It cancels among the classes of one sample, unless their sums are taken ``as_yields``.
         """
         for score in self._scores():
-            samples = dict.fromkeys(self.sample_of(of, score) for of in self.classes)
+            samples = dict.fromkeys(
+                self.sample_of(class_name, score) for class_name in self.classes
+            )
             stated = [n for n in samples if context.config.samples[n].cross_section is not None]
             if stated and (as_yields or len(samples) > 1):
                 return [

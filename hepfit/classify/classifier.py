@@ -83,9 +83,9 @@ class Classifier(Result):
     def exports(self) -> list[Export]:
         found: list[Export] = []
         for name, score in self.scores.items():
-            for of in score.bins.sumw:
-                (histogram,) = score.distribution(of).exports()
-                found.append(replace(histogram, name=joined("scores", name, of)))
+            for class_name in score.bins.sumw:
+                (histogram,) = score.distribution(class_name).exports()
+                found.append(replace(histogram, name=joined("scores", name, class_name)))
             found += [self._curve(name, background) for background in score.roc]
         return found + [
             replace(export, name=joined(field, name, export.name))

@@ -29,12 +29,12 @@ class ConfigNode:
     spelling: str | None = None
     with_comment: str | None = None
 
-    def children(self) -> dict[Any, "Node"]:
+    def children(self) -> dict[Any, "ConfigNode"]:
         if isinstance(self.value, list):
             return dict(enumerate(self.value))
         return self.value if isinstance(self.value, dict) else {}
 
-    def mapped(self, change: Callable[[Any, "Node"], "Node"]) -> "ConfigNode":
+    def mapped(self, change: Callable[[Any, "ConfigNode"], "ConfigNode"]) -> "ConfigNode":
         """A copy in which each child is ``change(key, child)``."""
         changed = {key: change(key, child) for key, child in self.children().items()}
         if not changed:
@@ -49,7 +49,7 @@ class ConfigNode:
             lambda key, child: child.edited(path[1:], change) if key == path[0] else child
         )
 
-    def walk(self, path: KeyPath = ()) -> Iterator[tuple[KeyPath, "Node"]]:
+    def walk(self, path: KeyPath = ()) -> Iterator[tuple[KeyPath, "ConfigNode"]]:
         yield path, self
         for key, child in self.children().items():
             yield from child.walk((*path, key))

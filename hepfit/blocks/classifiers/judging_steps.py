@@ -96,17 +96,19 @@ def _split(setup: Setup) -> Steps[Fields]:
     for name in setup.scores:
         sums, own = setup.score_sums(name)
         start = partial(PartSums, sums, names)
-        for of in setup.classes:
-            sample, request = setup.request(start, of, name, own | columns)
-            requests[name, of] = sample, replace(request, narrow=True)
+        for class_name in setup.classes:
+            sample, request = setup.request(start, class_name, name, own | columns)
+            requests[name, class_name] = sample, replace(request, narrow=True)
     filled = yield from read(requests)
     found, warnings = {}, []
     for name, result in setup.results.items():
-        parts, doubts = by_part({of: filled[name, of].sums for of in setup.classes})
+        parts, doubts = by_part(
+            {class_name: filled[name, class_name].sums for class_name in setup.classes}
+        )
         warnings += doubts
-        for of in setup.classes:
-            warnings += [f"{of}: {text}" for text in filled[name, of].warnings]
-            warnings += setup.repeats("the split", name, of, filled[name, of])
+        for class_name in setup.classes:
+            warnings += [f"{class_name}: {text}" for text in filled[name, class_name].warnings]
+            warnings += setup.repeats("the split", name, class_name, filled[name, class_name])
         thresholds = {key: point.threshold for key, point in result.working_points.items()}
         if result.roc and parts:
             looks = result.drop_missing, result.label, result.range

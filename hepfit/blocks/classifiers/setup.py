@@ -94,9 +94,9 @@ class Setup(TrueClasses):
         self.results: dict[str, ScoreResult] = {}
         self.per_event: dict[tuple[str, str], bool] = {}
 
-    def repeats(self, what: str, score: str, of: str, part: Filled) -> Iterator[str]:
+    def repeats(self, what: str, score: str, class_name: str, part: Filled) -> Iterator[str]:
         """A warning if a study's own expression has turned a class's events into objects."""
-        if self.per_event[score, of] and not part.per_event:
+        if self.per_event[score, class_name] and not part.per_event:
             yield (
                 f"{what} is per object, but '{score}' is per event: each event counts once for "
                 "each object, and the errors take those as independent"
@@ -118,9 +118,10 @@ class Setup(TrueClasses):
         that different events lack.
         """
         return all(
-            self.sample_of(of, one) == self.sample_of(of, other)
-            and self.results[one].counts[of].entries == self.results[other].counts[of].entries
-            for of in self.classes
+            self.sample_of(class_name, one) == self.sample_of(class_name, other)
+            and self.results[one].counts[class_name].entries
+            == self.results[other].counts[class_name].entries
+            for class_name in self.classes
         )
 
     def with_fractions(self, score: str, fractions: Mapping[str, float]) -> Score:
@@ -141,8 +142,8 @@ class Setup(TrueClasses):
         if isinstance(columns, str):
             usual = ("b", "c", "light") if self.preset else self.classes
             columns = {
-                of: f"`{columns}{PROBABILITY_SUFFIXES.get(of, f'_p{of}')}`"
-                for of in dict.fromkeys([self.signal, *usual, *entry.fractions])
+                class_name: f"`{columns}{PROBABILITY_SUFFIXES.get(class_name, f'_p{class_name}')}`"
+                for class_name in dict.fromkeys([self.signal, *usual, *entry.fractions])
             }
         with under("scores", name):
             value = discriminant(columns, self.signal, entry.fractions, entry.form)
@@ -173,8 +174,8 @@ class Setup(TrueClasses):
         elif point.of is None and len(self.backgrounds) > 1:
             raise HepfitError(f"say whose mistag rate it is: of: {' or '.join(self.backgrounds)}")
         else:
-            of = known_name(
+            class_name = known_name(
                 point.of or self.backgrounds[0], self.backgrounds, "background", ("of",)
             )
-            target = Target(kind="mistag", value=point.mistag, of=of)
+            target = Target(kind="mistag", value=point.mistag, of=class_name)
         return dict.fromkeys(self.scores, target)

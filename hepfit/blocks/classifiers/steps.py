@@ -72,7 +72,7 @@ def _scores(setup: Setup) -> Steps[Fields]:
     filled = yield from read(dict(_score_requests(setup)))
     for name, score in setup.scores.items():
         entry = score.entry
-        sums = {of: filled[name, of, None].sums for of in setup.classes}
+        sums = {class_name: filled[name, class_name, None].sums for class_name in setup.classes}
         targets = {
             key: setup.targets[name][key] for key in setup.points if key in setup.targets[name]
         }
@@ -81,18 +81,22 @@ def _scores(setup: Setup) -> Steps[Fields]:
             sums, setup.signal, targets, entry.drop_missing, entry.range, **looks
         )
         varied = {
-            variation: {of: filled[name, of, variation].sums for of in setup.classes}
+            variation: {
+                class_name: filled[name, class_name, variation].sums for class_name in setup.classes
+            }
             for variation in setup.entry.variations
             if (name, setup.signal, variation) in filled
         }
         setup.results[name] = result.with_variations(varied) if varied else result
     setup.per_event = {key[:2]: part.per_event for key, part in filled.items() if key[2] is None}
     warnings: list[str] = []
-    for (name, of, key), part in filled.items():
-        own = [text for text in part.warnings if text not in filled[name, of, None].warnings]
-        warnings += [f"{of}: {text}" for text in part.warnings if key is None]
-        warnings += [f"{of}, variation '{key}': {text}" for text in own]
-        warnings += setup.repeats(f"variation '{key}'", name, of, part)
+    for (name, class_name, key), part in filled.items():
+        own = [
+            text for text in part.warnings if text not in filled[name, class_name, None].warnings
+        ]
+        warnings += [f"{class_name}: {text}" for text in part.warnings if key is None]
+        warnings += [f"{class_name}, variation '{key}': {text}" for text in own]
+        warnings += setup.repeats(f"variation '{key}'", name, class_name, part)
     warnings += _left_out(setup)
     warnings += _take_shared_warnings(setup.results)
     warnings += _unpaired(setup)
@@ -108,23 +112,26 @@ def _score_requests(setup: Setup) -> Iterator[tuple[Any, tuple[str, Request]]]:
     for name, variation in setup.entry.variations.items():
         for key in variation.scores:
             known_name(key, setup.scores, "score", ("variations", name, "scores", key))
-    for (name, score), of in itertools.product(setup.scores.items(), setup.classes):
+    for (name, score), class_name in itertools.product(setup.scores.items(), setup.classes):
         start, columns = setup.score_sums(name)
-        sample, request = setup.request(start, of, name, columns)
+        sample, request = setup.request(start, class_name, name, columns)
         request = replace(request, narrow=True)
-        yield (name, of, None), (sample, request)
+        yield (name, class_name, None), (sample, request)
         for key, variation in setup.entry.variations.items():
             if variation.weight is None and name not in variation.scores:
                 continue
             columns = {"score": variation.scores.get(name, score.value)} | score.marked
             varied = replace(request, columns=columns) if name in variation.scores else request
             if variation.weight is not None:
-                weights = given(variation.weight, setup.classes[of].weight)
+                weights = given(variation.weight, setup.classes[class_name].weight)
                 varied = replace(varied, weights=weights, use_sample_weight=False)
-            yield (name, of, key), (sample, varied)
+            yield (name, class_name, key), (sample, varied)
         # As typed, so that a mistake in one is reported at its own line.
         typed = dict(enumerate(given(*score.inputs, setup.entry.truth)))
-        yield (name, of, 0), setup.request(None, of, name, {str(i): t for i, t in typed.items()})
+        yield (
+            (name, class_name, 0),
+            setup.request(None, class_name, name, {str(i): t for i, t in typed.items()}),
+        )
 
 
 def _take_shared_warnings(results: dict[str, ScoreResult]) -> list[str]:
@@ -139,11 +146,11 @@ def _take_shared_warnings(results: dict[str, ScoreResult]) -> list[str]:
 
 def _left_out(setup: Setup) -> Iterator[str]:
     for name, result in setup.results.items():
-        for of, counts in result.counts.items():
-            if of not in result.bins.sumw:
+        for class_name, counts in result.counts.items():
+            if class_name not in result.bins.sumw:
                 whose = f"{name}: " if counts.entries or setup.scores[name].entry.sample else ""
-                lost = "so there are no curves" if of == setup.signal else "and is left out"
-                yield f"{whose}{why_left_out(of, counts)}, {lost}"
+                lost = "so there are no curves" if class_name == setup.signal else "and is left out"
+                yield f"{whose}{why_left_out(class_name, counts)}, {lost}"
         for key, point in setup.points.items():
             if key not in result.working_points and not isinstance(point.threshold, dict):
                 yield f"working point '{key}' is left out: the class that defines it is absent"
@@ -167,14 +174,14 @@ def _compared(setup: Setup) -> Steps[dict[str, ScoreResult]]:
     others = [name for name, result in results.items() if name != reference and result.roc]
     paired = [name for name in others if setup.share_entries(name, reference)]
     requests = {}
-    for of in results[reference].bins.sumw if paired else ():
-        names = [name for name in (reference, *paired) if of in results[name].bins.sumw]
+    for class_name in results[reference].bins.sumw if paired else ():
+        names = [name for name in (reference, *paired) if class_name in results[name].bins.sumw]
         start = partial(
-            PairedSums, {name: Lookup.of(results[name], of) for name in names}, reference
+            PairedSums, {name: Lookup.of(results[name], class_name) for name in names}, reference
         )
         columns = {name: setup.scores[name].oriented for name in names}
-        requests[of] = setup.request(start, of, reference, columns)
-    sums = {of: filled.sums for of, filled in (yield from read(requests)).items()}
+        requests[class_name] = setup.request(start, class_name, reference, columns)
+    sums = {class_name: filled.sums for class_name, filled in (yield from read(requests)).items()}
     return results | {
         name: compare(name, reference, results, sums if name in paired else {}) for name in others
     }
@@ -187,12 +194,12 @@ def _overlaps(setup: Setup) -> Steps[Fields]:
 def _negative_probabilities(setup: Setup) -> Steps[Fields]:
     """A sentinel in every probability cancels in the discriminant, which then looks ordinary."""
     requests = {}
-    for (name, score), of in itertools.product(setup.scores.items(), setup.classes):
+    for (name, score), class_name in itertools.product(setup.scores.items(), setup.classes):
         if score.probabilities:
             negative = " || ".join(f"{enclosed(text)} < 0" for text in score.inputs)
             declared = f" && !({score.is_missing})" if score.is_missing else ""
             columns = {"any": f"({negative}){declared}"}
-            requests[name, of] = setup.request(EntryCount, of, name, columns)
+            requests[name, class_name] = setup.request(EntryCount, class_name, name, columns)
     counts = dict.fromkeys(setup.scores, 0)
     for (name, _), part in (yield from read(requests)).items():
         counts[name] += part.sums.entries

@@ -66,28 +66,28 @@ def _passing(
     thresholds = oriented_thresholds(setup, scores, points)
     filled = yield from read(
         {
-            (score, of): setup.request(
+            (score, class_name): setup.request(
                 partial(GridLevels, edges, np.array(list(own.values()))),
-                of,
+                class_name,
                 score,
                 columns | {"score": setup.scores[score].oriented},
             )
             for score, own in thresholds.items()
-            for of in classes
-            if of in setup.results[score].bins.sumw
+            for class_name in classes
+            if class_name in setup.results[score].bins.sumw
         }
     )
     found: Passing = {}
     warnings = list(unbinned(setup, filled))
-    for (score, of), part in filled.items():
+    for (score, class_name), part in filled.items():
         passed, total = part.sums.passing(setup.scores[score].entry.drop_missing)
         if is_populated(total.reshape(2, -1).sum(axis=1)):
             found |= {
-                (score, point, of): (own, total)
+                (score, point, class_name): (own, total)
                 for point, own in zip(thresholds[score], passed, strict=True)
             }
         else:
-            warnings.append(f"class '{of}' is left out: it has no weight inside the bins")
+            warnings.append(f"class '{class_name}' is left out: it has no weight inside the bins")
     return found, list(dict.fromkeys(warnings))
 
 
@@ -101,12 +101,16 @@ def _efficiency_maps(setup: Setup, name: str, entry: MapEntry) -> Steps[Efficien
     classes = list(setup.classes)
     passing, warnings = yield from _passing(setup, entry, list(entry.variables.values()), classes)
     scores: dict[str, dict[str, dict[str, ClassMap]]] = {}
-    for (score, point, of), sums in passing.items():
-        scores.setdefault(score, {}).setdefault(point, {})[of] = ClassMap.from_sums(*sums)
+    for (score, point, class_name), sums in passing.items():
+        scores.setdefault(score, {}).setdefault(point, {})[class_name] = ClassMap.from_sums(*sums)
     codes = setup.preset.flavours if setup.preset else {}
     if not codes.keys() >= set(classes):
-        codes = {of: number for number, of in enumerate(classes)}
-    maps = EfficiencyMaps(variables=axes, flavours={of: codes[of] for of in classes}, scores=scores)
+        codes = {class_name: number for number, class_name in enumerate(classes)}
+    maps = EfficiencyMaps(
+        variables=axes,
+        flavours={class_name: codes[class_name] for class_name in classes},
+        scores=scores,
+    )
     return (
         maps.model_copy(update={"warnings": (*warnings, *flag_warnings(maps))}) if scores else None
     )
@@ -116,11 +120,15 @@ def _sculpting(setup: Setup, name: str, entry: SculptingEntry) -> Steps[Sculptin
     classes = chosen(entry.classes or setup.backgrounds, setup.classes, "class", "classes")
     passing, warnings = yield from _passing(setup, entry, [entry], classes)
     found: dict[str, dict[str, dict[str, Sculpted]]] = {}
-    for (score, point, of), (after, before) in passing.items():
+    for (score, point, class_name), (after, before) in passing.items():
         if is_populated(after.sum(axis=1)):
-            found.setdefault(of, {}).setdefault(point, {})[score] = Sculpted.of(before, after)
+            found.setdefault(class_name, {}).setdefault(point, {})[score] = Sculpted.of(
+                before, after
+            )
         else:
-            warnings.append(f"{score}: nothing of '{of}' passes '{point}', which is left out")
+            warnings.append(
+                f"{score}: nothing of '{class_name}' passes '{point}', which is left out"
+            )
     if not passing:
         return None
     return Sculpting(variable=axis_of(entry), classes=found, warnings=tuple(warnings))
@@ -141,13 +149,17 @@ def _score_pair(setup: Setup, name: str, entry: ScorePairEntry) -> Steps[ScorePa
     start, columns = partial(PairSums, *grid.values()), {"x": x.oriented, "y": y.oriented}
     filled = yield from read(
         {
-            of: setup.request(start, of, entry.scores[0], columns, x.kept + y.kept)
-            for of in (setup.signal, *setup.backgrounds)
+            class_name: setup.request(start, class_name, entry.scores[0], columns, x.kept + y.kept)
+            for class_name in (setup.signal, *setup.backgrounds)
         }
     )
-    plane = PairPlane(grid, (x.sign, y.sign), {of: part.sums.sums for of, part in filled.items()})
+    plane = PairPlane(
+        grid, (x.sign, y.sign), {class_name: part.sums.sums for class_name, part in filled.items()}
+    )
     points = {}
-    warnings = [f"{of}: {text}" for of, part in filled.items() for text in part.warnings]
+    warnings = [
+        f"{class_name}: {text}" for class_name, part in filled.items() for text in part.warnings
+    ]
     for key, point in entry.working_points.items():
         if point.threshold:
             points[key] = plane.at(point.threshold)
@@ -178,8 +190,8 @@ def _check_pair(setup: Setup, entry: ScorePairEntry) -> None:
             if point.threshold is not None and point.threshold.keys() != set(entry.scores):
                 message = f"give a threshold for {' and one for '.join(entry.scores)}"
                 raise HepfitError(message, key=("threshold",))
-            for of in point.mistag or ():
-                known_name(of, setup.backgrounds, "background", ("mistag", of))
+            for class_name in point.mistag or ():
+                known_name(class_name, setup.backgrounds, "background", ("mistag", class_name))
 
 
 def _pseudo_continuous(setup: Setup) -> Steps[Fields]:
@@ -204,18 +216,18 @@ def _probability_distributions(setup: Setup) -> Steps[Fields]:
     for name, score in setup.scores.items():
         for output, text in score.probabilities.items():
             value = score.unless_missing(text)
-            for of in setup.classes:
-                requests[name, output, of] = setup.request(
-                    ProbabilitySums, of, name, {"value": value}
+            for class_name in setup.classes:
+                requests[name, output, class_name] = setup.request(
+                    ProbabilitySums, class_name, name, {"value": value}
                 )
     if not requests:
         raise HepfitError("no score is made from probabilities", key=("probability_distributions",))
     found: dict[str, dict[str, dict[str, Any]]] = {}
     outside = dict.fromkeys(setup.scores, 0)
-    for (name, output, of), part in (yield from read(requests)).items():
+    for (name, output, class_name), part in (yield from read(requests)).items():
         outside[name] += part.sums.outside
         if frozen := part.sums.freeze():
-            found.setdefault(name, {}).setdefault(output, {})[of] = frozen
+            found.setdefault(name, {}).setdefault(output, {})[class_name] = frozen
     return {
         "probability_distributions": {
             name: Probabilities(outputs=outputs) for name, outputs in found.items()

@@ -39,31 +39,31 @@ def curve_input(source: CurveSource, context: Context) -> Steps[CurveInput]:
     variable = _one_of(source.against, choices, "against", "variable under against")
     score = _one_of(source.score, choices[variable][0], "score", "score")
     point = _one_of(source.working_point, choices[variable][1], "working_point", "working point")
-    of = known_name(source.of or setup.signal, setup.classes, "class", ("of",))
+    class_name = known_name(source.of or setup.signal, setup.classes, "class", ("of",))
     if source.flat:
         target = flat_targets(setup, score, [point]).get(point)
         if target is None or not entry.against[variable].flat:
             raise HepfitError(f"'{point}' has no flat curve against '{variable}'", key=("flat",))
-        if target.of == of:
-            message = f"'{point}' holds the efficiency of '{of}' flat: name another class under of"
+        if target.of == class_name:
+            message = f"'{point}' holds the efficiency of '{class_name}' flat: choose another 'of'"
             raise HepfitError(message, key=("flat",))
     classifier: Classifier = yield from result_of("classifiers", source.classifier)
     found = classifier.against.get(variable)
     binned = found and (found.flat if source.flat else found.fixed).get(score, {}).get(point)
-    if not found or not binned or of not in binned.classes:
-        raise HepfitError(f"there is no curve to fit: '{of}' or '{point}' is left out")
-    rates, axis = binned.classes[of], found.variable
+    if not found or not binned or class_name not in binned.classes:
+        raise HepfitError(f"there is no curve to fit: '{class_name}' or '{point}' is left out")
+    rates, axis = binned.classes[class_name], found.variable
     filled = np.isfinite(rates.efficiency)
     y, (low, high) = rates.efficiency[filled], rates.interval[:, filled]
     return CurveInput(
-        counts=None if source.flat else found.counts(score, point, of),
+        counts=None if source.flat else found.counts(score, point, class_name),
         x=axis.centres[filled],
         y=y,
         # At 0 and 1 the interval has one side only.
         yerr=(np.where(y > low, y - low, high - y), np.where(high > y, high - y, y - low)),
         label=axis.label,
         unit=axis.unit,
-        y_label=f"{classifier.classes[of].label} efficiency",
+        y_label=f"{classifier.classes[class_name].label} efficiency",
     )
 
 

@@ -23,30 +23,43 @@ def steps(entry: MulticlassEntry, context: Context) -> Steps[Multiclass]:
     scores = {f"score {name}": value for name, value in entry.scores.items()}
     start = partial(ClassSums, layout)
     truth = TrueClasses(entry, resolved_classes(entry.classes))
-    requests: dict[Any, Any] = {of: truth.request(start, of, None, scores) for of in layout.labels}
+    requests: dict[Any, Any] = {
+        class_name: truth.request(start, class_name, None, scores) for class_name in layout.labels
+    }
     if entry.split is not None:
         columns, names = split_columns(entry.split)
         in_parts = partial(PartSums, start, names)
-        for of in layout.labels:
-            requests[of, None] = truth.request(in_parts, of, None, scores | columns)
+        for class_name in layout.labels:
+            requests[class_name, None] = truth.request(in_parts, class_name, None, scores | columns)
     both: list[Steps[Any]] = [read(requests), truth.overlaps()]
     filled, warnings = yield from together(both)
 
-    warnings += [f"{of}: {text}" for of in layout.labels for text in filled[of].warnings]
+    warnings += [
+        f"{class_name}: {text}"
+        for class_name in layout.labels
+        for text in filled[class_name].warnings
+    ]
     warnings += truth.unscaled(context)
     parts: dict[str, dict[str, ClassSums]] = {}
     cuts: dict[str | None, str] = {}
     if entry.split is not None:
-        classes = {of: filled[of, None].sums for of in layout.labels}
+        classes = {class_name: filled[class_name, None].sums for class_name in layout.labels}
         parts, doubts = by_part(classes)
         warnings += doubts
         is_text = any(sums.is_text for sums in classes.values())
         cuts = {part: _cut_for(entry.split, part, is_text) for part in parts}
-    judging = Judging(layout, {of: filled[of].sums for of in layout.labels}, parts, entry.beta)
+    judging = Judging(
+        layout,
+        {class_name: filled[class_name].sums for class_name in layout.labels},
+        parts,
+        entry.beta,
+    )
     again = {}
-    for (part, of), influence in judging.influences():
+    for (part, class_name), influence in judging.influences():
         summed = partial(InfluenceSums, layout, influence)
-        again[part, of] = truth.request(summed, of, None, scores, given(cuts.get(part)))
+        again[part, class_name] = truth.request(
+            summed, class_name, None, scores, given(cuts.get(part))
+        )
     second = yield from read(again)
     return judging.result(
         {subset: found.sums for subset, found in second.items()},

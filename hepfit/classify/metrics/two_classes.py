@@ -101,8 +101,8 @@ class TwoClasses(Result):
         kinds = [kind for kind, value in asked.items() if value is not None]
         if len(kinds) != 1 or (value := as_floats(asked[kinds[0]], kinds[0])).ndim:
             raise HepfitError("give one of efficiency, mistag and threshold, as one number")
-        of = {"efficiency": self.signal, "mistag": self.background}.get(kinds[0])
-        target = Target.model_validate({"kind": kinds[0], "value": float(value), "of": of})
+        class_name = {"efficiency": self.signal, "mistag": self.background}.get(kinds[0])
+        target = Target.model_validate({"kind": kinds[0], "value": float(value), "of": class_name})
         target.check()
         if self._refine and target.of is None:
             return self._refine(target.value), target

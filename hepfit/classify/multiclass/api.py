@@ -69,19 +69,21 @@ def multiclass(
 
     members_of = {} if split is None else part_masks(flat["split"])
 
-    def filled(sums: Any, of: str, part: str | None = None) -> Any:
-        rows = np.flatnonzero((codes == names.index(of)) & (part is None or members_of[part]))
+    def filled(sums: Any, class_name: str, part: str | None = None) -> Any:
+        rows = np.flatnonzero(
+            (codes == names.index(class_name)) & (part is None or members_of[part])
+        )
         own = {f"score {name}": column[rows] for name, column in by_class.items()}
         sums.fill(own, None if weights is None else weights[rows])
         return sums
 
     def classes(part: str | None) -> dict[str, ClassSums]:
-        return {of: filled(ClassSums(layout), of, part) for of in names}
+        return {class_name: filled(ClassSums(layout), class_name, part) for class_name in names}
 
     judging = Judging(layout, classes(None), {part: classes(part) for part in members_of}, beta)
     second = {
-        (part, of): filled(InfluenceSums(layout, influence), of, part)
-        for (part, of), influence in judging.influences()
+        (part, class_name): filled(InfluenceSums(layout, influence), class_name, part)
+        for (part, class_name), influence in judging.influences()
     }
     return judging.result(second)._announced()
 

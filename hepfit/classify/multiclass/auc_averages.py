@@ -48,8 +48,8 @@ class Averages:
         )
         self.values = np.sum(_coefficients(self.totals) * self.pairs, axis=(1, 2))
 
-    def influence(self, of: str) -> Influence:
-        k, coefficients = self.labels.index(of), _coefficients(self.totals)
+    def influence(self, class_name: str) -> Influence:
+        k, coefficients = self.labels.index(class_name), _coefficients(self.totals)
         # A complex step gives the derivative of the coefficients to full precision.
         step = 1e-20 * self.totals[k]
         moved = _coefficients(self.totals + 1j * step * np.eye(len(self.totals))[k])
@@ -58,9 +58,9 @@ class Averages:
             term = np.zeros((len(bins.upper), len(AVERAGES)))
             for j, other in enumerate(self.labels):
                 if i != j and k in (i, j):
-                    slope = auc_influence(bins, name, other, self.pairs[i, j])[of]
+                    slope = auc_influence(bins, name, other, self.pairs[i, j])[class_name]
                     term += np.outer(slope, coefficients[:, i, j])
-            upper[name], terms[name] = _thinned(bins, of, term * self.totals[k])
+            upper[name], terms[name] = _thinned(bins, class_name, term * self.totals[k])
         constant = np.sum(moved.imag / step * self.pairs, axis=(1, 2)) * self.totals[k]
         return Influence(constant, upper, terms)
 
@@ -95,7 +95,7 @@ class InfluenceSums:
         return {"squares": self.squares}
 
 
-def _thinned(bins: ScoreBins, of: str, term: Floats) -> tuple[Floats, Floats]:
+def _thinned(bins: ScoreBins, class_name: str, term: Floats) -> tuple[Floats, Floats]:
     """Fewer bins, within which no class's efficiency changes much, and the mean term in each."""
     if len(bins.upper) <= 4096:
         return bins.upper, term
@@ -104,7 +104,7 @@ def _thinned(bins: ScoreBins, of: str, term: Floats) -> tuple[Floats, Floats]:
     cuts = np.concatenate([bins.cut_keeping(name, shares) for name in bins.sumw])
     last = len(bins.upper) - 1
     ends = np.unique(np.r_[0, cuts, cuts + 1, last].clip(max=last))
-    starts, squares = np.r_[0, ends[:-1] + 1], bins.sumw2[of][:, None]
+    starts, squares = np.r_[0, ends[:-1] + 1], bins.sumw2[class_name][:, None]
     sums, weights = (np.add.reduceat(rows, starts) for rows in (term * squares, squares))
     return bins.upper[ends], sums / np.where(weights > 0, weights, 1)
 

@@ -118,8 +118,13 @@ class Multiclass(Result):
 
 
 def against_the_rest(bins: ScoreBins, name: str, members: Sequence[str]) -> ScoreBins:
-    inside = [of for of in bins.sumw if of in members]
-    return bins.grouped({name: inside, f"not {name}": [of for of in bins.sumw if of not in inside]})
+    inside = [class_name for class_name in bins.sumw if class_name in members]
+    return bins.grouped(
+        {
+            name: inside,
+            f"not {name}": [class_name for class_name in bins.sumw if class_name not in inside],
+        }
+    )
 
 
 def _area(found: RocCurve | Average | None) -> Cell:

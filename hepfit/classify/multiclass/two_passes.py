@@ -44,19 +44,27 @@ class Judging:
 
     def influences(self) -> Iterator[tuple[Subset, Influence]]:
         for part, judged in self.judged.items():
-            yield from (((part, of), judged.averages.influence(of)) for of in judged.present)
+            yield from (
+                ((part, class_name), judged.averages.influence(class_name))
+                for class_name in judged.present
+            )
 
     def result(
         self, second: Mapping[Subset, InfluenceSums], warnings: Iterable[str] = (), **more: Any
     ) -> Multiclass:
         sums = {
-            key: {of: second[key, of] for of in own.present} for key, own in self.judged.items()
+            key: {class_name: second[key, class_name] for class_name in own.present}
+            for key, own in self.judged.items()
         }
         whole, notes, estimates = self.judged[None], list(warnings), {}
         for part in self.parts:
             own = self.judged.get(part)
             estimates[part] = own.result(sums[part]).estimates() if own else {}
-            if lacking := [of for of in whole.present if not own or of not in own.present]:
+            if lacking := [
+                class_name
+                for class_name in whole.present
+                if not own or class_name not in own.present
+            ]:
                 notes.append(f"{part_title(part)} has no curves for {', '.join(lacking)}")
         if self.parts:
             more["split"] = ClassSplit(
@@ -68,7 +76,7 @@ class Judging:
 
     def _overtraining(self, score: str) -> dict[str, Overtraining]:
         sums = {
-            part: {of: own.scores[score] for of, own in classes.items()}
+            part: {class_name: own.scores[score] for class_name, own in classes.items()}
             for part, classes in self.parts.items()
         }
         return overtraining_checks(part_bins(sums), score, None)
@@ -80,7 +88,9 @@ class _Entries:
     def __init__(self, layout: Layout, sums: Mapping[str, ClassSums], beta: float = 1) -> None:
         self.layout, self.sums, self.beta = layout, sums, beta
         bins = {
-            name: score_bins({of: sums[of].scores[name] for of in layout.labels})
+            name: score_bins(
+                {class_name: sums[class_name].scores[name] for class_name in layout.labels}
+            )
             for name in (*layout.labels, *layout.groups)
         }
         self.present = [label for label in layout.labels if label in bins[label].sumw]
@@ -107,7 +117,11 @@ class _Entries:
         }
         rest = {name: self._rest(name, [name]) for name in present}
         pairs = {
-            name: {of: RocCurve.of(self.bins[name], name, of) for of in present if of != name}
+            name: {
+                class_name: RocCurve.of(self.bins[name], name, class_name)
+                for class_name in present
+                if class_name != name
+            }
             for name in present
         }
         errors = self.averages.errors(second)
@@ -129,7 +143,9 @@ class _Entries:
         )
 
     def _claims(self, rule: str) -> Claims:
-        sums = np.stack([getattr(self.sums[of], rule) for of in self.layout.labels], axis=-1)
+        sums = np.stack(
+            [getattr(self.sums[class_name], rule) for class_name in self.layout.labels], axis=-1
+        )
         return Claims(sums[:, :-3], sums[:, -1], sums[:, -3], sums[:, -2])
 
     def _merged(self, claims: Claims, group: str) -> Confusion:

@@ -45,8 +45,8 @@ def _working_points(scores: Scores) -> Table:
 
 
 def _request_cells(point: WorkingPoint) -> tuple[Cell, Cell]:
-    of = point.requested.of
-    return str(point.requested), of and f"{100 * point.classes[of].efficiency:.4g}%"
+    class_name = point.requested.of
+    return str(point.requested), class_name and f"{100 * point.classes[class_name].efficiency:.4g}%"
 
 
 def _areas(scores: Scores) -> Table:
@@ -100,7 +100,7 @@ def _entries(scores: Scores) -> Table:
     rows: list[list[Cell]] = []
     for name, score in scores.items():
         for kind, label in {"entries": "all", "nan": "NaN", "missing": "missing"}.items():
-            numbers = [getattr(score.counts[of], kind) for of in classes]
+            numbers = [getattr(score.counts[class_name], kind) for class_name in classes]
             if kind == "entries" or any(numbers):
                 dropped = " (dropped)" * (score.drop_missing and kind != "entries")
                 rows.append([name, label + dropped, *numbers])

@@ -78,10 +78,10 @@ def rate_columns(signal: str, classes: Iterable[str]) -> list[str]:
 def rate_cells(signal: str, classes: Iterable[str], found: Mapping[str, ClassRate]) -> list[Cell]:
     """A row under ``rate_columns``, which is blank where a class is absent or has no weight."""
     return [
-        found[of].cell(of != signal)
-        if of in found and not math.isnan(found[of].efficiency)
+        found[class_name].cell(class_name != signal)
+        if class_name in found and not math.isnan(found[class_name].efficiency)
         else None
-        for of in classes
+        for class_name in classes
     ]
 
 

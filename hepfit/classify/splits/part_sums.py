@@ -84,7 +84,9 @@ def by_part(classes: Mapping[str, PartSums]) -> tuple[dict[str, dict[str, Any]],
     for problem in filter(None, (sums.problem for sums in classes.values())):
         raise HepfitError(problem, key=("split",))
     parts = {
-        name: {of: sums.parts.get(name) or sums.start() for of, sums in classes.items()}
+        name: {
+            class_name: sums.parts.get(name) or sums.start() for class_name, sums in classes.items()
+        }
         for name in names
     }
     none, several = np.sum([(sums.in_none, sums.in_several) for sums in classes.values()], axis=0)

@@ -60,17 +60,17 @@ class Split(Result):
     ) -> Self:
         parts = part_bins(sums, drop_missing)
         usable = {
-            name: (bins, signal, [of for of in bins.sumw if of != signal])
+            name: (bins, signal, [class_name for class_name in bins.sumw if class_name != signal])
             for name, bins in parts.items()
             if signal in bins.sumw and len(bins.sumw) > 1
         }
         nothing: dict[str, Estimates] = {name: {} for name in parts}
-        present = {of for bins in parts.values() for of in bins.sumw}
+        present = {class_name for bins in parts.values() for class_name in bins.sumw}
         lacking = [
-            f"in {part_title(name)}, {why_left_out(of, filled.counts)}"
+            f"in {part_title(name)}, {why_left_out(class_name, filled.counts)}"
             for name, classes in sums.items()
-            for of, filled in classes.items()
-            if of in present and of not in parts[name].sumw
+            for class_name, filled in classes.items()
+            if class_name in present and class_name not in parts[name].sumw
         ]
         return cls(
             parts=tuple(parts),
@@ -103,12 +103,20 @@ class Split(Result):
 
 def part_bins(sums: PartsOfSums, drop_missing: bool = False) -> dict[str, ScoreBins]:
     """Each part's classes, all on the same bins."""
-    cells = {repr((part, of)): own for part in sums for of, own in sums[part].items()}
+    cells = {
+        repr((part, class_name)): own for part in sums for class_name, own in sums[part].items()
+    }
     if not cells:
         return {}
     bins = score_bins(cells, drop_missing)
     return {
-        part: bins.grouped({of: [key] for of in classes if (key := repr((part, of))) in bins.sumw})
+        part: bins.grouped(
+            {
+                class_name: [key]
+                for class_name in classes
+                if (key := repr((part, class_name))) in bins.sumw
+            }
+        )
         for part, classes in sums.items()
     }
 
@@ -173,11 +181,14 @@ def split(
         return sums
 
     sums = {
-        name: {of: filled(inside & (of_class == j)) for j, of in enumerate(classes)}
+        name: {class_name: filled(inside & (of_class == j)) for j, class_name in enumerate(classes)}
         for name, inside in part_masks(flat["parts"]).items()
     }
-    whole = {of: filled(of_class == index) for index, of in enumerate(classes)}
-    bins, counts = score_bins(whole, drop_missing), {of: own.counts for of, own in whole.items()}
+    whole = {class_name: filled(of_class == index) for index, class_name in enumerate(classes)}
+    bins, counts = (
+        score_bins(whole, drop_missing),
+        {class_name: own.counts for class_name, own in whole.items()},
+    )
     for name in whole.keys() - bins.sumw.keys():
         raise HepfitError(why_left_out(name, counts[name]))
     warnings = score_warnings(bins, counts, drop_missing)
@@ -185,9 +196,12 @@ def split(
 
 
 def _added(parts: Sequence[ScoreBins]) -> ScoreBins:
-    classes = dict.fromkeys(of for bins in parts for of in bins.sumw)
+    classes = dict.fromkeys(class_name for bins in parts for class_name in bins.sumw)
     sumw, sumw2 = (
-        {of: np.sum([own[of] for own in sums if of in own], axis=0) for of in classes}
+        {
+            class_name: np.sum([own[class_name] for own in sums if class_name in own], axis=0)
+            for class_name in classes
+        }
         for sums in ([bins.sumw for bins in parts], [bins.sumw2 for bins in parts])
     )
     first = parts[0]

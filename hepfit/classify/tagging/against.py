@@ -70,9 +70,11 @@ class RatesAgainst(Result):
                 for name, point in points.items():
                     yield cut, score, name, point
 
-    def counts(self, score: str, working_point: str, of: str) -> tuple[Histogram, Histogram]:
+    def counts(
+        self, score: str, working_point: str, class_name: str
+    ) -> tuple[Histogram, Histogram]:
         """The histograms of what passes the fixed threshold and of all, for a binomial fit."""
-        rates = self.fixed[score][working_point].classes[of]
+        rates = self.fixed[score][working_point].classes[class_name]
         passed, total = (
             Histogram(**dict(self.variable), values=sums[0], variances=sums[1], counted="Entries")
             for sums in np.nan_to_num([rates.passed, rates.total])
@@ -84,7 +86,7 @@ class RatesAgainst(Result):
         rows: dict[str, list[list[Cell]]] = {"fixed": [], "flat": []}
         for cut, score, name, point in self.points():
             for index, threshold in enumerate(point.thresholds.tolist()):
-                found = {of: own.at(index) for of, own in point.classes.items()}
+                found = {class_name: own.at(index) for class_name, own in point.classes.items()}
                 cells = rate_cells(self.signal, classes, found)
                 if any(cell is not None for cell in cells):
                     own = [Exact(threshold)] * (cut == "flat")
@@ -103,7 +105,13 @@ class RatesAgainst(Result):
         return [
             Curve(
                 f"{score}_{name}_{cut}",
-                [x, *(rates.quantity(f"{of} efficiency") for of, rates in point.classes.items())],
+                [
+                    x,
+                    *(
+                        rates.quantity(f"{class_name} efficiency")
+                        for class_name, rates in point.classes.items()
+                    ),
+                ],
             )
             for cut, score, name, point in self.points()
             if point.classes
@@ -115,9 +123,12 @@ def gaps(against: RatesAgainst) -> Iterator[str]:
     spans = against.variable.spans
     for cut, score, name, point in against.points():
         if cut == "fixed":
-            for of, rates in point.classes.items():
+            for class_name, rates in point.classes.items():
                 if (empty := np.isnan(rates.efficiency)).any():
-                    yield f"class '{of}' is left out of {spans(empty)}: it has no weight there"
+                    yield (
+                        f"class '{class_name}' is left out of {spans(empty)}: "
+                        "it has no weight there"
+                    )
             continue
         target = point.requested
         if (lost := np.isnan(point.thresholds)).any():

@@ -64,11 +64,11 @@ class EfficiencyMaps(Result):
     def exports(self) -> list[Export]:
         axes = [axis.quantity() for axis in self.variables.values()]
         found: list[Export] = []
-        for score, point, of, own in self.maps():
-            name = f"{score}_{point}_{of}"
+        for score, point, class_name, own in self.maps():
+            name = f"{score}_{point}_{class_name}"
             # Unlike the standard deviation, the interval keeps a width at 0 and 1.
             error = np.where(own.error > 0, own.error, own.interval[1] - own.interval[0])
-            found.append(Binned(name, axes, own.efficiency, error**2, f"{of} efficiency"))
+            found.append(Binned(name, axes, own.efficiency, error**2, f"{class_name} efficiency"))
             if own.flags.any():
                 found.append(Binned(f"{name}_flags", axes, own.flags, 0 * own.flags, "flag"))
         return [*found, Attachment("correctionlib", "json", self.to_correctionlib())]
@@ -111,7 +111,10 @@ class EfficiencyMaps(Result):
         points = {
             point: _category(
                 "flavour",
-                {self.flavours[of]: self._cells(own, systematic) for of, own in classes.items()},
+                {
+                    self.flavours[class_name]: self._cells(own, systematic)
+                    for class_name, own in classes.items()
+                },
             )
             for point, classes in self.scores[score].items()
         }

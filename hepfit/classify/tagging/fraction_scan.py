@@ -30,11 +30,15 @@ class FractionScan(Result):
         return {name: own for name, own in self.scores.items() if own.classes.keys() >= needed}
 
     def tables(self) -> list[Table]:
-        classes = list(dict.fromkeys(of for score in self.scores.values() for of in score.classes))
+        classes = list(
+            dict.fromkeys(
+                class_name for score in self.scores.values() for class_name in score.classes
+            )
+        )
         rows: list[list[Cell]] = []
         for name, score in self.scores.items():
             for index, value in enumerate(score.values.tolist()):
-                found = {of: own.at(index) for of, own in score.classes.items()}
+                found = {class_name: own.at(index) for class_name, own in score.classes.items()}
                 cells = rate_cells(self.signal, classes, found)
                 rows.append([name, value, "in use" if value == score.in_use else None, *cells])
         columns = ["score", f"{self.of} fraction", "note", *rate_columns(self.signal, classes)]
@@ -46,7 +50,10 @@ class FractionScan(Result):
                 name,
                 [
                     Quantity(f"{self.of} fraction", score.values),
-                    *(rates.quantity(f"{of} efficiency") for of, rates in score.classes.items()),
+                    *(
+                        rates.quantity(f"{class_name} efficiency")
+                        for class_name, rates in score.classes.items()
+                    ),
                 ],
             )
             for name, score in self.scores.items()

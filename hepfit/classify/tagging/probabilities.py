@@ -26,16 +26,24 @@ class Probabilities(Result):
 
     outputs: dict[str, dict[str, Probability]]
 
-    def histogram(self, output: str, of: str) -> Histogram:
-        sumw, sumw2 = self.outputs[output][of].sums
+    def histogram(self, output: str, class_name: str) -> Histogram:
+        sumw, sumw2 = self.outputs[output][class_name].sums
         return Histogram(
             edges=EDGES, values=sumw, variances=sumw2, label=f"p({output})", counted="Entries"
         )
 
     def tables(self) -> list[Table]:
-        classes = list(dict.fromkeys(of for found in self.outputs.values() for of in found))
+        classes = list(
+            dict.fromkeys(class_name for found in self.outputs.values() for class_name in found)
+        )
         rows = [
-            (output, *(float(f"{found[of].mean:.4g}") if of in found else None for of in classes))
+            (
+                output,
+                *(
+                    float(f"{found[class_name].mean:.4g}") if class_name in found else None
+                    for class_name in classes
+                ),
+            )
             for output, found in self.outputs.items()
         ]
         columns = ["probability", *(f"true {name}" for name in classes)]
@@ -43,10 +51,10 @@ class Probabilities(Result):
 
     def exports(self) -> list[Export]:
         return [
-            replace(export, name=f"p{output}_{of}")
+            replace(export, name=f"p{output}_{class_name}")
             for output, found in self.outputs.items()
-            for of in found
-            for export in self.histogram(output, of).exports()
+            for class_name in found
+            for export in self.histogram(output, class_name).exports()
         ]
 
 

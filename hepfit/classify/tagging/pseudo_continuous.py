@@ -46,14 +46,20 @@ class PseudoContinuous(Result):
     scores: dict[str, ScoreSteps]
 
     def tables(self) -> list[Table]:
-        classes = list(dict.fromkeys(of for steps in self.scores.values() for of in steps.classes))
+        classes = list(
+            dict.fromkeys(
+                class_name for steps in self.scores.values() for class_name in steps.classes
+            )
+        )
         rows: list[list[Cell]] = [
             [
                 name,
                 span,
                 *(
-                    steps.classes[of].at(index).cell() if of in steps.classes else None
-                    for of in classes
+                    steps.classes[class_name].at(index).cell()
+                    if class_name in steps.classes
+                    else None
+                    for class_name in classes
                 ),
             ]
             for name, steps in self.scores.items()
@@ -65,7 +71,7 @@ class PseudoContinuous(Result):
     def exports(self) -> list[Export]:
         return [
             Binned(
-                f"{name}_{of}",
+                f"{name}_{class_name}",
                 [
                     Quantity(
                         "working points passed",
@@ -74,8 +80,8 @@ class PseudoContinuous(Result):
                 ],
                 shares.efficiency,
                 shares.error**2,
-                f"share of {of}",
+                f"share of {class_name}",
             )
             for name, steps in self.scores.items()
-            for of, shares in steps.classes.items()
+            for class_name, shares in steps.classes.items()
         ]

@@ -85,7 +85,10 @@ class ScorePair(Result):
             [
                 name,
                 *map(Exact, point.threshold.values()),
-                ", ".join(f"{of} mistag {100 * rate:g}%" for of, rate in point.mistag.items())
+                ", ".join(
+                    f"{class_name} mistag {100 * rate:g}%"
+                    for class_name, rate in point.mistag.items()
+                )
                 or "thresholds",
                 *rate_cells(self.signal, classes, point.classes),
             ]
@@ -104,7 +107,10 @@ class ScorePair(Result):
         i, j = (index.ravel() for index in np.meshgrid(*picks, indexing="ij"))
         thresholds = zip(self.thresholds.items(), (i, j), strict=True)
         columns = [Quantity(name, own[index]) for (name, own), index in thresholds]
-        columns += [Quantity(f"{of} efficiency", own[i, j]) for of, own in self.efficiency.items()]
+        columns += [
+            Quantity(f"{class_name} efficiency", own[i, j])
+            for class_name, own in self.efficiency.items()
+        ]
         return [Curve("", columns)]
 
 

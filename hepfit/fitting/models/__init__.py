@@ -7,10 +7,10 @@ from hepfit.fitting.models.starts import Start
 from hepfit.fitting.shapes.catalogue import shape_names
 
 __all__ = [
-    "Curve",
+    "CurveModel",
     "Domain",
     "Model",
-    "Peak",
+    "PeakSummary",
     "Spectrum",
     "Start",
     "parameter_names",

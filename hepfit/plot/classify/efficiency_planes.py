@@ -112,7 +112,9 @@ def score_pair(
     x, y = pair.thresholds.values()
     scores = [classifier.scores[score] for score in pair.thresholds]
     colours = looks.class_colours(classifier)
-    dashes = looks.line_styles(of for of in pair.efficiency if of != pair.signal)
+    dashes = looks.line_styles(
+        class_name for class_name in pair.efficiency if class_name != pair.signal
+    )
     with styled(style) as style:
         figure, (main, *_) = panels(ax)
         main.set(xlim=scores[0].range, ylim=scores[1].range)
@@ -121,18 +123,22 @@ def score_pair(
         handles: list[Any] = []
         taken = [list(point.threshold.values()) for point in pair.working_points.values()]
         i, j = np.isfinite(x), np.isfinite(y)
-        for of, efficiency in pair.efficiency.items():
-            is_signal = of == pair.signal
-            dash: Any = "-" if is_signal else {"-": "--", "--": "-."}.get(dashes[of], ":")
+        for class_name, efficiency in pair.efficiency.items():
+            is_signal = class_name == pair.signal
+            dash: Any = "-" if is_signal else {"-": "--", "--": "-."}.get(dashes[class_name], ":")
             look: dict[str, Any] = {"linestyles": dash, "linewidths": 2 if is_signal else 1.3}
             shown = efficiency[np.ix_(i, j)].T
             levels = SIGNAL_CONTOURS if is_signal else BACKGROUND_CONTOURS
             if crossed := [level for level in levels if shown.min() < level < shown.max()]:
-                lines = main.contour(x[i], y[j], shown, crossed, colors=[colours[of]], **look)
+                lines = main.contour(
+                    x[i], y[j], shown, crossed, colors=[colours[class_name]], **look
+                )
                 for level, path in zip(crossed, lines.get_paths(), strict=True):
-                    _label_contour(main, path, f"{100 * level:g}%", colours[of], taken)
-                label = f"{capitalised(looks.class_label(classifier, of))} efficiency"
-                handles.append(Line2D([], [], color=colours[of], linestyle=dash, label=label))
+                    _label_contour(main, path, f"{100 * level:g}%", colours[class_name], taken)
+                label = f"{capitalised(looks.class_label(classifier, class_name))} efficiency"
+                handles.append(
+                    Line2D([], [], color=colours[class_name], linestyle=dash, label=label)
+                )
         for (key, point), marker in zip(pair.working_points.items(), "osD^vPX*" * 9, strict=False):
             at = point.threshold.values()
             handles += main.plot(

@@ -66,16 +66,16 @@ def roc(
         figure, axes = panels(ax, len(compared))
         main = axes[0]
         signal = capitalised(names[traces[0].curve.signal])
-        of = capitalised(names[next(iter(dashes))] if len(dashes) == 1 else "background")
+        class_name = capitalised(names[next(iter(dashes))] if len(dashes) == 1 else "background")
         if kind == "textbook":
             handles = _textbook(main, traces, dashes, names, threshold, bool(log_x), bool(log_y))
-            main.set(xlabel=f"{of} efficiency", ylabel=f"{signal} efficiency")
+            main.set(xlabel=f"{class_name} efficiency", ylabel=f"{signal} efficiency")
         else:
             log_x = look.log_x if log_x is None else log_x
             span = range or look.range or _span(traces, log_x)
             main.set(xscale="log" if log_x else "linear", xlim=span)
             main.set_yscale("log" if (look.log_y if log_y is None else log_y) else "linear")
-            main.set_ylabel(f"{of} {'rejection' if kind == 'rejection' else 'mistag rate'}")
+            main.set_ylabel(f"{class_name} {'rejection' if kind == 'rejection' else 'mistag rate'}")
             handles = _against_efficiency(main, traces, dashes, names, kind)
             for panel, name in zip(axes[1:], compared, strict=False):
                 label = f"{capitalised(names[name])}\nratio"
@@ -114,7 +114,9 @@ def _traces(
             raise HepfitError("expected a curve from hepfit.roc, a dict of them, or a classifier")
         colours = palette.colours(dict.fromkeys(named))
         names = {
-            of: safe(of) for curve in named.values() for of in (curve.signal, curve.background)
+            class_name: safe(class_name)
+            for curve in named.values()
+            for class_name in (curve.signal, curve.background)
         }
         found = [(curve, str(name), colours[name], []) for name, curve in named.items()]
     if background is not None:
@@ -229,8 +231,10 @@ def _legend(
         Line2D([], [], color=colour, label=label) for label, colour in colours.items() if label
     ]
     return handles + [
-        Line2D([], [], color="black", linestyle=dash, linewidth=1.5, label=in_plural(names[of]))
-        for of, dash in dashes.items()
+        Line2D(
+            [], [], color="black", linestyle=dash, linewidth=1.5, label=in_plural(names[class_name])
+        )
+        for class_name, dash in dashes.items()
         if len(dashes) > 1
     ]
 

@@ -15,7 +15,7 @@ from hepfit.core.errors import HepfitError, known_name
 from hepfit.core.histogram import Histogram
 from hepfit.core.intervals import count_interval
 from hepfit.core.results import Floats
-from hepfit.plot.canvas import palette
+from hepfit.plot.canvas.palette import flavour_colours
 from hepfit.plot.canvas.figure import COLOURS, AxesLike, finish, panels, safe, styled
 from hepfit.plot.canvas.marks import name_ticks
 from hepfit.plot.canvas.numbers import per_bin, pvalue_text, rounded
@@ -39,7 +39,7 @@ def overtraining(
     """
     if not isinstance(check, Overtraining):
         raise HepfitError("expected the result of hepfit.overtraining, or .overtraining[PART]")
-    palette = palette.flavour_colours({name: (colours or {}).get(name) for name in check.classes})
+    palette = flavour_colours({name: (colours or {}).get(name) for name in check.classes})
     with styled(style) as style:
         figure, (main, *_) = panels(ax)
         handles: list[Any] = []
@@ -47,7 +47,9 @@ def overtraining(
             edges, colour = found.train.edges, palette[name]
             shown = "" if list(check.classes) == ["all"] else (legend or {}).get(name, name)
             shown = f"class {shown}" if shown.removeprefix("-").isdecimal() else shown
-            train, test = (safe(", ".join(filter(None, (shown, of)))) for of in check.samples)
+            train, test = (
+                safe(", ".join(filter(None, (shown, class_name)))) for class_name in check.samples
+            )
             share, _ = _shares(found.train)
             handles.append(main.stairs(share, edges, fill=True, alpha=0.3, fc=colour, label=train))
             main.stairs(share, edges, color=colour, lw=1)

@@ -178,14 +178,14 @@ def pseudo_continuous(
         main.set_yscale("log")
         # Nothing can lie between two working points with the same threshold.
         has_width = np.r_[True, np.diff(steps.thresholds) != 0, True]
-        for place, (of, shares) in enumerate(steps.classes.items()):
-            label = capitalised(looks.class_label(classifier, of, plural=True))
-            look = {"color": colours[of], "marker": "osD^vPX*"[place % 8], "label": label}
+        for place, (class_name, shares) in enumerate(steps.classes.items()):
+            label = capitalised(looks.class_label(classifier, class_name, plural=True))
+            look = {"color": colours[class_name], "marker": "osD^vPX*"[place % 8], "label": label}
             y = np.where(shares.efficiency > 0, shares.efficiency, np.nan)
             x = staggered(edges, place, len(steps.classes))
             handles.append(binned_points(main, edges, x, y, shares.interval, look))
             limit = np.where(has_width & (shares.efficiency == 0), shares.interval[1], np.nan)
-            limit_arrows(main, edges, x, limit, colours[of])
+            limit_arrows(main, edges, x, limit, colours[class_name])
             heights += [y, limit]
         _log_range(main, heights)
         name_ticks(main, edges[1:-1], [safe(name) for name in steps.working_points])
@@ -213,16 +213,18 @@ def probabilities(
         figure, axes = grid_of_panels(ax, len(names))
         for panel, name in zip(axes, names, strict=False):
             shapes = []
-            for of, found in outputs[name].items():
+            for class_name, found in outputs[name].items():
                 share, error = np.array([found.sums[0], found.sums[1] ** 0.5]) / found.sums[0].sum()
-                label = capitalised(looks.class_label(classifier, of, plural=True))
-                panel.stairs(share, EDGES, color=colours[of], linewidth=1.8, label=label)
+                label = capitalised(looks.class_label(classifier, class_name, plural=True))
+                panel.stairs(share, EDGES, color=colours[class_name], linewidth=1.8, label=label)
                 band = {"baseline": share - error, "fill": True, "alpha": 0.25, "linewidth": 0}
-                panel.stairs(share + error, EDGES, color=colours[of], **band)
+                panel.stairs(share + error, EDGES, color=colours[class_name], **band)
                 shapes.append(share)
             _log_range(panel, shapes)
-            of = looks.class_label(classifier, name) if name in classifier.classes else safe(name)
-            panel.set_xlabel(f"{safe(classifier.scores[score].label)} {of} probability")
+            class_name = (
+                looks.class_label(classifier, name) if name in classifier.classes else safe(name)
+            )
+            panel.set_xlabel(f"{safe(classifier.scores[score].label)} {class_name} probability")
             panel.set(xlim=(0, 1), ylabel=f"Fraction of {classifier.counted} / {EDGES[1]:g}")
         for panel in axes:
             finish(panel, style, most=1)

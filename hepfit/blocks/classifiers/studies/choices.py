@@ -67,15 +67,15 @@ def axis_of(variable: Variable) -> Axis:
 def announced(setup: Setup, scores: Iterable[str], columns: Mapping[str, str]) -> Requests:
     """Requests that have these expressions of the second pass checked before the first."""
     return {
-        ("check", score, of): setup.request(None, of, score, columns)
+        ("check", score, class_name): setup.request(None, class_name, score, columns)
         for score in scores
-        for of in setup.classes
+        for class_name in setup.classes
     }
 
 
 def unbinned(setup: Setup, filled: Mapping[tuple[str, str], Filled]) -> Iterator[str]:
     """Warnings on entries without a value of the variable, given the sums by score and class."""
-    for (score, of), part in filled.items():
-        yield from setup.repeats("the variable", score, of, part)
+    for (score, class_name), part in filled.items():
+        yield from setup.repeats("the variable", score, class_name, part)
         if lost := part.sums.nan + part.absent:
-            yield f"{lost} entries of class '{of}' have no value to bin, and are left out"
+            yield f"{lost} entries of class '{class_name}' have no value to bin, and are left out"

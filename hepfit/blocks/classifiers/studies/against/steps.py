@@ -45,16 +45,22 @@ def against(setup: Setup, name: str, entry: AgainstEntry) -> Steps[RatesAgainst 
     first = yield from read(
         announced(setup, scores, {"x": entry.value})
         | {
-            (score, of): setup.request(partial(SliceHistograms, slices), of, score, columns[score])
+            (score, class_name): setup.request(
+                partial(SliceHistograms, slices), class_name, score, columns[score]
+            )
             for score in scores
-            for of in dict.fromkeys(str(target.of) for target in flat[score].values())
+            for class_name in dict.fromkeys(str(target.of) for target in flat[score].values())
         }
     )
     keys, plans = {}, {}
     for score, thresholds in oriented_thresholds(setup, scores, points).items():
         targets = {("fixed", k): Target(kind="threshold", value=t) for k, t in thresholds.items()}
         targets |= {("flat", key): flat[score][key] for key in thresholds if key in flat[score]}
-        anchors = {of: first[score, of].sums for of in setup.classes if (score, of) in first}
+        anchors = {
+            class_name: first[score, class_name].sums
+            for class_name in setup.classes
+            if (score, class_name) in first
+        }
         keys[score] = list(targets)
         plans[score] = SlicePlan.of(
             list(targets.values()), anchors, len(slices), setup.results[score]
@@ -62,11 +68,11 @@ def against(setup: Setup, name: str, entry: AgainstEntry) -> Steps[RatesAgainst 
     if not plans:
         return None
     counting = {
-        (score, of): setup.request(
-            partial(SliceLevels, slices, plan.thresholds), of, score, columns[score]
+        (score, class_name): setup.request(
+            partial(SliceLevels, slices, plan.thresholds), class_name, score, columns[score]
         )
         for score, plan in plans.items()
-        for of in setup.results[score].bins.sumw
+        for class_name in setup.results[score].bins.sumw
     }
     second = yield from read(counting | _joint_requests(setup, slices, plans, columns))
     counted = _Counted(setup, keys, plans, {key: part.sums.sums for key, part in second.items()})
@@ -87,14 +93,14 @@ def _joint_requests(
         return {}
     guesses = {score: np.sort(plan.guesses, axis=1) for score, plan in plans.items()}
     return {
-        (score, of, "joint"): setup.request(
+        (score, class_name, "joint"): setup.request(
             partial(JointLevels, slices, guesses[score], guesses[reference]),
-            of,
+            class_name,
             score,
             columns[score] | {"reference": columns[reference]["score"]},
         )
         for score in plans
-        for of in setup.results[score].bins.sumw
+        for class_name in setup.results[score].bins.sumw
         if score != reference and setup.share_entries(score, reference)
     }
 
@@ -110,7 +116,10 @@ class _Counted:
 
     def __post_init__(self) -> None:
         self.points: dict[str, list[SlicedPoint]] = {
-            score: measure(plan, {of: self.sums[score, of] for of in self._classes(score)})
+            score: measure(
+                plan,
+                {class_name: self.sums[score, class_name] for class_name in self._classes(score)},
+            )
             for score, plan in self.plans.items()
         }
 
@@ -138,16 +147,25 @@ class _Counted:
             [self.plans[one] for one in pair],
             [self.keys[one].index(key) for one in pair],
         )
-        classes = [of for of in self._classes(score) if of in self._classes(reference)]
+        classes = [
+            class_name
+            for class_name in self._classes(score)
+            if class_name in self._classes(reference)
+        ]
         correlations = {
-            of: correlation(
-                plans, targets, self.sums[score, of, "joint"], [self.sums[one, of] for one in pair]
+            class_name: correlation(
+                plans,
+                targets,
+                self.sums[score, class_name, "joint"],
+                [self.sums[one, class_name] for one in pair],
             )
-            for of in classes
-            if (score, of, "joint") in self.sums
+            for class_name in classes
+            if (score, class_name, "joint") in self.sums
         }
         points = [self.points[one][index] for one, index in zip(pair, targets, strict=True)]
         anchor = plans[0].targets[targets[0]].of
         return {
-            of: efficiency_ratio(points, of, anchor, correlations) for of in classes if of != anchor
+            class_name: efficiency_ratio(points, class_name, anchor, correlations)
+            for class_name in classes
+            if class_name != anchor
         }

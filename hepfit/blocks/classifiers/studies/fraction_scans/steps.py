@@ -89,22 +89,22 @@ class _Scan:
     columns: dict[str, str]
 
     @classmethod
-    def of(cls, setup: Setup, name: str, of: str, stated: list[float] | None) -> "_Scan":
+    def of(cls, setup: Setup, name: str, class_name: str, stated: list[float] | None) -> "_Scan":
         score = setup.scores[name]
         fractions = score.entry.fractions
         rest = [key for key in score.probabilities if key not in (setup.signal, *fractions)]
-        room = round(1 - sum(value for key, value in fractions.items() if key != of), 12)
+        room = round(1 - sum(value for key, value in fractions.items() if key != class_name), 12)
         if not rest or room <= 0:
             raise HepfitError(f"'{name}' has no background without a fraction to take the rest")
         if stated and max(stated) > room:
             message = f"the other fractions of '{name}' leave at most {room:g}"
             raise HepfitError(message, key=("values",))
         usual = [min(float(f"{value:.3g}"), room) for value in room * _USUAL_FRACTIONS]
-        values = np.union1d(stated or usual, fractions[of])
+        values = np.union1d(stated or usual, fractions[class_name])
         # Either form has a rising function that is linear in a fraction: its two ends give all.
         linear = "-exp(-{})" if score.entry.form == "log" else "-1 / {}"
         columns = {}
         for column, value in {"first": 0.0, "last": room}.items():
-            end = setup.with_fractions(name, {**fractions, of: value})
+            end = setup.with_fractions(name, {**fractions, class_name: value})
             columns[column] = replace(end, value=linear.format(enclosed(end.value))).oriented
         return cls(values, rest[0], Blends(values / room), columns)
