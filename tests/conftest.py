@@ -12,15 +12,28 @@ import uproot
 
 os.environ["MPLBACKEND"] = "agg"
 REPOSITORY = Path(__file__).parents[1]
+REAL_DATA = Path(os.environ.get("HEPFIT_TEST_DATA", REPOSITORY.parent / "shared" / "data"))
+
+
+def pytest_addoption(parser):
+    text = "fail if any test is skipped although the folder of real files is present"
+    parser.addoption("--no-skips", action="store_true", help=text)
+
+
+def pytest_sessionfinish(session):
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    is_strict = session.config.getoption("--no-skips") and REAL_DATA.is_dir()
+    if is_strict and reporter and reporter.stats.get("skipped"):
+        reporter.write_line("\nFAILED: tests were skipped, and --no-skips allows none")
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
 
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of public ROOT, Parquet and NIST files, which is not part of the repository."""
-    folder = Path(os.environ.get("HEPFIT_TEST_DATA", REPOSITORY.parent / "shared" / "data"))
-    if not folder.is_dir():
+    if not REAL_DATA.is_dir():
         pytest.skip("no real files: set HEPFIT_TEST_DATA to their folder")
-    return folder.resolve()
+    return REAL_DATA.resolve()
 
 
 @pytest.fixture(scope="session", autouse=True)

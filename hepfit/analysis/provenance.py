@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from hepfit._version import __version__
+from hepfit.analysis.registry import SCHEMA
 from hepfit.config.document import ConfigNode, Document
 from hepfit.config.relative_paths import under, with_paths
 from hepfit.core.results import Record
@@ -61,7 +62,7 @@ def provenance_of(
     from importlib.metadata import version
 
     versions = {"hepfit": __version__, "python": platform.python_version()}
-    anchored = with_paths(document.root, lambda node: under(document.folder, node.value))
+    anchored = with_paths(document.root, SCHEMA, lambda node: under(document.folder, node.value))
     return Provenance(
         source=document.root.file,
         versions=versions | {name: version(name) for name in _LIBRARIES},

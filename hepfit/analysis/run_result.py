@@ -1,17 +1,12 @@
-"""The blocks of a config that give results, and a whole run's results.
+"""A whole run's results, with a field for each block."""
 
-A block NAME is a field of ``Config`` and of ``Run``, with ``steps`` in ``hepfit.pipeline.NAME`` and
-``drawings`` in ``hepfit.plot.NAME``.
-"""
-
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from importlib import import_module
-from typing import Any
 
 from pydantic import Field
 
 from hepfit.analysis.provenance import Provenance
+from hepfit.analysis.registry import BLOCKS
 from hepfit.analysis.requirements import Requirement, requirements_table
 from hepfit.classify.classifier import Classifier
 from hepfit.classify.multiclass.multiclass_result import Multiclass
@@ -21,21 +16,9 @@ from hepfit.core.results import Result
 from hepfit.core.tables import Table
 from hepfit.data.summary import SampleSummary
 from hepfit.fitting.fit_result import Fit, FitComparison
-from hepfit.plot.canvas.drawing import Drawing
 from hepfit.plot.canvas.style import Style
 from hepfit.regression.learning_curve import LearningCurve
 from hepfit.regression.residuals_result import Residuals
-
-BLOCKS = (
-    "histograms",
-    "classifiers",
-    "regressions",
-    "learning_curves",
-    "fits",
-    "fit_comparisons",
-    "stacks",
-    "multiclass",
-)
 
 
 class Run(Result):
@@ -81,11 +64,3 @@ class Run(Result):
             for block, name, result in (*samples, *self.entries())
             for table in result.tables()
         ] + ([requirements_table(self.requirements)] if self.requirements else [])
-
-
-def steps_of(block: str) -> Callable[..., Any]:
-    return import_module(f"hepfit.blocks.{block}.steps").steps  # type: ignore[no-any-return]
-
-
-def drawings_of(block: str, result: Result) -> list[Drawing]:
-    return list(import_module(f"hepfit.blocks.{block}.figures").drawings(result))

@@ -13,9 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hepfit.analysis.schema import Config
-from hepfit.blocks.fits.entry import EfficiencyEntry, PointsEntry
-from hepfit.blocks.histograms.entry import HistogramEntry
+from hepfit.blocks.shared_keys import SharedKeys
 from hepfit.core.errors import HepfitError
 from hepfit.core.histogram import Histogram
 from hepfit.data.summary import SampleSummary
@@ -24,7 +22,15 @@ from hepfit.expr.nodes import Node
 from hepfit.fitting.fit_records import Window
 from hepfit.fitting.observations.base import overlapping
 
-FitSource = HistogramEntry | PointsEntry | EfficiencyEntry
+
+class Origin(NamedTuple):
+    """Where data come from: a quantity of a sample, or an object in a file."""
+
+    sample: str | None = None
+    quantity: tuple[Any, ...] = ()
+    cut: str | None = None
+    file: str | None = None
+    object: str | None = None
 
 
 class _Reading(NamedTuple):
@@ -34,13 +40,13 @@ class _Reading(NamedTuple):
     conditions: frozenset[Node | str]
 
 
-def blind_windows(source: FitSource, config: Config) -> tuple[Window, ...]:
+def blind_windows(source: Origin, config: SharedKeys) -> tuple[Window, ...]:
     """The windows that any fit of the config blinds in this data."""
     found = {window for other, window in _declared(config) if _same_data(source, other, config)}
     return tuple(sorted(found))
 
 
-def blinded(histogram: Histogram, entry: HistogramEntry, config: Config) -> Histogram:
+def blinded(histogram: Histogram, entry: Origin, config: SharedKeys) -> Histogram:
     """With NaN in each bin that overlaps a window.
 
     The flow bins go too: with them, any total of the same events would give the hidden sum.
@@ -52,13 +58,11 @@ def blinded(histogram: Histogram, entry: HistogramEntry, config: Config) -> Hist
     fields: dict[str, Any] = dict(histogram) | dict.fromkeys(flows, math.nan) | {"blind": windows}
     for name in ("values", "variances"):
         fields[name] = np.where(hidden, np.nan, fields[name])
-    stacked = {
-        f"stacks.{name}": HistogramEntry(sample=one.data, value=one.value, cut=one.cut, bins=1)
-        for name, one in config.stacks.items()
-    }
+    shown = {name: one.origin for name, one in config.histograms.items()}
+    shown |= {f"stacks.{name}": one.origin for name, one in config.stacks.items()}
     exposed = [
         name
-        for name, other in (config.histograms | stacked).items()
+        for name, other in shown.items()
         if _may_share_events(other, entry, config) and not blind_windows(other, config)
     ]
     if exposed:
@@ -68,23 +72,25 @@ def blinded(histogram: Histogram, entry: HistogramEntry, config: Config) -> Hist
     return Histogram(**fields)
 
 
-def _may_share_events(one: HistogramEntry, other: HistogramEntry, config: Config) -> bool:
+def _may_share_events(one: Origin, other: Origin, config: SharedKeys) -> bool:
     if not _share_files(one.sample, other.sample, config):
         return False
     mine, theirs = (_reading(entry, config, resolved=True) for entry in (one, other))
     return (
-        one.value == other.value
+        one.quantity == other.quantity
         or mine.quantity == theirs.quantity
         or mine.conditions == theirs.conditions
         or config.samples[str(one.sample)].cut == config.samples[str(other.sample)].cut
     )
 
 
-def withheld(summaries: Mapping[str, SampleSummary], config: Config) -> dict[str, SampleSummary]:
+def withheld(
+    summaries: Mapping[str, SampleSummary], config: SharedKeys
+) -> dict[str, SampleSummary]:
     """The summaries without the totals from which a hidden count follows by subtraction."""
     kept = dict(summaries)
     for source, _ in _declared(config):
-        if not isinstance(source, HistogramEntry) or source.sample not in config.samples:
+        if len(source.quantity) != 1 or source.sample not in config.samples:
             continue
         sample = config.samples[source.sample]
         for name, summary in kept.items():
@@ -112,7 +118,7 @@ def _without_totals(summary: SampleSummary, entries_too: bool) -> SampleSummary:
     return summary.model_copy(update=update)
 
 
-def _declared(config: Config) -> Iterator[tuple[FitSource, Window]]:
+def _declared(config: SharedKeys) -> Iterator[tuple[Origin, Window]]:
     for fit in config.fits.values():
         regions = [(channel.histogram, channel.blind) for channel in (fit.channels or {}).values()]
         names = (
@@ -121,19 +127,14 @@ def _declared(config: Config) -> Iterator[tuple[FitSource, Window]]:
         regions += [(name, fit.blind) for name in names if name is not None]
         for name, windows in regions:
             if name in config.histograms:
-                yield from ((config.histograms[name], window) for window in windows)
+                yield from ((config.histograms[name].origin, window) for window in windows)
         if (source := fit.points or fit.efficiency) and (fit.points or source.file):
-            yield from ((source, window) for window in fit.blind)
+            yield from ((source.origin, window) for window in fit.blind)
 
 
-def _same_data(one: FitSource, other: FitSource, config: Config) -> bool:
+def _same_data(one: Origin, other: Origin, config: SharedKeys) -> bool:
     """Whether both hold the same quantity with the same selection, however that is written."""
-    if (
-        isinstance(one, EfficiencyEntry)
-        or isinstance(other, EfficiencyEntry)
-        or one.file
-        or other.file
-    ):
+    if one.file or other.file:
         return _stored(one) is not None and _stored(one) == _stored(other)
     # Samples that define a name differently, as for two calibrations, still show the same peak.
     return _share_files(one.sample, other.sample, config) and any(
@@ -142,7 +143,7 @@ def _same_data(one: FitSource, other: FitSource, config: Config) -> bool:
     )
 
 
-def _stored(source: FitSource) -> tuple[str, str] | None:
+def _stored(source: Origin) -> tuple[str, str] | None:
     return None if source.file is None else (os.path.normpath(source.file), _name(source.object))
 
 
@@ -150,7 +151,7 @@ def _name(in_file: str | None) -> str:
     return str(in_file).split(";")[0].strip("/")
 
 
-def _reading(source: HistogramEntry | PointsEntry, config: Config, resolved: bool) -> _Reading:
+def _reading(source: Origin, config: SharedKeys, resolved: bool) -> _Reading:
     sample = config.samples[str(source.sample)]
     resolve = Resolver(sample.define if resolved else {}, str.isidentifier)
 
@@ -166,11 +167,10 @@ def _reading(source: HistogramEntry | PointsEntry, config: Config, resolved: boo
             pending += cut.arguments
         else:
             conditions.add(cut)
-    quantity = (source.x, source.y) if isinstance(source, PointsEntry) else (source.value,)
-    return _Reading(tuple(map(meaning, quantity)), frozenset(conditions))
+    return _Reading(tuple(map(meaning, source.quantity)), frozenset(conditions))
 
 
-def _share_files(first: str | None, second: str | None, config: Config) -> bool:
+def _share_files(first: str | None, second: str | None, config: SharedKeys) -> bool:
     """And the tree, since data and simulation may share a file. One left out is the only one."""
     if first not in config.samples or second not in config.samples:
         return False

@@ -10,24 +10,33 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from hepfit.analysis.schema import Config
+from hepfit.blocks.shared_keys import SharedKeys
 from hepfit.data.engine import Engine
+from hepfit.data.file_lists import find_file
 from hepfit.data.request import Filled, Request
+from hepfit.data.stored_objects import size_on_disk
 from hepfit.data.summary import InputFile
 
 Key = TypeVar("Key", bound=Hashable)
 Outcome = TypeVar("Outcome")
 EntryName = tuple[str, str]  # block, name
 Reads = Mapping[Any, tuple[str, Request]]
-Steps = Generator[Reads | EntryName | list[EntryName], Any, Outcome]
+Steps = Generator[Reads | EntryName, Any, Outcome]
 
 
 @dataclass(frozen=True)
 class Context:
-    config: Config
+    config: SharedKeys
     folder: Path  # what relative paths start from
     engine: Engine
     stored_files: dict[str, InputFile] = field(default_factory=dict)  # that objects came from
+
+
+def stored_file(file: str, context: Context) -> str:
+    """The path or URL that a ``file`` key means. It is noted for the provenance."""
+    path = find_file(file, context.folder)
+    context.stored_files[path] = InputFile(path=path, size=size_on_disk(path), entries=0)
+    return path
 
 
 def read(requests: Mapping[Key, tuple[str, Request]]) -> Steps[dict[Key, Filled]]:
@@ -43,15 +52,6 @@ def read(requests: Mapping[Key, tuple[str, Request]]) -> Steps[dict[Key, Filled]
 def result_of(block: str, name: str) -> Steps[Any]:
     """Wait for another entry's result."""
     return (yield block, name)
-
-
-def results_of(entries: Sequence[EntryName]) -> Steps[list[Any]]:
-    """Wait for several results, all of which are started at once."""
-    yield list(entries)
-    results = []
-    for entry in entries:
-        results.append((yield from result_of(*entry)))
-    return results
 
 
 def together(parts: Sequence[Steps[Outcome]]) -> Steps[list[Outcome]]:
@@ -71,6 +71,15 @@ def together(parts: Sequence[Steps[Outcome]]) -> Steps[list[Outcome]]:
         answers = {
             i: {key: filled[i, key] for key in asked[i] if (i, key) in filled} for i in asked
         }
+
+
+def resumed(steps: Steps[Outcome], answer: Any) -> Steps[Outcome]:
+    """The rest of steps that wait for this answer."""
+    try:
+        while True:
+            answer = yield steps.send(answer)
+    except StopIteration as stop:
+        return stop.value  # type: ignore[no-any-return]
 
 
 def announce(steps: Steps[Any]) -> Steps[None]:

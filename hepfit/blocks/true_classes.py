@@ -2,15 +2,41 @@
 
 import itertools
 from collections.abc import Callable, Mapping
+from typing import Annotated
 
-from hepfit.blocks.classifiers.entry_parts import ClassEntry, SelectionKeys
 from hepfit.blocks.context import Context, Steps, read
 from hepfit.classify.roc.score_result import ClassLook
 from hepfit.classify.scores.score_sums import EntryCount
 from hepfit.classify.tagging.presets import PRESETS
+from hepfit.config.sections import Colour, Expression, Label, Section, short_for
 from hepfit.core.errors import HepfitError
 from hepfit.data.request import Accumulator, Request, given
 from hepfit.expr import enclosed
+
+
+class SelectionKeys(Section):
+    sample: str | None = None
+    """The sample of every class and score that names none of its own."""
+    cut: Expression | None = None
+    """Adds to the sample's cut."""
+    weight: Expression | None = None
+    """Multiplies the sample's weight."""
+
+
+class ClassEntry(Section):
+    cut: Expression | None = None
+    """Which entries belong to the class. A class may be given as just this."""
+    sample: str | None = None
+    """A sample of its own, in place of the classifier's."""
+    weight: Expression | None = None
+    """Multiplies the other weights, for this class."""
+    label: Label | None = None
+    """Its name on plots."""
+    colour: Colour | None = None
+    """Any matplotlib colour."""
+
+
+ClassOrCut = Annotated[ClassEntry, short_for("cut")]
 
 
 def resolved_classes(
@@ -61,7 +87,7 @@ class TrueClasses:
         columns: Mapping[str, str],
         cuts: tuple[str, ...] = (),
     ) -> tuple[str, Request]:
-        """Ask for the entries of class ``of``, from the sample that holds ``score`` for it."""
+        """Ask for the entries of a class, from the sample that holds ``score`` for it."""
         own = self.classes[class_name]
         cuts = given(self._selection.cut, own.cut, *cuts)
         weights = given(self._selection.weight, own.weight)

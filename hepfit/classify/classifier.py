@@ -66,6 +66,12 @@ class Classifier(Result):
     efficiency_maps: dict[str, EfficiencyMaps] = Field(default_factory=dict)
     sculpting: dict[str, Sculpting] = Field(default_factory=dict)
 
+    @property
+    def class_labels(self) -> dict[str, str]:
+        """Also for all backgrounds together."""
+        stated = {name: look.label for name, look in self.classes.items()}
+        return {f"not {self.signal}": "other"} | stated
+
     def studies(self) -> Iterator[tuple[str, str, Result]]:
         """Each study's field, its name within the field (or none), and its result."""
         for field, value in self:

@@ -184,6 +184,7 @@ def compare(first: Path, second: Path) -> None:
 @app.command()
 def schema() -> None:
     """Print the config's JSON Schema, for editors."""
+    from hepfit.analysis.registry import Config
     from hepfit.config.json_schema import json_schema
 
-    print(json.dumps(json_schema(), indent=2))
+    print(json.dumps(json_schema(Config), indent=2))

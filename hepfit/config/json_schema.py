@@ -2,9 +2,8 @@
 
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
-
-from hepfit.analysis.schema import Config
 
 # Where a validator reads a value before the schema does, a short form may stand for the full one.
 _SHORT_FORM = {"not": {"type": "object"}}
@@ -30,6 +29,6 @@ class _Generator(GenerateJsonSchema):
         return False
 
 
-def json_schema() -> dict[str, Any]:
-    schema = Config.model_json_schema(schema_generator=_Generator)
+def json_schema(model: type[BaseModel]) -> dict[str, Any]:
+    schema = model.model_json_schema(schema_generator=_Generator)
     return {"$schema": _Generator.schema_dialect, **schema, "title": "hepfit config"}

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from hepfit.analysis.schema import Config
 from hepfit.config.annotations import Expected
 from hepfit.config.document import MAX_DEPTH, ConfigNode, Document, from_python, refuse
 from hepfit.config.parsing import MAX_VALUES, parse_file, parse_text, typed
@@ -19,7 +18,7 @@ ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
 Overrides = str | Sequence[str] | Mapping[str, Any]
 
 
-def load_document(source: ConfigSource, overrides: Overrides = ()) -> Document:
+def load_document(source: ConfigSource, schema: Expected, overrides: Overrides = ()) -> Document:
     """Read a config. Its keys are not yet checked against the schema."""
     if isinstance(source, Mapping):
         root, folder, chain = from_python(source), Path(), []
@@ -28,16 +27,16 @@ def load_document(source: ConfigSource, overrides: Overrides = ()) -> Document:
         root, folder, chain = parse_file(path), path.parent, [path]
     else:
         raise HepfitError(f"a config is a path or a dict, not {type(source).__name__}")
-    root = _with_includes(root, folder, chain, [])
+    root = _with_includes(root, schema, folder, chain, [])
     for key, node in _as_nodes(overrides):
-        root = _overridden(root, key, node, ())
+        root = _overridden(root, schema, key, node, ())
 
     def as_typed_in_a_shell(node: ConfigNode) -> str:
         beside_config = matches_any(folder, node.value) and not matches_any(Path(), node.value)
         return under(folder if beside_config else Path(), node.value)
 
     root = with_paths(
-        root, lambda node: as_typed_in_a_shell(node) if node.file == "--set" else node.value
+        root, schema, lambda node: as_typed_in_a_shell(node) if node.file == "--set" else node.value
     )
     # A block whose entries are all commented out is null.
     blocks = {name: block for name, block in root.value.items() if block.value is not None}
@@ -45,7 +44,7 @@ def load_document(source: ConfigSource, overrides: Overrides = ()) -> Document:
 
 
 def _with_includes(
-    root: ConfigNode, folder: Path, chain: list[Path], sizes: list[int]
+    root: ConfigNode, schema: Expected, folder: Path, chain: list[Path], sizes: list[int]
 ) -> ConfigNode:
     """``chain`` holds the files that led to this one, and ``sizes`` counts what was included."""
     if not isinstance(root.value, dict):
@@ -63,8 +62,8 @@ def _with_includes(
         if len(sizes) > MAX_INCLUDES or sum(sizes) > MAX_VALUES:
             limits = f"{MAX_INCLUDES} included files with {MAX_VALUES:,} values"
             refuse([item.mistake(("include",), f"over the limit of {limits}")])
-        included = _with_includes(included, path.parent, [*chain, path], sizes)
-        included = with_paths(included, lambda node: under(path.parent, node.value))  # noqa: B023
+        included = _with_includes(included, schema, path.parent, [*chain, path], sizes)
+        included = with_paths(included, schema, lambda node: under(path.parent, node.value))  # noqa: B023
         shared = _merged(shared, included, ())
     return _merged(shared, replace(root, value=own), ())
 
@@ -127,7 +126,9 @@ def _parsed(override: str) -> tuple[str, ConfigNode]:
     return key, ConfigNode(typed(text), "--set", spelling=text)
 
 
-def _overridden(node: ConfigNode, parts: list[str], new: ConfigNode, path: KeyPath) -> ConfigNode:
+def _overridden(
+    node: ConfigNode, schema: Expected, parts: list[str], new: ConfigNode, path: KeyPath
+) -> ConfigNode:
     if not parts:
         return new
     if isinstance(node.value, list):
@@ -135,23 +136,25 @@ def _overridden(node: ConfigNode, parts: list[str], new: ConfigNode, path: KeyPa
             problem = f"is a list of {len(node.value)}, which has no item '{parts[0]}'"
             refuse([new.mistake(path, f"{problem}; the first is 0")])
         index = int(parts[0])
-        item = _overridden(node.value[index], parts[1:], new, (*path, index))
+        item = _overridden(node.value[index], schema, parts[1:], new, (*path, index))
         return node.mapped(lambda key, child: item if key == index else child)
     if node.value is not None and not isinstance(node.value, dict):
         refuse([new.mistake(path, "holds one value and no keys: set it as a whole")])
     items = dict(node.children())
-    name, rest = _next_key(parts, items, path)
-    if new.value is None and name not in items | Expected.of(Config).at(path).fields():
+    name, rest = _next_key(parts, items, path, schema)
+    if new.value is None and name not in items | schema.at(path).fields():
         refuse([new.mistake(path, f"has no '{name}' to remove{suggest(name, items)}")])
     if new.value is None and not rest:
         items.pop(name, None)
     else:
-        items[name] = _overridden(items.get(name, replace(new, value={})), rest, new, (*path, name))
+        items[name] = _overridden(
+            items.get(name, replace(new, value={})), schema, rest, new, (*path, name)
+        )
     return replace(node, value=items)
 
 
 def _next_key(
-    parts: list[str], known: dict[str, ConfigNode], path: KeyPath
+    parts: list[str], known: dict[str, ConfigNode], path: KeyPath, schema: Expected
 ) -> tuple[str, list[str]]:
     """The first key of a dotted path and the rest, where keys such as ``sig.mean`` hold dots."""
     for length in range(len(parts), 0, -1):
@@ -159,7 +162,7 @@ def _next_key(
             return name, parts[length:]
     if path[-1:] == ("parameters",):
         # A new parameter's name runs up to the first of its settings.
-        settings = Expected.of(Config).at((*path, "")).fields()
+        settings = schema.at((*path, "")).fields()
         length = next((i for i, part in enumerate(parts) if i and part in settings), len(parts))
         return ".".join(parts[:length]), parts[length:]
     return parts[0], parts[1:]

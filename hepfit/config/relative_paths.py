@@ -7,7 +7,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from hepfit.analysis.schema import Config
 from hepfit.config.annotations import Expected
 from hepfit.config.document import ConfigNode
 
@@ -15,7 +14,9 @@ _PATH_KEYS = {"file", "files", "friends"}
 _NOT_RELATIVE = re.compile(r"[~$]|\w+://")
 
 
-def with_paths(root: ConfigNode, change: Callable[[ConfigNode], str]) -> ConfigNode:
+def with_paths(
+    root: ConfigNode, schema: Expected, change: Callable[[ConfigNode], str]
+) -> ConfigNode:
     """A copy of a config in which each relative path is ``change(its node)``."""
 
     def visit(node: ConfigNode, expected: Expected, is_path: bool) -> ConfigNode:
@@ -29,7 +30,7 @@ def with_paths(root: ConfigNode, change: Callable[[ConfigNode], str]) -> ConfigN
             )
         )
 
-    return visit(root, Expected.of(Config), False)
+    return visit(root, schema, False)
 
 
 def under(folder: Path, path: str) -> str:

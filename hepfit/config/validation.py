@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Generic, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
-from hepfit.analysis.schema import Config
 from hepfit.config.annotations import Expected
 from hepfit.config.document import ConfigNode, Document, Mistake
 from hepfit.config.findings import Finding, findings
@@ -15,20 +14,22 @@ from hepfit.config.yaml_pitfalls import comment_trap
 from hepfit.core.errors import KeyPath
 from hepfit.plot.canvas.labels import label_problem
 
+Schema = TypeVar("Schema", bound=BaseModel)
+
 
 @dataclass(frozen=True)
-class Validated:
+class Validated(Generic[Schema]):
     """``config`` is whole only if there are no ``mistakes``: it lacks the ``dropped`` parts."""
 
-    config: Config
+    config: Schema
     document: Document
     mistakes: list[Mistake]
     dropped: set[KeyPath]
 
 
-def validate(document: Document, labels: bool) -> Validated:
+def validate(document: Document, model: type[Schema], labels: bool) -> Validated[Schema]:
     """Check the keys and values and, if there will be plots, that ``labels`` can be drawn."""
-    schema = Expected.of(Config)
+    schema = Expected.of(model)
     root = _as_meant(document.root, schema)
     document = replace(document, root=root)
     mistakes = list(_unusable_leaves(root, (), schema, labels))
@@ -36,7 +37,7 @@ def validate(document: Document, labels: bool) -> Validated:
     is_first_try = True
     while True:
         try:
-            config = Config.model_validate(root.plain())
+            config = model.model_validate(root.plain())
             return Validated(config, replace(document, root=root), mistakes, dropped)
         except ValidationError as error:
             found = findings(error, root, schema)

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from hepfit.core.errors import HepfitError
 
+__all__ = ["CONFIGS", "write_demo"]
+
 CONFIGS = ("dimuon.yaml", "btag.yaml")
 _MARKER = ".hepfit-demo"
 

@@ -6,8 +6,9 @@ from collections.abc import Collection, Sequence
 from functools import partial
 from pathlib import Path
 
+from hepfit.analysis.registry import BLOCKS, SCHEMA, Config
 from hepfit.analysis.requirements import requirements_table
-from hepfit.analysis.run_result import Run, drawings_of
+from hepfit.analysis.run_result import Run
 from hepfit.config.document import refuse
 from hepfit.config.loading import Overrides, load_document
 from hepfit.config.sections import USUAL_FORMATS
@@ -63,10 +64,10 @@ def restyled(run: Run, overrides: Overrides) -> Run:
         "style": run.style.model_dump(mode="json", exclude_defaults=True),
         "exports": _formats(run),
     }
-    document = load_document(looks, overrides)
+    document = load_document(looks, SCHEMA, overrides)
     if others := [key for key in document.root.value if key not in looks]:
         raise HepfitError(f"only style and exports can change without a new run, not '{others[0]}'")
-    checked = validate(document, labels=True)
+    checked = validate(document, Config, labels=True)
     refuse(checked.mistakes)
     now = checked.document.root.plain()
     changed = {key: now.get(key) for key in looks if now.get(key) != looks[key]}
@@ -145,7 +146,7 @@ def _draw(
     jobs = {
         f"{block}.{name}": [
             (folder / names.new(block, name, drawing.name), drawing)
-            for drawing in drawings_of(block, result)
+            for drawing in BLOCKS[block].drawings(result)
         ]
         for block, name, result in run.entries()
         if f"{block}.{name}" not in done

@@ -3,7 +3,8 @@
 from typing import Any
 
 from hepfit.analysis.provenance import Provenance
-from hepfit.analysis.run_result import BLOCKS, Run
+from hepfit.analysis.registry import BLOCKS
+from hepfit.analysis.run_result import Run
 from hepfit.blocks.blinding import blinds_more
 from hepfit.core.errors import HepfitError
 from hepfit.output.folder import RESULTS, OutputFolder

@@ -1,14 +1,17 @@
 """Checking and running a config."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from hepfit.analysis import requirements
 from hepfit.analysis.provenance import provenance_of
-from hepfit.analysis.run_result import BLOCKS, Run
+from hepfit.analysis.registry import BLOCKS, SCHEMA, Config
+from hepfit.analysis.run_result import Run
 from hepfit.blocks.blinding import withheld
 from hepfit.blocks.context import Context, EntryName
+from hepfit.blocks.shared_keys import SharedKeys
 from hepfit.config.document import ConfigNode, Document, Mistake, refuse
 from hepfit.config.loading import ConfigSource, Overrides, load_document
 from hepfit.config.validation import Validated, validate
@@ -19,7 +22,6 @@ from hepfit.output import store
 from hepfit.output.export.formats import check_formats
 from hepfit.output.folder import OutputFolder
 from hepfit.runs.partial_rerun import earlier_run, with_earlier
-from hepfit.runs.result_names import outline_of
 from hepfit.runs.scheduler import Schedule
 
 
@@ -63,7 +65,7 @@ def check(config: ConfigSource, *, set: Overrides = ()) -> list[str]:
 
     If there are none, give the names of the results that a run would make.
     """
-    checked = validate(document := load_document(config, set), labels=True)
+    checked = validate(document := load_document(config, SCHEMA, set), Config, labels=True)
     with Engine() as engine:
         _planned(checked, document, (), engine)
     return [".".join(entry) for entry in _entries_in(document)]
@@ -82,7 +84,9 @@ def execute(
     """``run``, leaving it to the caller to show progress and warnings."""
     folder = None if out is None else OutputFolder(out)
     only = [only] if isinstance(only, str) else only
-    checked = validate(document := load_document(config, overrides), plots and out is not None)
+    checked = validate(
+        document := load_document(config, SCHEMA, overrides), Config, plots and out is not None
+    )
     earlier = None
     with Engine(progress=progress, **engine_options) as engine:
         schedule = _planned(checked, document, only, engine)
@@ -104,7 +108,7 @@ def execute(
 
 
 def _planned(
-    checked: Validated, written: Document, only: Sequence[str], engine: Engine
+    checked: Validated[SharedKeys], written: Document, only: Sequence[str], engine: Engine
 ) -> Schedule:
     """Raise all mistakes at once, or give a schedule that is ready to be completed."""
     document = checked.document
@@ -134,14 +138,14 @@ def _planned(
 
 
 def _mistakes_beyond_entries(
-    checked: Validated, written: Document, context: Context
+    checked: Validated[SharedKeys], written: Document, context: Context
 ) -> list[Mistake]:
     entries = [*_entries_in(written, ["samples"]), *_entries_in(written)]
-    outline = outline_of(entries, context) if checked.config.require else {}
+    names = _known_names(entries, context) if checked.config.require else {}
     mistakes = [
         checked.document.mistake(("require", index), message)
         for index, condition in enumerate(checked.config.require)
-        for message in requirements.mistakes_in(condition, outline, Run)
+        for message in requirements.mistakes_in(condition, names, Run)
     ]
     mistakes += _samples_set_in_vain(written)
     try:
@@ -149,6 +153,17 @@ def _mistakes_beyond_entries(
     except HepfitError as error:
         mistakes.append(checked.document.blame(("exports",), error))
     return mistakes
+
+
+def _known_names(entries: list[EntryName], context: Context) -> dict[str, Any]:
+    """An entry with a mistake has only its own name: the mistake is reported elsewhere."""
+    names: dict[str, Any] = {}
+    for block, name in entries:
+        names.setdefault(block, {})[name] = None
+        if block in BLOCKS and (entry := getattr(context.config, block).get(name)):
+            with suppress(HepfitError):
+                names[block][name] = BLOCKS[block].result_names(entry, context)
+    return names
 
 
 def _samples_set_in_vain(document: Document) -> Iterator[Mistake]:
@@ -167,7 +182,7 @@ def _samples_set_in_vain(document: Document) -> Iterator[Mistake]:
             yield node.mistake(("samples", name), f"is a new sample that nothing uses{advice}")
 
 
-def _entries_in(document: Document, among: Sequence[str] = BLOCKS) -> list[EntryName]:
+def _entries_in(document: Document, among: Collection[str] = BLOCKS) -> list[EntryName]:
     blocks = document.root.children()
     stated = [block for block in among if block in blocks and isinstance(blocks[block].value, dict)]
     return [(block, name) for block in stated for name in blocks[block].value]
@@ -179,7 +194,7 @@ def _spellings(entry: EntryName) -> tuple[str, ...]:
     return name, f"{block}.{name}", block
 
 
-def _collected(checked: Validated, schedule: Schedule, max_entries: int | None) -> Run:
+def _collected(checked: Validated[SharedKeys], schedule: Schedule, max_entries: int | None) -> Run:
     made = [entry for entry in _entries_in(checked.document) if entry in schedule.results]
     blocks: dict[str, Any] = {block: {} for block in BLOCKS}
     for block, name in made:
@@ -191,7 +206,7 @@ def _collected(checked: Validated, schedule: Schedule, max_entries: int | None) 
     return Run(provenance=provenance, style=checked.config.style, samples=samples, **blocks)
 
 
-def _judged(results: Run, checked: Validated) -> Run:
+def _judged(results: Run, checked: Validated[SharedKeys]) -> Run:
     """Add the requirements, but for those about results that ``--only`` left out."""
     present = {(block, name) for block, name, _ in results.entries()}
     absent = [entry for entry in _entries_in(checked.document) if entry not in present]

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
-from hepfit.analysis.run_result import steps_of
+from hepfit.analysis.registry import BLOCKS
 from hepfit.blocks.context import Context, EntryName, Reads, Steps
 from hepfit.config.document import Document, Mistake, refuse
 from hepfit.core.errors import HepfitError, KeyPath, suggest
@@ -84,7 +84,10 @@ class Schedule:
         block, name = entry
         if entry not in self._steps:
             section = getattr(self.context.config, block)[name]
-            self._steps[entry] = steps_of(block)(section, self.context)
+            self._steps[entry] = BLOCKS[block].steps(section, self.context)
+            for other in BLOCKS[block].waits_for(section):
+                if self._exists(entry, *other):
+                    self._start(other)
             self._advance(entry, None)
 
     def _advance(self, entry: EntryName, answer: Any) -> None:
@@ -98,12 +101,7 @@ class Schedule:
         except HepfitError as error:
             self._note(entry, getattr(error, "errors", [error]))
         else:
-            if isinstance(need, list):
-                for other in need:
-                    if self._exists(entry, *other):
-                        self._start(other)
-                self._advance(entry, None)
-            elif not isinstance(need, tuple):
+            if not isinstance(need, tuple):
                 self._reads[entry] = need
             elif need in self.results:
                 self._advance(entry, self.results[need])

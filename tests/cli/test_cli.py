@@ -62,7 +62,7 @@ def test_init_writes_a_config_that_passes_check_and_never_overwrites(cli, events
 def test_a_terminal_gets_a_progress_bar(config):
     reader, terminal = pty.openpty()
     code = (
-        "import time; from hepfit.progress import progress_bars\n"
+        "import time; from hepfit.core.progress import progress_bars\n"
         "with progress_bars() as show: show('reading [s]', 1, 4)"
     )
     environment = os.environ | {"TERM": "xterm"}
@@ -77,7 +77,7 @@ def test_a_terminal_gets_a_progress_bar(config):
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_a_notebook_gets_a_progress_bar_that_vanishes():
     cells = [
-        "import time; from hepfit.progress import progress_bars\n"
+        "import time; from hepfit.core.progress import progress_bars\n"
         "bars = progress_bars(); show = bars.__enter__(); time.sleep(0.6); show('<s>', 1, 4)",
         "bars.__exit__(None, None, None);",
     ]

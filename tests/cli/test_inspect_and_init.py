@@ -12,7 +12,7 @@ import hepfit as hf
 from hepfit.cli.inspection import inspect_file
 from hepfit.cli.starter_config import starter_config
 
-pytestmark = pytest.mark.filterwarnings("ignore::hepfit.errors.HepfitWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::hepfit.HepfitWarning")
 
 
 @pytest.fixture

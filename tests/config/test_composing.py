@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import hepfit as hf
+from hepfit.analysis.registry import SCHEMA
 from hepfit.config.loading import load_document
 
 PLAIN = "SAMPLE\nhistograms: {h: HISTOGRAM}"
@@ -33,7 +34,7 @@ def test_an_override_changes_one_place_only(config):
 def test_an_override_reaches_names_with_dots():
     start = {"fits": {"z": {"parameters": {"sig.width": {"value": 2}}}}}
     keys = ["sig.width.fixed=true", "sig.mean=91", "bkg.slope.limits=[-1, 0]"]
-    document = load_document(start, [f"fits.z.parameters.{key}" for key in keys])
+    document = load_document(start, SCHEMA, [f"fits.z.parameters.{key}" for key in keys])
     assert document.root.plain()["fits"]["z"]["parameters"] == {
         "sig.width": {"value": 2, "fixed": True},
         "sig.mean": 91,

@@ -8,6 +8,7 @@ import pytest
 from ruamel.yaml import YAML
 
 import hepfit as hf
+from hepfit.analysis.registry import Config
 from hepfit.config.json_schema import json_schema
 from hepfit.runs.runner import execute
 
@@ -123,7 +124,7 @@ def test_results_that_need_each_other_are_named(mistakes):
 
 
 def test_the_json_schema_accepts_the_shipped_configs_and_refuses_a_wrong_key():
-    validator = jsonschema.Draft202012Validator(json.loads(json.dumps(json_schema())))
+    validator = jsonschema.Draft202012Validator(json.loads(json.dumps(json_schema(Config))))
     validator.check_schema(validator.schema)
     repository = Path(__file__).parents[2]
     shipped = [*repository.glob("configs/*.yaml"), *repository.glob("hepfit/demo/*.yaml")]

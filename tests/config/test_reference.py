@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel
 
-from hepfit.analysis.schema import Config
+from hepfit.analysis.registry import Config
 from hepfit.config.annotations import Expected
 
 PAGE = Path(__file__).parents[2] / "docs" / "configuration.md"
@@ -21,24 +21,24 @@ LIMITS = [
     "expr.nodes:MAX_DEPTH",
     "expr.nodes:MAX_OPERATIONS",
     "expr.definitions:MAX_NESTED_DEFINITIONS",
-    "stats.arrays:WEIGHT_LIMIT",
-    "data.readers.text:MAX_BYTES",
-    "histogram:MAX_BINS",
-    "pipeline.tagging_setup:MAX_BINS",
-    "config.tagging:MAX_SCAN_VALUES",
-    "config.tagging:MAX_PAIR_POINTS",
-    "regression.sums:MAX_AGAINST_BINS",
+    "core.arrays:WEIGHT_LIMIT",
+    "data.readers.text_table:MAX_BYTES",
+    "core.histogram:MAX_BINS",
+    "blocks.classifiers.studies.choices:MAX_BINS",
+    "blocks.classifiers.studies.fraction_scans:MAX_SCAN_VALUES",
+    "blocks.classifiers.studies.score_pairs:MAX_PAIR_POINTS",
+    "regression.residual_sums:MAX_AGAINST_BINS",
     "fitting.shapes.polynomials:MAX_DEGREE",
     "fitting.options:MAX_TOYS",
-    "classify.class_sums:MAX_CLASSES",
-    "classify.labels:MAX_LABELS",
-    "classify.parts:MAX_PARTS",
+    "classify.multiclass.class_sums:MAX_CLASSES",
+    "classify.scores.class_labels:MAX_LABELS",
+    "classify.splits.part_sums:MAX_PARTS",
     "data.engine:MAX_WORKERS",
-    "stats.ordered:MAX_BINS",
-    "data.checking:MAX_FILES",
+    "core.ordered_histogram:MAX_BINS",
+    "data.engine.sample_checks:MAX_FILES",
     "config.document:MAX_MISTAKES_SHOWN",
-    "export.names:MAX_NAME",
-    "data.cache:DEFAULT_MEGABYTES",
+    "output.export.unique_names:MAX_NAME",
+    "data.engine.cache:DEFAULT_MEGABYTES",
 ]
 WORDS = {str: "text", int: "whole number", float: "number", bool: "true or false", Any: "any"}
 

@@ -90,7 +90,7 @@ def _close():
     pyplot.close("all")
 
 
-@pytest.mark.filterwarnings("ignore::hepfit.errors.HepfitWarning")
+@pytest.mark.filterwarnings("ignore::hepfit.HepfitWarning")
 @pytest.mark.parametrize("name", hf.plot.__all__)
 def test_every_plot_takes_axes_and_leaves_pyplot_alone(calls, name):
     arguments, keywords = calls[name]

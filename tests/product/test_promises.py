@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import re
 import subprocess
 import sys
 import typing
@@ -11,12 +12,23 @@ import pytest
 from pydantic import BaseModel
 
 import hepfit as hf
-from hepfit.analysis.schema import Config
+import hepfit.demo.truth
+from hepfit.analysis.registry import Config
 from hepfit.cli.commands import app
 from hepfit.fitting.shapes.catalogue import BUILT_IN
 
 HERE = Path(__file__).parent
 PINNED = HERE / "public_interface.txt"
+# A method or property is promised once the manual or an example shows it.
+MANUAL = [
+    page
+    for pattern in ("README.md", "docs/**/*.md", "**/*.ipynb")
+    for page in HERE.parents[1].glob(pattern)
+    if ".venv" not in page.parts and page.name != "architecture.md"
+]
+DOCUMENTED = {
+    name for page in MANUAL for name in re.findall(r"[.`](\w+)", page.read_text(encoding="utf-8"))
+}
 
 
 def arguments(name, function):
@@ -28,48 +40,67 @@ def arguments(name, function):
         yield f"{name}({place}: {parameter.name}{f'={parameter.default!r}' * has_default})"
 
 
-def keys(path, annotation, seen=()):
-    if typing.get_origin(annotation) is typing.Literal:
-        yield from (f"{path} = {value}" for value in typing.get_args(annotation))
-    elif inspect.isclass(annotation) and issubclass(annotation, BaseModel):
-        if annotation not in seen:
-            annotation.model_rebuild()
-            for name, field in annotation.model_fields.items():
-                yield f"{path}.{name}"
-                yield from keys(f"{path}.{name}", field.annotation, (*seen, annotation))
+def models_in(annotation):
+    if inspect.isclass(annotation) and issubclass(annotation, BaseModel):
+        annotation.model_rebuild()
+        yield annotation
     else:
         for inner in typing.get_args(annotation):
-            yield from keys(path, inner, seen)
+            yield from models_in(inner)
 
 
-def result_fields(model, seen):
-    if inspect.isclass(model) and issubclass(model, BaseModel):
-        if model not in seen:
-            seen.add(model)
-            model.model_rebuild()
-            for name, field in model.model_fields.items():
-                yield f"result {model.__name__}.{name}"
-                yield from result_fields(field.annotation, seen)
-    else:
-        for inner in typing.get_args(model):
-            yield from result_fields(inner, seen)
+def choices_in(annotation):
+    for inner in typing.get_args(annotation):
+        yield from [inner] if typing.get_origin(annotation) is typing.Literal else choices_in(inner)
+
+
+def keys(path, section, above=()):
+    for name, field in section.model_fields.items():
+        yield f"{path}.{name}"
+        yield from (f"{path}.{name} = {value}" for value in choices_in(field.annotation))
+        for inner in set(models_in(field.annotation)) - {*above, section}:
+            yield from keys(f"{path}.{name}", inner, (*above, section))
+
+
+def methods(path, kind):
+    """Those that hepfit gives to a class's instances."""
+    for name, member in inspect.getmembers_static(kind):
+        function = getattr(member, "fget", None) or getattr(member, "func", member)
+        is_ours = inspect.isfunction(function) and function.__module__.startswith("hepfit")
+        if is_ours and not name.startswith("_") and name in DOCUMENTED:
+            yield from (
+                arguments(f"{path}.{name}", member) if member is function else [f"{path}.{name}"]
+            )
+
+
+def attributes(path, result, above=()):
+    """By the way to them from a public class, so that classes of one name cannot mask another."""
+    yield from methods(path, result)
+    for name, field in result.model_fields.items():
+        yield f"{path}.{name}"
+        for inner in set(models_in(field.annotation)) - {*above, result}:
+            if getattr(hf, inner.__name__, None) is inner:
+                yield f"{path}.{name} is hepfit.{inner.__name__}"
+            else:
+                yield from attributes(f"{path}.{name}", inner, (*above, result))
 
 
 def interface():
-    for module in (hf, hf.plot):
+    for module in (hf, hf.plot, hepfit.demo):
         for name in module.__all__:
             member, title = getattr(module, name), f"{module.__name__}.{name}"
             yield from arguments(title, member) if inspect.isfunction(member) else [title]
+            for result in models_in(member):
+                yield from attributes(title, result)
+    yield from (f"hepfit.demo.truth.{name}" for name in vars(hepfit.demo.truth) if name.isupper())
     yield from arguments("hepfit.Sample", hf.Sample)
-    yield from arguments("hepfit.Sample.histogram", hf.Sample.histogram)
-    for method in ("at", "confusion", "scan", "best", "significance", "calibration"):
-        yield from arguments(f"hepfit.RocCurve.{method}", getattr(hf.RocCurve, method))
+    for kind in (hf.Sample, hf.Shape, hf.Hint):
+        yield from methods(f"hepfit.{kind.__name__}", kind)
     for name, command in app.commands.items():
         yield f"command {name}"
         yield from (f"command {name} {flag}" for option in command.params for flag in option.opts)
     yield from (f"shape {name}" for name in BUILT_IN)
     yield from keys("config", Config)
-    yield from result_fields(hf.Run, set())
 
 
 def test_the_public_interface_is_the_recorded_one():

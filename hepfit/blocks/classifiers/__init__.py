@@ -1,1 +1,51 @@
 """The ``classifiers`` block."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from hepfit import plot
+from hepfit.blocks.block import Block
+from hepfit.blocks.classifiers.entry import STUDIES, ClassifierEntry
+from hepfit.blocks.classifiers.keys import ClassifierKeys
+from hepfit.blocks.classifiers.setup import Setup
+from hepfit.blocks.classifiers.steps import classifiers_steps
+from hepfit.blocks.context import Context
+from hepfit.classify.classifier import Classifier, joined
+from hepfit.plot.canvas.drawing import Drawing
+
+
+def drawings(result: Classifier) -> Iterator[Drawing]:
+    backgrounds = dict.fromkeys(name for score in result.scores.values() for name in score.roc)
+    if backgrounds:
+        yield Drawing(result.curves.kind, partial(plot.roc, result))
+    for name in backgrounds:
+        yield Drawing(
+            joined("roc", name), partial(plot.roc, result, kind="textbook", background=name)
+        )
+    for name, score in result.scores.items():
+        if any(sums[1:].any() for sums in score.bins.sumw.values()):
+            yield Drawing(joined("scores", name), partial(plot.scores, result, name))
+    for key, study in STUDIES.items():
+        yield from study.drawings(result) if getattr(result, key) else ()
+
+
+def result_names(entry: ClassifierKeys, context: Context) -> dict[str, Any]:
+    setup = Setup(entry, context)
+    classes = dict.fromkeys(setup.classes)
+    score = {
+        "counts": classes,
+        "roc": dict.fromkeys(setup.backgrounds),
+        "working_points": {name: {"classes": classes} for name in setup.points},
+        "variations": dict.fromkeys(entry.variations),
+    }
+    return {"scores": dict.fromkeys(setup.scores, score)}
+
+
+BLOCK: Block = Block(
+    "Scores to judge: curves, working points and the studies on top of them.",
+    ClassifierEntry,
+    classifiers_steps,
+    drawings,
+    result_names=result_names,
+)

@@ -1,26 +1,19 @@
 """A classifier's entry with its preset and defaults resolved: what its studies ask for."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
-from hepfit.blocks.classifiers.entry import ClassifierEntry
-from hepfit.blocks.classifiers.entry_parts import ScoreEntry, WorkingPointEntry
+from hepfit.blocks.classifiers.keys import ClassifierKeys, ScoreEntry, WorkingPointEntry
 from hepfit.blocks.context import Context
 from hepfit.blocks.true_classes import TrueClasses, resolved_classes
-from hepfit.classify.classifier import CurveLook
-from hepfit.classify.roc.score_result import ScoreResult
+from hepfit.classify.classifier import Classifier, CurveLook
 from hepfit.classify.scores.score_sums import ScoreSums, sentinels
 from hepfit.classify.scores.working_points import Target
 from hepfit.classify.tagging.discriminant import discriminant
 from hepfit.classify.tagging.presets import PRESETS, PROBABILITY_SUFFIXES
 from hepfit.core.errors import HepfitError, known_name, under
-from hepfit.data.request import Filled
 from hepfit.expr import enclosed
-
-# What a study returns: fields of ``Classifier``.
-Fields = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -67,9 +60,14 @@ class Score:
 
 
 class Setup(TrueClasses):
-    """``results``, ``per_event`` and ``targets`` are complete once the first pass is over."""
+    """``borrowed`` has the classifiers that ``derived_on`` names, by working point."""
 
-    def __init__(self, entry: ClassifierEntry, context: Context) -> None:
+    def __init__(
+        self,
+        entry: ClassifierKeys,
+        context: Context,
+        borrowed: Mapping[str, Classifier] | None = None,
+    ) -> None:
         self.entry, self.context = entry, context
         self.preset = PRESETS[entry.preset] if entry.preset else None
         classes = resolved_classes(entry.classes, entry.preset, entry.truth)
@@ -91,16 +89,10 @@ class Setup(TrueClasses):
                 for score, target in self._targets(point).items():
                     target.check()
                     self.targets[score][name] = target
-        self.results: dict[str, ScoreResult] = {}
-        self.per_event: dict[tuple[str, str], bool] = {}
-
-    def repeats(self, what: str, score: str, class_name: str, part: Filled) -> Iterator[str]:
-        """A warning if a study's own expression has turned a class's events into objects."""
-        if self.per_event[score, class_name] and not part.per_event:
-            yield (
-                f"{what} is per object, but '{score}' is per event: each event counts once for "
-                "each object, and the errors take those as independent"
-            )
+        for name, other in (borrowed or {}).items():
+            for score, targets in self.targets.items():
+                if found := other.scores[score].working_points.get(name):
+                    targets[name] = Target(kind="threshold", value=found.threshold)
 
     def score_sums(self, name: str) -> tuple["partial[ScoreSums]", dict[str, str]]:
         """What accumulates a score, and the columns that it reads."""
@@ -110,19 +102,6 @@ class Setup(TrueClasses):
         marked = score.marked if score.probabilities else {}
         start = partial(ScoreSums, () if marked else score.entry.missing, fixed, score.sign)
         return start, {"score": score.value} | marked
-
-    def share_entries(self, one: str, other: str) -> bool:
-        """After the first pass: whether two scores are of the same entries, and so paired.
-
-        In one sample they are not if one is per event and one per object, or if they index objects
-        that different events lack.
-        """
-        return all(
-            self.sample_of(class_name, one) == self.sample_of(class_name, other)
-            and self.results[one].counts[class_name].entries
-            == self.results[other].counts[class_name].entries
-            for class_name in self.classes
-        )
 
     def with_fractions(self, score: str, fractions: Mapping[str, float]) -> Score:
         """A score from probabilities, with other fractions."""

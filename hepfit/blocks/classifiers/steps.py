@@ -1,56 +1,60 @@
-"""The ``classifiers`` block: score histograms in one pass, and what needs thresholds in a second.
-
-A study is a generator ``study(setup)`` that returns fields of ``Classifier``. It runs beside
-``_scores``: after its first ``read``, ``setup.results`` is filled, and it may ``read`` once more.
-"""
+"""The ``classifiers`` block: score histograms in one pass, what needs thresholds in a second."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from hepfit.blocks.classifiers import judging_steps, tagging_steps
-from hepfit.blocks.classifiers.entry import ClassifierEntry
-from hepfit.blocks.classifiers.setup import Fields, Setup
-from hepfit.blocks.context import Context, Steps, announce, read, result_of, together
+from hepfit.blocks.classifiers.entry import STUDIES
+from hepfit.blocks.classifiers.first_pass import Scored
+from hepfit.blocks.classifiers.keys import ClassifierKeys
+from hepfit.blocks.classifiers.setup import Setup
+from hepfit.blocks.classifiers.study import first_pass
+from hepfit.blocks.context import Context, Steps, announce, read, result_of, resumed, together
 from hepfit.blocks.true_classes import class_looks
 from hepfit.classify.classifier import Classifier
 from hepfit.classify.roc.paired import Lookup, PairedSums, compare
 from hepfit.classify.roc.score_result import ScoreResult
 from hepfit.classify.scores.score_sums import EntryCount, why_left_out
-from hepfit.classify.scores.working_points import Target
 from hepfit.core.errors import HepfitError, known_name, under
-from hepfit.data.request import Request, given
+from hepfit.data.request import Filled, Request, given
 from hepfit.expr import enclosed
 
-STUDIES: list[Callable[[Setup], Steps[Fields]]] = [*judging_steps.STUDIES, *tagging_steps.STUDIES]
+
+def classifiers_steps(entry: ClassifierKeys, context: Context) -> Steps[Classifier]:
+    setup, borrowed = Setup(entry, context), {}
+    if sources := _borrowed_points(setup):
+        yield from announce(_analysis(setup))
+        for name, source in sources.items():
+            borrowed[name] = yield from result_of("classifiers", source)
+    return (yield from _analysis(Setup(entry, context, borrowed)))
 
 
-def steps(entry: ClassifierEntry, context: Context) -> Steps[Classifier]:
-    setup = Setup(entry, context)
-
-    def analysis() -> Steps[list[Fields]]:
-        return together(
-            [study(setup) for study in (_scores, _overlaps, _negative_probabilities, *STUDIES)]
-        )
-
-    if borrowed := _borrowed_points(setup):
-        yield from announce(analysis())
-        for name, source in borrowed.items():
-            other: Classifier = yield from result_of("classifiers", source)
-            for score, targets in setup.targets.items():
-                if point := other.scores[score].working_points.get(name):
-                    targets[name] = Target(kind="threshold", value=point.threshold)
-    parts = yield from analysis()
-    warnings = [warning for part in parts for warning in part.pop("warnings", ())]
+def _analysis(setup: Setup) -> Steps[Classifier]:
+    entry, own = setup.entry, dict(_score_requests(setup))
+    asked = {key: study for key, study in STUDIES.items() if getattr(entry, key)}
+    parts: list[Steps[Any]] = [_compared(setup), setup.overlaps(), _negative_probabilities(setup)]
+    running = together(
+        parts + [study.steps(setup, getattr(entry, key)) for key, study in asked.items()]
+    )
+    wanted: Any = next(running)
+    requests = {key: request for key, request in wanted.items() if request is not Scored}
+    filled, others = yield from together([read(own), read(requests)])
+    scored, warnings = _scored(setup, filled)
+    answers = others | dict.fromkeys(wanted.keys() - requests.keys(), scored)
+    scores, overlaps, negative, *studies = yield from resumed(running, answers)
+    warnings += overlaps + negative + [text for _, texts in studies for text in texts]
+    counted = "events" if all(scored.per_event.values()) else "entries"
     return Classifier(
         signal=setup.signal,
         reference=entry.reference,
+        counted="jets" if setup.preset else counted,
         classes=class_looks(setup.classes, entry.preset),
+        scores=scores,
         curves=setup.curve_look,
         warnings=tuple(dict.fromkeys(warnings)),
-        **{field: value for part in parts for field, value in part.items()},
+        **{key: result for key, (result, _) in zip(asked, studies, strict=True)},
     )
 
 
@@ -68,8 +72,8 @@ def _borrowed_points(setup: Setup) -> dict[str, str]:
     return borrowed
 
 
-def _scores(setup: Setup) -> Steps[Fields]:
-    filled = yield from read(dict(_score_requests(setup)))
+def _scored(setup: Setup, filled: dict[Any, Filled]) -> tuple[Scored, list[str]]:
+    results = {}
     for name, score in setup.scores.items():
         entry = score.entry
         sums = {class_name: filled[name, class_name, None].sums for class_name in setup.classes}
@@ -87,8 +91,10 @@ def _scores(setup: Setup) -> Steps[Fields]:
             for variation in setup.entry.variations
             if (name, setup.signal, variation) in filled
         }
-        setup.results[name] = result.with_variations(varied) if varied else result
-    setup.per_event = {key[:2]: part.per_event for key, part in filled.items() if key[2] is None}
+        results[name] = result.with_variations(varied) if varied else result
+    results, shared = _without_shared_warnings(results)
+    per_event = {key[:2]: part.per_event for key, part in filled.items() if key[2] is None}
+    scored = Scored(setup, results, per_event)
     warnings: list[str] = []
     for (name, class_name, key), part in filled.items():
         own = [
@@ -96,16 +102,8 @@ def _scores(setup: Setup) -> Steps[Fields]:
         ]
         warnings += [f"{class_name}: {text}" for text in part.warnings if key is None]
         warnings += [f"{class_name}, variation '{key}': {text}" for text in own]
-        warnings += setup.repeats(f"variation '{key}'", name, class_name, part)
-    warnings += _left_out(setup)
-    warnings += _take_shared_warnings(setup.results)
-    warnings += _unpaired(setup)
-    counted = "events" if all(setup.per_event.values()) else "entries"
-    return {
-        "scores": (yield from _compared(setup)),
-        "counted": "jets" if setup.preset else counted,
-        "warnings": warnings,
-    }
+        warnings += scored.repeats(f"variation '{key}'", name, class_name, part)
+    return scored, [*warnings, *_left_out(setup, scored), *shared, *_unpaired(setup, scored)]
 
 
 def _score_requests(setup: Setup) -> Iterator[tuple[Any, tuple[str, Request]]]:
@@ -134,18 +132,20 @@ def _score_requests(setup: Setup) -> Iterator[tuple[Any, tuple[str, Request]]]:
         )
 
 
-def _take_shared_warnings(results: dict[str, ScoreResult]) -> list[str]:
+def _without_shared_warnings(
+    results: dict[str, ScoreResult],
+) -> tuple[dict[str, ScoreResult], list[str]]:
     """What holds for several scores alike is said once, for the classifier."""
     first, *others = results.values()
     shared = [text for text in first.warnings if others and all(text in o.warnings for o in others)]
     for name, result in results.items():
         own = tuple(text for text in result.warnings if text not in shared)
         results[name] = result.model_copy(update={"warnings": own})
-    return shared
+    return results, shared
 
 
-def _left_out(setup: Setup) -> Iterator[str]:
-    for name, result in setup.results.items():
+def _left_out(setup: Setup, scored: Scored) -> Iterator[str]:
+    for name, result in scored.results.items():
         for class_name, counts in result.counts.items():
             if class_name not in result.bins.sumw:
                 whose = f"{name}: " if counts.entries or setup.scores[name].entry.sample else ""
@@ -156,11 +156,11 @@ def _left_out(setup: Setup) -> Iterator[str]:
                 yield f"working point '{key}' is left out: the class that defines it is absent"
 
 
-def _unpaired(setup: Setup) -> Iterator[str]:
+def _unpaired(setup: Setup, scored: Scored) -> Iterator[str]:
     reference = setup.entry.reference
     for name in setup.scores if reference else ():
         alike = setup.sample_of(setup.signal, name) == setup.sample_of(setup.signal, reference)
-        if alike and not setup.share_entries(name, str(reference)):
+        if alike and not scored.share_entries(name, str(reference)):
             yield (
                 f"'{name}' and '{reference}' are of different entries (one is per object, or "
                 "lacks an indexed one), and are compared as independent; a cut can make them alike"
@@ -168,11 +168,12 @@ def _unpaired(setup: Setup) -> Iterator[str]:
 
 
 def _compared(setup: Setup) -> Steps[dict[str, ScoreResult]]:
-    results, reference = setup.results, setup.entry.reference
+    _, scored = yield from first_pass({})
+    results, reference = dict(scored.results), setup.entry.reference
     if reference is None or not results[reference].roc:
         return results
     others = [name for name, result in results.items() if name != reference and result.roc]
-    paired = [name for name in others if setup.share_entries(name, reference)]
+    paired = [name for name in others if scored.share_entries(name, reference)]
     requests = {}
     for class_name in results[reference].bins.sumw if paired else ():
         names = [name for name in (reference, *paired) if class_name in results[name].bins.sumw]
@@ -187,11 +188,7 @@ def _compared(setup: Setup) -> Steps[dict[str, ScoreResult]]:
     }
 
 
-def _overlaps(setup: Setup) -> Steps[Fields]:
-    return {"warnings": (yield from setup.overlaps())}
-
-
-def _negative_probabilities(setup: Setup) -> Steps[Fields]:
+def _negative_probabilities(setup: Setup) -> Steps[list[str]]:
     """A sentinel in every probability cancels in the discriminant, which then looks ordinary."""
     requests = {}
     for (name, score), class_name in itertools.product(setup.scores.items(), setup.classes):
@@ -203,11 +200,9 @@ def _negative_probabilities(setup: Setup) -> Steps[Fields]:
     counts = dict.fromkeys(setup.scores, 0)
     for (name, _), part in (yield from read(requests)).items():
         counts[name] += part.sums.entries
-    return {
-        "warnings": [
-            f"{name}: {count} entries have a negative probability, which counts as an ordinary "
-            "one; if it means 'no score', declare it, as in missing: [-1]"
-            for name, count in counts.items()
-            if count
-        ]
-    }
+    return [
+        f"{name}: {count} entries have a negative probability, which counts as an ordinary "
+        "one; if it means 'no score', declare it, as in missing: [-1]"
+        for name, count in counts.items()
+        if count
+    ]

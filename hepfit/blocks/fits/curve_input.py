@@ -7,8 +7,8 @@ import numpy as np
 
 from hepfit.blocks.classifiers.setup import Setup
 from hepfit.blocks.classifiers.studies.choices import flat_targets, scores_and_points
-from hepfit.blocks.classifiers.tagging_keys import CurveSource
 from hepfit.blocks.context import Context, Steps, result_of
+from hepfit.blocks.fits.entry import CurveSource
 from hepfit.classify.classifier import Classifier
 from hepfit.core.errors import HepfitError, known_name, under
 from hepfit.core.histogram import Histogram

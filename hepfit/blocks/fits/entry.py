@@ -1,10 +1,10 @@
-"""The ``fits`` and ``fit_comparisons`` blocks."""
+"""The ``fits`` block."""
 
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, FiniteFloat, model_validator
 
-from hepfit.blocks.classifiers.tagging_keys import CurveSource
+from hepfit.blocks.blinding import Origin
 from hepfit.config.sections import Expression, Label, Section
 from hepfit.core.errors import HepfitError
 from hepfit.fitting.options import MAX_TOYS, FitOptions, HistogramMethod, Names, Region
@@ -58,6 +58,10 @@ class PointsEntry(Stored):
     cut: Expression | None = None
     """Adds to the sample's cut."""
 
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.sample, (self.x, self.y), self.cut, self.file, self.object)
+
     @model_validator(mode="after")
     def _complete(self) -> Self:
         forms: dict[tuple[str, ...], tuple[str, ...]] = {
@@ -80,10 +84,31 @@ class EfficiencyEntry(Stored):
     total: str | None = None
     """The histogram of all entries."""
 
+    @property
+    def origin(self) -> Origin:
+        return Origin(file=self.file, object=self.object)
+
     @model_validator(mode="after")
     def _complete(self) -> Self:
         _one_form(self, {("passed", "total"): (), ("file", "object"): ()})
         return self
+
+
+class CurveSource(Section):
+    """A class's efficiency against a variable, as the input of a fit."""
+
+    classifier: str
+    """An entry of the classifiers block."""
+    against: str | None = None
+    """One of its variables. May be left out where there is only one."""
+    score: str | None = None
+    """May be left out where there is only one."""
+    working_point: str | None = None
+    """May be left out where there is only one."""
+    of: str | None = None
+    """The class; by default the signal."""
+    flat: bool = False
+    """With the working point found anew in each bin: fitted as points, and not as counts."""
 
 
 class Channel(Section, Region):
@@ -176,8 +201,3 @@ class FitEntry(Section, FitOptions, Region):
         if not self.channels and self.model is None:
             raise HepfitError("a fit needs a model: a shape such as gauss, a formula, or a sum")
         return self
-
-
-class FitComparisonEntry(Section):
-    fits: list[str] = Field(min_length=2)
-    """Entries of the fits block that fit different models to the same data."""

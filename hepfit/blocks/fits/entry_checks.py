@@ -87,7 +87,7 @@ def check(entry: FitEntry, context: Context) -> None:
     }
     mistakes = list(_binning_mistakes(entry, edges))
     for name, key in templates.items():
-        if name in known and blind_windows(known[name], context.config):
+        if name in known and blind_windows(known[name].origin, context.config):
             mistakes.append(
                 HepfitError(f"'{name}' is blinded, so it cannot be a template", key=key)
             )

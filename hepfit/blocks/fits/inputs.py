@@ -12,11 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hepfit.blocks.blinding import blind_windows
-from hepfit.blocks.classifiers.tagging_keys import CurveSource
-from hepfit.blocks.context import Context, Steps, read, result_of
-from hepfit.blocks.fits.entry import EfficiencyEntry, FitEntry, PointsEntry, StoredMatrix
+from hepfit.blocks.context import Context, Steps, read, result_of, stored_file
+from hepfit.blocks.fits.entry import (
+    CurveSource,
+    EfficiencyEntry,
+    FitEntry,
+    PointsEntry,
+    StoredMatrix,
+)
 from hepfit.blocks.histograms.entry import HistogramEntry
-from hepfit.blocks.histograms.steps import stored_file
 from hepfit.core.errors import HepfitError, under
 from hepfit.core.histogram import Histogram, bin_edges
 from hepfit.core.results import Floats
@@ -89,7 +93,7 @@ def events(entry: FitEntry, context: Context) -> Steps[Input]:
     if low < whole[0] or high > whole[1]:
         message = f"the range must lie within that of the histogram, {whole[0]:g} to {whole[1]:g}"
         raise HepfitError(message, key=("range",))
-    blind = blind_windows(source, context.config)
+    blind = blind_windows(source.origin, context.config)
     # The histogram's range, not the fit's: changing that then reads nothing again.
     start = partial(KeptValues, whole, blind)
     request = Request(start, {"values": source.value}, given(source.cut), given(source.weight))
@@ -118,7 +122,7 @@ def points(entry: PointsEntry, context: Context) -> Steps[Input]:
     elif covariance is not None and {len(row) for row in covariance} != {len(covariance)}:
         raise HepfitError("the covariance matrix is not square", key=("points", "covariance"))
     found = yield from (_read_points(entry, context) if entry.sample else _stored(entry, context))
-    found.arguments["blind"] = blind_windows(entry, context.config)
+    found.arguments["blind"] = blind_windows(entry.origin, context.config)
     if covariance is not None:
         found.arguments.update(covariance=np.array(covariance), yerr=None)
     return found
@@ -167,7 +171,7 @@ def efficiency(entry: EfficiencyEntry, context: Context) -> Steps[Input]:
     with under("efficiency"):
         stored = stored_efficiency(stored_file(str(entry.file), context), str(entry.object))
     yield from read({})
-    blind = blind_windows(entry, context.config)
+    blind = blind_windows(entry.origin, context.config)
     return Input({"passed": stored.passed, "total": stored.total, "blind": blind})
 
 

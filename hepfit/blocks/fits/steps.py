@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hepfit.blocks.context import Context, Steps, result_of
+from hepfit.blocks.context import Context, EntryName, Steps, result_of
 from hepfit.blocks.fits import inputs
 from hepfit.blocks.fits.entry import Channel, FitEntry
 from hepfit.blocks.fits.entry_checks import check, data_histograms, templates_of, with_templates
@@ -19,12 +19,13 @@ from hepfit.fitting.inference.toys import run_toys
 from hepfit.fitting.options import FitOptions
 
 
-def steps(entry: FitEntry, context: Context) -> Steps[Fit]:
-    needed = [*data_histograms(entry), *templates_of(entry)]
-    # Starting them all at once lets one pass over a sample fill them.
-    yield [("histograms", name) for name in needed]
+def waits_for(entry: FitEntry) -> list[EntryName]:
+    return [("histograms", name) for name in (*data_histograms(entry), *templates_of(entry))]
+
+
+def fits_steps(entry: FitEntry, context: Context) -> Steps[Fit]:
     check(entry, context)
-    for name in needed:
+    for _, name in waits_for(entry):
         if name not in context.config.histograms:
             yield from result_of("histograms", name)  # which never comes: the run is refused
 

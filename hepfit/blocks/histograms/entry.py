@@ -4,6 +4,7 @@ from typing import Self
 
 from pydantic import model_validator
 
+from hepfit.blocks.blinding import Origin
 from hepfit.config.sections import Expression, Label, Section
 
 
@@ -30,6 +31,10 @@ class HistogramEntry(Section):
     """The x axis; by default the expression, or the stored axis title."""
     unit: Label = ""
     """The unit of the x axis."""
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.sample, (self.value,), self.cut, self.file, self.object)
 
     @model_validator(mode="after")
     def _has_one_origin(self) -> Self:

@@ -3,25 +3,16 @@
 from functools import partial
 
 from hepfit.blocks.blinding import blinded
-from hepfit.blocks.context import Context, Steps, read
+from hepfit.blocks.context import Context, Steps, read, stored_file
 from hepfit.blocks.histograms.entry import HistogramEntry
 from hepfit.core.histogram import Histogram, HistogramSums, bin_edges
-from hepfit.data.file_lists import find_file
 from hepfit.data.request import Request, given
-from hepfit.data.stored_objects import size_on_disk, stored_histogram
-from hepfit.data.summary import InputFile
+from hepfit.data.stored_objects import stored_histogram
 
 
-def steps(entry: HistogramEntry, context: Context) -> Steps[Histogram]:
+def histograms_steps(entry: HistogramEntry, context: Context) -> Steps[Histogram]:
     histogram = yield from (_filled(entry) if entry.file is None else _stored(entry, context))
-    return blinded(histogram, entry, context.config)
-
-
-def stored_file(file: str, context: Context) -> str:
-    """The path or URL that a ``file`` key means. It is noted for the provenance."""
-    path = find_file(file, context.folder)
-    context.stored_files[path] = InputFile(path=path, size=size_on_disk(path), entries=0)
-    return path
+    return blinded(histogram, entry.origin, context.config)
 
 
 def _filled(entry: HistogramEntry) -> Steps[Histogram]:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from hepfit.blocks.classifiers.judging_steps import split_columns
 from hepfit.blocks.context import Context, Steps, read, together
+from hepfit.blocks.metric_keys import split_columns
 from hepfit.blocks.multiclass.entry import MulticlassEntry
 from hepfit.blocks.true_classes import TrueClasses, class_looks, resolved_classes
 from hepfit.classify.multiclass.auc_averages import InfluenceSums
@@ -17,7 +17,7 @@ from hepfit.data.request import given
 from hepfit.expr import enclosed
 
 
-def steps(entry: MulticlassEntry, context: Context) -> Steps[Multiclass]:
+def multiclass_steps(entry: MulticlassEntry, context: Context) -> Steps[Multiclass]:
     layout = Layout(list(entry.classes), entry.threshold, entry.groups, entry.missing)
     layout.check_one_each(entry.scores, "scores")
     scores = {f"score {name}": value for name, value in entry.scores.items()}

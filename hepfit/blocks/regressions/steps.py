@@ -10,7 +10,7 @@ from hepfit.regression.residual_sums import AgainstSums, ResidualSums
 from hepfit.regression.residuals_result import Residuals
 
 
-def steps(entry: RegressionEntry, context: Context) -> Steps[Residuals]:
+def regressions_steps(entry: RegressionEntry, context: Context) -> Steps[Residuals]:
     columns = entry.model_dump(include={"actual", "predicted", "sigma"}, exclude_none=True)
     request = partial(Request, cuts=given(entry.cut), weights=given(entry.weight))
     # A request for each variable, so that one which some events lack drops none elsewhere.

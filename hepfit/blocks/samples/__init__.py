@@ -1,1 +1,81 @@
 """The ``samples`` block, which the others read from."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, PlainValidator
+
+from hepfit.config.sections import Expression, Section
+from hepfit.data.engine.sources import is_in_memory
+from hepfit.data.file_lists import InFolder
+from hepfit.data.sample import Sample
+
+
+def _checked_files(value: Any) -> Any:
+    items = value if isinstance(value, list | tuple) else [value]
+    if is_in_memory(value) or (
+        items and all(isinstance(item, str | os.PathLike) for item in items)
+    ):
+        return value
+    raise ValueError("expected a path, a glob or a URL, or a list of them")
+
+
+Files = Annotated[Any, PlainValidator(_checked_files, json_schema_input_type=str | list[str])]
+
+
+class FriendEntry(Section):
+    files: Files | None = None
+    """One for each file of the sample, in the same order; by default the sample's own files."""
+    tree: str | None = None
+    """By default the sample's tree, or the only one."""
+
+
+def _as_friend(value: Any) -> Any:
+    is_entry = isinstance(value, dict) and ("files" in value or not is_in_memory(value))
+    return value if is_entry or isinstance(value, FriendEntry) else {"files": value}
+
+
+Friend = Annotated[
+    FriendEntry, BeforeValidator(_as_friend, json_schema_input_type=FriendEntry | str | list[str])
+]
+
+
+class SampleEntry(Section):
+    files: Files
+    """A path, a glob, a URL or a text file of them, or a list of those; relative to the config."""
+    tree: str | None = None
+    """The tree, or the HDF5 dataset. May be left out where a file has only one."""
+    cut: Expression | None = None
+    """Applies to everything filled from this sample."""
+    weight: Expression | None = None
+    """Applies to everything filled from this sample."""
+    define: dict[str, Expression] = Field(default_factory=dict)
+    """Names for expressions."""
+    friends: dict[str, Friend] = Field(default_factory=dict)
+    """Files with more branches for the same entries, each under a name."""
+    delimiter: str | None = None
+    """Between the cells of a text table: a character, 'tab' or 'space'. Detected by default."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark of a text table. Detected by default."""
+    skip_rows: int | None = Field(default=None, ge=0)
+    """The number of lines above the header of a text table. Detected by default."""
+    on_bad_file: Literal["fail", "skip"] = "fail"
+    """Whether a damaged or unreachable file ends the run, or is left out and listed."""
+    cross_section: float | None = Field(default=None, gt=0)
+    """In pb, to normalise a simulation to a luminosity."""
+    sum_of_weights: float | str | None = None
+    """Before any selection: a number, or what each file stores, such as Runs/genEventSumw."""
+
+    def to_sample(self, folder: Path) -> Sample:
+        """The sample, with relative paths starting from ``folder``. No file is touched."""
+
+        def placed(files: Any) -> Any:
+            return files if files is None or is_in_memory(files) else InFolder(files, folder)
+
+        friends = {
+            name: {"files": placed(friend.files), "tree": friend.tree}
+            for name, friend in self.friends.items()
+        }
+        keys: dict[str, Any] = dict(self) | {"files": placed(self.files), "friends": friends}
+        return Sample(**keys)

@@ -1,26 +1,19 @@
 """The ``stacks`` block."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
-from hepfit.blocks.classifiers.entry_parts import ClassOrCut
-from hepfit.blocks.regressions.entry import Variable
-from hepfit.config.sections import Expression
-
-Samples = Annotated[
-    list[str],
-    BeforeValidator(
-        lambda value: [value] if isinstance(value, str) else value,
-        json_schema_input_type=str | list[str],
-    ),
-]
+from hepfit.blocks.blinding import Origin
+from hepfit.blocks.true_classes import ClassOrCut
+from hepfit.blocks.variable import Variable
+from hepfit.config.sections import Expression, Texts
 
 
 class StackEntry(Variable):
     data: str
     """The sample of the data."""
-    simulation: Samples = Field(min_length=1)
+    simulation: Texts = Field(min_length=1)
     """The simulated samples. They are the parts of the stack, unless it has classes or a preset."""
     cut: Expression | None = None
     """Adds to each sample's cut."""
@@ -39,3 +32,7 @@ class StackEntry(Variable):
     """The data's integrated luminosity in 1/fb; by default the style's."""
     log_y: bool = False
     """A logarithmic y axis."""
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.data, (self.value,), self.cut)

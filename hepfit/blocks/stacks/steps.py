@@ -5,11 +5,9 @@ from functools import partial
 import numpy as np
 
 from hepfit.blocks.blinding import blind_windows
-from hepfit.blocks.classifiers.entry_parts import ClassEntry
 from hepfit.blocks.context import Context, Steps, read
-from hepfit.blocks.histograms.entry import HistogramEntry
 from hepfit.blocks.stacks.entry import StackEntry
-from hepfit.blocks.true_classes import class_looks, resolved_classes
+from hepfit.blocks.true_classes import ClassEntry, class_looks, resolved_classes
 from hepfit.classify.tagging.stack_result import Stack, StackPart, summed
 from hepfit.core.errors import HepfitError, known_name
 from hepfit.core.histogram import Histogram, HistogramSums, bin_edges
@@ -20,7 +18,7 @@ PER_PICOBARN = 1000.0  # events in 1/fb
 OTHER = "other"
 
 
-def steps(entry: StackEntry, context: Context) -> Steps[Stack]:
+def stacks_steps(entry: StackEntry, context: Context) -> Steps[Stack]:
     samples = _checked_samples(entry, context)
     lumi, classes = _luminosity(entry, context), _parts(entry, samples)
     start = partial(HistogramSums, bin_edges(entry.bins, entry.range))
@@ -86,8 +84,7 @@ def _checked_samples(entry: StackEntry, context: Context) -> list[str]:
         known_name(name, known, "sample", ("simulation", index))
         if name in entry.simulation[:index]:
             raise HepfitError(f"'{name}' is listed twice", key=("simulation", index))
-    same = HistogramEntry(sample=entry.data, value=entry.value, cut=entry.cut, bins=entry.bins)
-    if blind_windows(same, context.config):
+    if blind_windows(entry.origin, context.config):
         raise HepfitError("a fit blinds these data, and a stack would show them", key=("data",))
     return entry.simulation
 

@@ -115,6 +115,11 @@ class ScoreResult(Result):
         """``distribution`` as a boost-histogram."""
         return self.distribution(name, bins).to_boost()
 
+    @property
+    def sides(self) -> tuple[ScoreBins, str, list[str]]:
+        """The histograms, the signal and the backgrounds that are present."""
+        return self.bins, self.signal, list(self.roc)
+
     def tables(self) -> list[Table]:
         return score_tables({self.label: self})
 

@@ -70,11 +70,9 @@ class RatesAgainst(Result):
                 for name, point in points.items():
                     yield cut, score, name, point
 
-    def counts(
-        self, score: str, working_point: str, class_name: str
-    ) -> tuple[Histogram, Histogram]:
+    def counts(self, score: str, working_point: str, of: str) -> tuple[Histogram, Histogram]:
         """The histograms of what passes the fixed threshold and of all, for a binomial fit."""
-        rates = self.fixed[score][working_point].classes[class_name]
+        rates = self.fixed[score][working_point].classes[of]
         passed, total = (
             Histogram(**dict(self.variable), values=sums[0], variances=sums[1], counted="Entries")
             for sums in np.nan_to_num([rates.passed, rates.total])

@@ -26,8 +26,8 @@ class Probabilities(Result):
 
     outputs: dict[str, dict[str, Probability]]
 
-    def histogram(self, output: str, class_name: str) -> Histogram:
-        sumw, sumw2 = self.outputs[output][class_name].sums
+    def histogram(self, output: str, of: str) -> Histogram:
+        sumw, sumw2 = self.outputs[output][of].sums
         return Histogram(
             edges=EDGES, values=sumw, variances=sumw2, label=f"p({output})", counted="Entries"
         )

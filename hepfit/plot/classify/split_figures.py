@@ -15,10 +15,10 @@ from hepfit.core.errors import HepfitError, known_name
 from hepfit.core.histogram import Histogram
 from hepfit.core.intervals import count_interval
 from hepfit.core.results import Floats
-from hepfit.plot.canvas.palette import flavour_colours
 from hepfit.plot.canvas.figure import COLOURS, AxesLike, finish, panels, safe, styled
 from hepfit.plot.canvas.marks import name_ticks
 from hepfit.plot.canvas.numbers import per_bin, pvalue_text, rounded
+from hepfit.plot.canvas.palette import flavour_colours
 from hepfit.plot.canvas.style import StyleLike
 
 

@@ -9,7 +9,7 @@ import uproot
 from scipy.special import softmax
 
 import hepfit as hf
-from hepfit.analysis.run_result import drawings_of
+from hepfit.analysis.registry import BLOCKS
 
 pytestmark = pytest.mark.filterwarnings("ignore::hepfit.HepfitWarning")
 
@@ -119,7 +119,7 @@ def test_results_load_back_and_draw(made):
     assert "Metrics per part at eff70 (net)" in repr(loaded)
     drawn = set()
     for block, _, result in loaded.entries():
-        for drawing in drawings_of(block, result):
+        for drawing in list(BLOCKS[block].drawings(result)):
             if (kind := (block, drawing.name.split("_")[0])) not in drawn:
                 drawn.add(kind)
                 figure, axes = drawing.draw()

@@ -8,7 +8,7 @@ import pytest
 import uproot
 
 import hepfit as hf
-from hepfit.blocks.samples.entry import SampleEntry
+from hepfit.blocks.samples import SampleEntry
 from hepfit.data.engine.sources import sources_of
 from hepfit.data.engine.stored_weights import stored_weights
 

@@ -7,8 +7,8 @@ from matplotlib.text import Text
 from scipy import stats
 
 import hepfit as hf
-from hepfit.blocks.fit_comparisons import figures as comparison_figures
-from hepfit.blocks.fits import figures as fit_figures
+from hepfit.blocks import fit_comparisons as comparison_block
+from hepfit.blocks import fits as fit_block
 from hepfit.core.tables import Measurement
 from hepfit.plot.canvas.numbers import pvalue_text, typeset
 from hepfit.plot.canvas.symbols import symbols
@@ -122,7 +122,7 @@ def test_errors_and_toys(peak):
 
 def test_a_comparison_has_a_curve_for_each_model(peak):
     flat = hf.fit(np.histogram(VALUES, 40, (0, 10)), "exponential", sign="model-data")
-    (drawing,) = comparison_figures.drawings(hf.compare_fits({"peak": peak, "flat": flat}))
+    (drawing,) = comparison_block.drawings(hf.compare_fits({"peak": peak, "flat": flat}))
     _, (main, lower) = drawing.draw()
     entry = main.get_legend().get_texts()[2].get_text()
     assert entry.startswith(f"flat: ΔAIC = {flat.aic - peak.aic:.1f}")
@@ -130,10 +130,10 @@ def test_a_comparison_has_a_curve_for_each_model(peak):
 
 
 def test_a_runs_drawings(peak):
-    names = [drawing.name for drawing in fit_figures.drawings(peak)]
+    names = [drawing.name for drawing in fit_block.drawings(peak)]
     assert names[:4] == ["", "pulls", "correlation", "profile_sig.mean"]
     assert names[4:] == ["contour_sig.mean_sig.sigma", "toy_pulls", "toy_pvalues"]
-    assert list(fit_figures.drawings(type(peak).failure("poisson", "no reason"))) == []
+    assert list(fit_block.drawings(type(peak).failure("poisson", "no reason"))) == []
 
 
 def test_what_cannot_be_drawn_is_named(peak):

@@ -1,1 +1,1 @@
-"""A folder for each study of a classifier."""
+"""The studies of a classifier, a module for each."""

@@ -1,21 +1,27 @@
 """What the tagging studies of a classifier share: their choices, variables and announcements."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from pydantic import Field
 
 from hepfit.blocks.classifiers.setup import Setup
-from hepfit.blocks.classifiers.tagging_keys import Choice
-from hepfit.blocks.regressions.entry import Variable
+from hepfit.blocks.classifiers.study import Requests
+from hepfit.blocks.variable import Variable
 from hepfit.classify.scores.working_points import Target
 from hepfit.classify.tagging.efficiencies import Axis
+from hepfit.config.sections import Section
 from hepfit.core.errors import HepfitError, known_name
 from hepfit.core.histogram import bin_edges
-from hepfit.data.request import Filled, Request
-
-Requests = dict[Any, tuple[str, Request]]
 
 # Of one variable. A bin of a flat curve holds a score histogram for each score.
 MAX_BINS = 200
+
+
+class Choice(Section):
+    scores: list[str] | None = Field(None, min_length=1)
+    """The scores to study; by default all."""
+    working_points: list[str] | None = Field(None, min_length=1)
+    """The working points to study; by default all."""
 
 
 def chosen(names: Sequence[str] | None, known: Collection[str], kind: str, key: str) -> list[str]:
@@ -41,21 +47,6 @@ def flat_targets(setup: Setup, score: str, points: Collection[str]) -> dict[str,
     }
 
 
-def oriented_thresholds(
-    setup: Setup, scores: Iterable[str], points: Sequence[str]
-) -> dict[str, dict[str, float]]:
-    """After the first pass: sign × threshold, for the scores and points that have one."""
-    found = {
-        score: {
-            name: setup.scores[score].sign * setup.results[score].working_points[name].threshold
-            for name in points
-            if name in setup.results[score].working_points
-        }
-        for score in scores
-    }
-    return {score: thresholds for score, thresholds in found.items() if thresholds}
-
-
 def axis_of(variable: Variable) -> Axis:
     edges = bin_edges(variable.bins, variable.range)
     if len(edges) > MAX_BINS + 1:
@@ -71,11 +62,3 @@ def announced(setup: Setup, scores: Iterable[str], columns: Mapping[str, str]) -
         for score in scores
         for class_name in setup.classes
     }
-
-
-def unbinned(setup: Setup, filled: Mapping[tuple[str, str], Filled]) -> Iterator[str]:
-    """Warnings on entries without a value of the variable, given the sums by score and class."""
-    for (score, class_name), part in filled.items():
-        yield from setup.repeats("the variable", score, class_name, part)
-        if lost := part.sums.nan + part.absent:
-            yield f"{lost} entries of class '{class_name}' have no value to bin, and are left out"

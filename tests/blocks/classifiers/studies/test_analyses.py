@@ -9,7 +9,7 @@ import uproot
 from scipy.special import softmax
 
 import hepfit as hf
-from hepfit.analysis.run_result import drawings_of
+from hepfit.analysis.registry import BLOCKS
 from hepfit.data.engine import Engine
 from hepfit.demo import truth
 from hepfit.plot.canvas.figure import styled
@@ -39,7 +39,8 @@ def test_the_cms_config_runs_on_nanoaod(quietly, real_data, name, has_b):
     result = quietly(CONFIGS / "cms.yaml", set=files).classifiers["btag"]
     assert any("class 'b' has no entries" in text for text in result.warnings) != has_b
     assert (
-        any(drawing.name.endswith("_b") for drawing in drawings_of("classifiers", result)) == has_b
+        any(drawing.name.endswith("_b") for drawing in list(BLOCKS["classifiers"].drawings(result)))
+        == has_b
     )
 
 
@@ -127,7 +128,7 @@ def test_a_borrowed_point_is_fixed_and_a_score_of_its_own_files_is_independent(x
 
 def test_each_kind_of_plot_is_drawn_and_none_for_an_absent_class(xbb):
     run = xbb[0]
-    drawings = drawings_of("classifiers", run.classifiers["test"])
+    drawings = list(BLOCKS["classifiers"].drawings(run.classifiers["test"]))
     assert not [drawing.name for drawing in drawings if "hcc" in drawing.name]
     kinds = {drawing.name.split("_")[0]: drawing for drawing in drawings}
     labels = {
@@ -140,7 +141,7 @@ def test_each_kind_of_plot_is_drawn_and_none_for_an_absent_class(xbb):
         "sculpting": "Fraction of",
         "stack": "Events",
     }
-    (kinds["stack"],) = drawings_of("stacks", run.stacks["mass"])
+    (kinds["stack"],) = list(BLOCKS["stacks"].drawings(run.stacks["mass"]))
     for kind, label in labels.items():
         with styled("ATLAS", detached=True):
             figure, _ = kinds[kind].draw(style="ATLAS")

@@ -1,23 +1,30 @@
 """The ``against`` study: working points in the bins of a variable, at fixed and flat cuts."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from hepfit import plot
+from hepfit.blocks.classifiers.first_pass import Scored
 from hepfit.blocks.classifiers.setup import Setup
 from hepfit.blocks.classifiers.studies.choices import (
-    Requests,
+    Choice,
     announced,
     axis_of,
     flat_targets,
-    oriented_thresholds,
     scores_and_points,
-    unbinned,
 )
-from hepfit.blocks.classifiers.tagging_keys import AgainstEntry
+from hepfit.blocks.classifiers.study import (
+    Requests,
+    Study,
+    first_pass,
+    for_each_name,
+)
 from hepfit.blocks.context import Steps, read
+from hepfit.blocks.variable import Variable
+from hepfit.classify.classifier import Classifier, joined
 from hepfit.classify.scores.working_points import Target
 from hepfit.classify.tagging.against import BinnedPoint, BinnedPoints, RatesAgainst, gaps
 from hepfit.classify.tagging.points_in_slices import (
@@ -34,15 +41,21 @@ from hepfit.classify.tagging.slice_sums import (
     VariableSlices,
 )
 from hepfit.core.results import Floats
+from hepfit.plot.canvas.drawing import Drawing
 
 
-def against(setup: Setup, name: str, entry: AgainstEntry) -> Steps[RatesAgainst | None]:
+class AgainstEntry(Choice, Variable):
+    flat: bool = True
+    """Also find each working point anew in every bin: flat efficiency, or flat rejection."""
+
+
+def steps(setup: Setup, name: str, entry: AgainstEntry) -> Steps[RatesAgainst | None]:
     scores, points = scores_and_points(setup, entry)
     axis = axis_of(entry)
     slices = VariableSlices(axis.edges)
     flat = {score: flat_targets(setup, score, points) if entry.flat else {} for score in scores}
     columns = {score: {"x": entry.value, "score": setup.scores[score].oriented} for score in scores}
-    first = yield from read(
+    first, scored = yield from first_pass(
         announced(setup, scores, {"x": entry.value})
         | {
             (score, class_name): setup.request(
@@ -53,7 +66,7 @@ def against(setup: Setup, name: str, entry: AgainstEntry) -> Steps[RatesAgainst 
         }
     )
     keys, plans = {}, {}
-    for score, thresholds in oriented_thresholds(setup, scores, points).items():
+    for score, thresholds in scored.thresholds(scores, points).items():
         targets = {("fixed", k): Target(kind="threshold", value=t) for k, t in thresholds.items()}
         targets |= {("flat", key): flat[score][key] for key in thresholds if key in flat[score]}
         anchors = {
@@ -63,7 +76,7 @@ def against(setup: Setup, name: str, entry: AgainstEntry) -> Steps[RatesAgainst 
         }
         keys[score] = list(targets)
         plans[score] = SlicePlan.of(
-            list(targets.values()), anchors, len(slices), setup.results[score]
+            list(targets.values()), anchors, len(slices), scored.results[score]
         )
     if not plans:
         return None
@@ -72,23 +85,24 @@ def against(setup: Setup, name: str, entry: AgainstEntry) -> Steps[RatesAgainst 
             partial(SliceLevels, slices, plan.thresholds), class_name, score, columns[score]
         )
         for score, plan in plans.items()
-        for class_name in setup.results[score].bins.sumw
+        for class_name in scored.classes(score)
     }
-    second = yield from read(counting | _joint_requests(setup, slices, plans, columns))
-    counted = _Counted(setup, keys, plans, {key: part.sums.sums for key, part in second.items()})
+    second = yield from read(counting | _joint_requests(scored, slices, plans, columns))
+    counted = _Counted(scored, keys, plans, {key: part.sums.sums for key, part in second.items()})
     result = RatesAgainst(
         signal=setup.signal, variable=axis, fixed=counted.of("fixed"), flat=counted.of("flat")
     )
-    warnings = [*unbinned(setup, {key: second[key] for key in counting}), *gaps(result)]
+    warnings = [*scored.unbinned({key: second[key] for key in counting}), *gaps(result)]
     return result.model_copy(update={"warnings": tuple(dict.fromkeys(warnings))})
 
 
 def _joint_requests(
-    setup: Setup,
+    scored: Scored,
     slices: VariableSlices,
     plans: Mapping[str, SlicePlan],
     columns: Mapping[str, dict[str, str]],
 ) -> Requests:
+    setup = scored.setup
     if (reference := setup.entry.reference) not in plans or reference is None:
         return {}
     guesses = {score: np.sort(plan.guesses, axis=1) for score, plan in plans.items()}
@@ -100,8 +114,8 @@ def _joint_requests(
             columns[score] | {"reference": columns[reference]["score"]},
         )
         for score in plans
-        for class_name in setup.results[score].bins.sumw
-        if score != reference and setup.share_entries(score, reference)
+        for class_name in scored.classes(score)
+        if score != reference and scored.share_entries(score, reference)
     }
 
 
@@ -109,7 +123,7 @@ def _joint_requests(
 class _Counted:
     """The second pass of ``against``. ``keys`` names each of a plan's targets: (cut, point)."""
 
-    setup: Setup
+    scored: Scored
     keys: Mapping[str, list[tuple[str, str]]]
     plans: Mapping[str, SlicePlan]
     sums: Mapping[tuple[str, ...], Floats]
@@ -118,7 +132,10 @@ class _Counted:
         self.points: dict[str, list[SlicedPoint]] = {
             score: measure(
                 plan,
-                {class_name: self.sums[score, class_name] for class_name in self._classes(score)},
+                {
+                    class_name: self.sums[score, class_name]
+                    for class_name in self.scored.classes(score)
+                },
             )
             for score, plan in self.plans.items()
         }
@@ -131,15 +148,15 @@ class _Counted:
             ):
                 if key[0] == cut:
                     found.setdefault(score, {})[key[1]] = BinnedPoint.of(
-                        point, target, self.setup.scores[score].sign, self._ratios(score, key)
+                        point,
+                        target,
+                        self.scored.setup.scores[score].sign,
+                        self._ratios(score, key),
                     )
         return found
 
-    def _classes(self, score: str) -> list[str]:
-        return list(self.setup.results[score].bins.sumw)
-
     def _ratios(self, score: str, key: tuple[str, str]) -> dict[str, tuple[Floats, Floats]]:
-        reference = self.setup.entry.reference
+        reference = self.scored.setup.entry.reference
         if reference is None or reference == score or key not in self.keys.get(reference, ()):
             return {}
         pair = score, reference
@@ -149,8 +166,8 @@ class _Counted:
         )
         classes = [
             class_name
-            for class_name in self._classes(score)
-            if class_name in self._classes(reference)
+            for class_name in self.scored.classes(score)
+            if class_name in self.scored.classes(reference)
         ]
         correlations = {
             class_name: correlation(
@@ -169,3 +186,26 @@ class _Counted:
             for class_name in classes
             if class_name != anchor
         }
+
+
+def drawings(result: Classifier) -> Iterator[Drawing]:
+    for name, found in result.against.items():
+        for cut, point, class_name in dict.fromkeys(
+            (cut, point, class_name)
+            for cut, _, point, binned in found.points()
+            for class_name, rates in binned.classes.items()
+            if class_name != binned.requested.of and np.isfinite(rates.efficiency).any()
+        ):
+            draw = partial(
+                plot.against, result, name, working_point=point, of=class_name, flat=cut == "flat"
+            )
+            yield Drawing(joined("against", name, point, cut, class_name), draw)
+
+
+STUDY: Study = Study(
+    "Variables in whose bins the working points are measured.",
+    dict[str, AgainstEntry],
+    {},
+    for_each_name("against", steps),
+    drawings,
+)

@@ -1,27 +1,43 @@
 """The ``fraction_scans`` study: a working point found anew at each value of a fraction."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from pydantic import Field
 
+from hepfit import plot
 from hepfit.blocks.classifiers.setup import Setup
 from hepfit.blocks.classifiers.studies.choices import chosen, flat_targets
-from hepfit.blocks.classifiers.tagging_keys import FractionScanEntry
+from hepfit.blocks.classifiers.study import Study, first_pass, for_each_name
 from hepfit.blocks.context import Steps, read
+from hepfit.classify.classifier import Classifier, joined
 from hepfit.classify.tagging.fraction_scan import FractionScan, ScannedScore
 from hepfit.classify.tagging.points_in_slices import SlicePlan, measure
 from hepfit.classify.tagging.slice_sums import Blends, SliceHistograms, SliceLevels
+from hepfit.config.sections import Fraction, Section
 from hepfit.core.errors import HepfitError, known_name
 from hepfit.core.results import Floats
 from hepfit.expr import enclosed
+from hepfit.plot.canvas.drawing import Drawing
 
+MAX_SCAN_VALUES = 200
 # As parts of what the other fractions leave. Rejections change fastest near 0 and 1.
 _USUAL_FRACTIONS = np.r_[0, 0.002, 0.005, 0.01, 0.02, 0.035, 0.05, 0.075, 0.1, 0.15, 0.2]
 _USUAL_FRACTIONS = np.r_[_USUAL_FRACTIONS, 0.25, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1]
 
 
-def fraction_scan(setup: Setup, of: str, entry: FractionScanEntry) -> Steps[FractionScan | None]:
+class FractionScanEntry(Section):
+    working_point: str
+    """The efficiency or mistag rate that is held as the fraction varies."""
+    values: list[Fraction] | None = Field(None, min_length=2, max_length=MAX_SCAN_VALUES)
+    """The fractions to try; by default 21 from 0 to all that the other fractions leave."""
+    scores: list[str] | None = Field(None, min_length=1)
+    """The scores to scan; by default all that have this fraction."""
+
+
+def steps(setup: Setup, of: str, entry: FractionScanEntry) -> Steps[FractionScan | None]:
     having = [name for name, score in setup.scores.items() if of in score.entry.fractions]
     if not having:
         raise HepfitError(f"no score has '{of}' among its fractions")
@@ -32,7 +48,7 @@ def fraction_scan(setup: Setup, of: str, entry: FractionScanEntry) -> Steps[Frac
         raise HepfitError(message, key=("working_point",))
     anchor = str(target.of)
     scans = {score: _Scan.of(setup, score, of, entry.values) for score in scores}
-    first = yield from read(
+    first, scored = yield from first_pass(
         {
             score: setup.request(partial(SliceHistograms, scan.slices), anchor, score, scan.columns)
             for score, scan in scans.items()
@@ -43,10 +59,10 @@ def fraction_scan(setup: Setup, of: str, entry: FractionScanEntry) -> Steps[Frac
             [target],
             {anchor: first[score].sums},
             len(scan.slices),
-            setup.results[score],
+            scored.results[score],
         )
         for score, scan in scans.items()
-        if point in setup.results[score].working_points
+        if point in scored.results[score].working_points
     }
     second = yield from read(
         {
@@ -57,7 +73,7 @@ def fraction_scan(setup: Setup, of: str, entry: FractionScanEntry) -> Steps[Frac
                 scans[score].columns,
             )
             for score, plan in plans.items()
-            for name in setup.results[score].bins.sumw
+            for name in scored.classes(score)
         }
     )
     found = {}
@@ -108,3 +124,20 @@ class _Scan:
             end = setup.with_fractions(name, {**fractions, class_name: value})
             columns[column] = replace(end, value=linear.format(enclosed(end.value))).oriented
         return cls(values, rest[0], Blends(values / room), columns)
+
+
+def drawings(result: Classifier) -> Iterator[Drawing]:
+    for class_name, scan in result.fraction_scans.items():
+        if scan.comparable():
+            yield Drawing(
+                joined("fraction_scan", class_name), partial(plot.fraction_scan, result, class_name)
+            )
+
+
+STUDY: Study = Study(
+    "Scans of a discriminant's fraction, each under the name of its class (f_c is `c`).",
+    dict[str, FractionScanEntry],
+    {},
+    for_each_name("fraction_scans", steps),
+    drawings,
+)

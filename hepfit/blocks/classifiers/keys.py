@@ -1,53 +1,14 @@
-"""The classes, scores, working points and variations of a classifier."""
+"""The keys of a classifier, without those that ask for studies."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from hepfit.config.sections import Expression, Label, Section
+from hepfit.blocks.metric_keys import BetaKey
+from hepfit.blocks.true_classes import ClassOrCut, SelectionKeys
+from hepfit.classify.classifier import CurveLook
+from hepfit.config.sections import Colour, Expression, Label, Section, short_for
 from hepfit.core.errors import HepfitError
-
-
-def _short_for(key: str) -> BeforeValidator:
-    return BeforeValidator(
-        lambda value: {key: value} if isinstance(value, str | int | float) else value,
-        json_schema_input_type=Any,
-    )
-
-
-def _check_colour(colour: str | None) -> None:
-    if colour is not None:
-        from matplotlib.colors import is_color_like
-
-        if not is_color_like(colour):
-            raise HepfitError(f"'{colour}' is no colour: try red or '#1f77b4'", key=("colour",))
-
-
-class SelectionKeys(Section):
-    sample: str | None = None
-    """The sample of every class and score that names none of its own."""
-    cut: Expression | None = None
-    """Adds to the sample's cut."""
-    weight: Expression | None = None
-    """Multiplies the sample's weight."""
-
-
-class ClassEntry(Section):
-    cut: Expression | None = None
-    """Which entries belong to the class. A class may be given as just this."""
-    sample: str | None = None
-    """A sample of its own, in place of the classifier's."""
-    weight: Expression | None = None
-    """Multiplies the other weights, for this class."""
-    label: Label | None = None
-    """Its name on plots."""
-    colour: str | None = None
-    """Any matplotlib colour."""
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        _check_colour(self.colour)
-        return self
 
 
 class ScoreEntry(Section):
@@ -72,12 +33,11 @@ class ScoreEntry(Section):
     """The span of its distribution plot."""
     label: Label | None = None
     """Its name on plots."""
-    colour: str | None = None
+    colour: Colour | None = None
     """Any matplotlib colour."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        _check_colour(self.colour)
         if (self.value is None) == (self.probabilities is None and not self.fractions):
             raise HepfitError("a score needs either value, or probabilities and fractions")
         if self.value is not None and "form" in self.model_fields_set:
@@ -120,5 +80,25 @@ class VariationEntry(Section):
         return self
 
 
-ClassOrCut = Annotated[ClassEntry, _short_for("cut")]
-ScoreOrValue = Annotated[ScoreEntry, _short_for("value")]
+ScoreOrValue = Annotated[ScoreEntry, short_for("value")]
+
+
+class ClassifierKeys(BetaKey, SelectionKeys):
+    preset: Literal["atlas", "cms"] | None = None
+    """Supplies classes, signal, working_points and curves for flavour tagging."""
+    truth: Expression | None = None
+    """The flavour label (5, 4, 0, 15), where it is not the preset's usual column."""
+    classes: dict[str, ClassOrCut] | None = None
+    """The true classes. With a preset, a flavour may leave out its cut."""
+    signal: str | None = None
+    """The class to select; every other one is a background."""
+    scores: dict[str, ScoreOrValue] = Field(min_length=1)
+    """The classifiers' outputs."""
+    reference: str | None = None
+    """The score that the others are compared with. This takes a second pass."""
+    working_points: dict[str, WorkingPointEntry] | None = None
+    """Thresholds to report, for every score."""
+    variations: dict[str, VariationEntry] = Field(default_factory=dict)
+    """Systematic variations of the weight or of scores."""
+    curves: CurveLook = CurveLook()
+    """How the main curves are drawn."""

@@ -1,0 +1,33 @@
+"""What a top-level key of the config declares about itself."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import Field
+
+from hepfit.blocks.context import Context, EntryName, Steps
+from hepfit.config.sections import Section
+from hepfit.plot.canvas.drawing import Drawing
+
+
+@dataclass(frozen=True)
+class Block:
+    """``steps`` turns an ``entry`` into a result, whose figures ``drawings`` lists.
+
+    The entries that it ``waits_for`` start with it, so that they share its pass over a sample.
+    ``result_names`` gives the names inside the result, nested as they are there, so that
+    ``require`` can be checked before the run. Where it gives None, any name may stand.
+    """
+
+    description: str
+    entry: type[Section]
+    steps: Callable[[Any, Context], Steps[Any]]
+    drawings: Callable[[Any], Iterable[Drawing]]
+    waits_for: Callable[[Any], Iterable[EntryName]] = lambda entry: ()
+    result_names: Callable[[Any, Context], dict[str, Any] | None] = lambda entry, context: None
+
+    @property
+    def field(self) -> Any:
+        entries = dict[str, self.entry]  # type: ignore[name-defined]
+        return entries, Field(default_factory=dict, description=self.description)

@@ -1,1 +1,0 @@
-"""The ``fraction_scans`` block."""
