@@ -4,6 +4,6 @@ from hepfit.expr.column import Column
 from hepfit.expr.formula import Formula
 from hepfit.expr.scope import Scope
 from hepfit.expr.selection import Selection
-from hepfit.expr.syntax import enclosed, quoted
+from hepfit.expr.syntax import enclosed, quoted, redefined
 
-__all__ = ["Column", "Formula", "Scope", "Selection", "enclosed", "quoted"]
+__all__ = ["Column", "Formula", "Scope", "Selection", "enclosed", "quoted", "redefined"]

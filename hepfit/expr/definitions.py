@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable, Mapping
+from copy import copy
 
 from hepfit.core.errors import HepfitError
 from hepfit.expr.nodes import Node, constant, name, names_of, rewrite
-from hepfit.expr.syntax import blaming, parse, terms_of
+from hepfit.expr.syntax import Redefinitions, blaming, parse, redefined, terms_of, unpacked
 from hepfit.expr.vocabulary import CONSTANTS
 
 MAX_NESTED_DEFINITIONS = 100
@@ -23,6 +24,8 @@ class Resolver:
         self._expressions: dict[str, Node] = {}
         self._defined: dict[str, Node] = {}
         self._entered: list[str] = []
+        self._redefined: Redefinitions = ()
+        self._family = {self._redefined: self}
 
     def __call__(self, text: str) -> Node:
         if text not in self._expressions:
@@ -48,26 +51,38 @@ class Resolver:
                 self._entered.pop()
         return self._defined[defined]
 
+    def _with(self, names: Redefinitions) -> "Resolver":
+        if names not in self._family:
+            other = self._family[names] = copy(self)
+            other._redefined, other._expressions, other._defined, other._entered = names, {}, {}, []
+        return self._family[names]
+
     def _is_lone_name(self, text: str) -> bool:
         """A column's whole name needs no quoting, whatever it holds. A number stays a number."""
         text = text.strip()
         number = re.fullmatch(r"[-+.0-9]*", text)
-        return not number and (text in self._define or self._has_branch(text))
+        return not number and (
+            text in self._define or text in dict(self._redefined) or self._has_branch(text)
+        )
 
     def _resolve(self, text: str) -> Node:
         root = name(text.strip()) if self._is_lone_name(text) else parse(text)
         with blaming(text):
             resolved = rewrite(root, self._meaning)
         branches = [word for word in names_of(root) if self._meaning(name(word)) is name(word)]
-        self.mentions[text] = branches
+        self.mentions[redefined(text, self._redefined)] = branches
         return resolved
 
     def _meaning(self, node: Node) -> Node:
         if node.operation == "enclosed":
-            return self._resolve(str(node.arguments[0].value))
+            text, names = unpacked(str(node.arguments[0].value))
+            return self._with(self._redefined + names)._resolve(text)
         if node.operation != "name":
             return node
         word = str(node.value)
+        for index, (changed, text) in reversed(list(enumerate(self._redefined))):
+            if changed == word:
+                return self._with(self._redefined[:index] + self._redefined[index + 1 :])(text)
         # In its own definition a branch's name is the branch: pt: pt / 1000.
         if word in self._define and not (self._entered[-1:] == [word] and self._has_branch(word)):
             return self.definition(word)

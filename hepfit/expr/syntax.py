@@ -1,7 +1,8 @@
 """Expressions as text: parsing, quoting, splitting, and naming them in errors."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
@@ -15,6 +16,9 @@ from hepfit.expr.nodes import Node, call, in_order
 
 MAX_LENGTH = 100_000
 
+Redefinitions = tuple[tuple[str, str], ...]
+
+_REDEFINED = re.compile("⟦§(.*?)⟧")
 _KEYWORDS = ("and", "or", "not", "in", "if", "else")
 _HINTS = {
     "=": "write == to compare",
@@ -38,6 +42,7 @@ _HABITS = {
 
 def shortened(text: str) -> str:
     """An expression as a message shows it."""
+    text = _REDEFINED.sub(lambda found: json.loads(found[1])[0], text)
     text = " ".join(text.replace("⟦", "(").replace("⟧", ")").split())
     return f"'{text}'" if len(text) <= 120 else f"'{text[:117]}...'"
 
@@ -95,6 +100,20 @@ def enclosed(text: str) -> str:
     reported in ``text`` itself.
     """
     return f"({text})" if "⟦" in text or "⟧" in text else f"⟦{text}⟧"
+
+
+def redefined(text: str, names: Sequence[tuple[str, str]]) -> str:
+    """``text`` with other meanings for some names, also where it reaches them through others.
+
+    Of two meanings for a name the later holds. Within its own, a name keeps the one it had before.
+    """
+    return f"⟦§{json.dumps([text, list(names)])}⟧" if names else text
+
+
+def unpacked(inside: str) -> tuple[str, Redefinitions]:
+    """The text and the names, from between the brackets of ``enclosed`` or ``redefined``."""
+    text, names = json.loads(inside[1:]) if inside.startswith('§["') else (inside, ())
+    return text, tuple(map(tuple, names))
 
 
 def quoted(column: str) -> str:
