@@ -9,7 +9,7 @@ from hepfit.core.errors import HepfitError, suggest
 from hepfit.core.tables import Table
 from hepfit.data.file_contents import StoredItem, contents_of
 from hepfit.data.file_lists import find_file
-from hepfit.data.readers import BadFileError, Reader
+from hepfit.data.readers import Reader, catching_mistakes
 from hepfit.data.readers.opening import FileReader, ReadOptions
 from hepfit.data.stored_objects import read_objects
 from hepfit.expr import quoted
@@ -49,14 +49,11 @@ def _matches(pattern: str, name: str) -> bool:
 
 
 def _type_of(reader: Reader, name: str) -> str:
-    try:
+    with catching_mistakes() as caught:
         column = reader.read([name], 0, 0)[name]
-    except BadFileError:
-        raise
-    except HepfitError as error:
-        return f"not usable: {error}"
-    item = "text" if column.values.dtype.kind == "U" else column.values.dtype.name
-    return "list of " * len(column.offsets) + item
+        item = "text" if column.values.dtype.kind == "U" else column.values.dtype.name
+        return "list of " * len(column.offsets) + item
+    return f"not usable: {caught[0]}"
 
 
 def _objects_table(path: str, items: list[StoredItem]) -> Table:

@@ -58,11 +58,8 @@ def starter_config(path: str, folder: Path, tree: str | None = None) -> str:
 
 def _scalar(text: str) -> str:
     """The text as YAML that means nothing but that text."""
-    if re.fullmatch(r"(\.{0,2}/)*[A-Za-z_][\w./-]*", text) and text.lower() not in (
-        "true",
-        "false",
-        "null",
-    ):
+    is_word = text.lower() in ("true", "false", "null")
+    if re.fullmatch(r"(\.{0,2}/)*[A-Za-z_][\w./-]*", text) and not is_word:
         return text
     return "'" + text.replace("'", "''") + "'" if text.isprintable() else json.dumps(text)
 
@@ -183,13 +180,8 @@ def _stored_fit_lines(path: str, file: str, items: list[StoredItem]) -> list[str
             with suppress(HepfitError):
                 (stored_points if key == "points" else stored_efficiency)(path, name)
                 source = f"    {key}: {{file: {file}, object: {_scalar(name)}}}"
-                model = "a + b*x" if key == "points" else "a"
-                return [
-                    "fits:",
-                    "  first:",
-                    source,
-                    f"    model: {model}    # a formula, or a shape",
-                ]
+                model = f"    model: {'a + b*x' if key == 'points' else 'a'}"
+                return ["fits:", "  first:", source, f"{model}    # a formula, or a shape"]
     raise HepfitError(f"{path} holds no column of numbers, histogram or graph to start from")
 
 

@@ -5,8 +5,7 @@ import re
 import numpy as np
 
 from hepfit.classify.tagging.presets import PRESETS
-from hepfit.core.errors import HepfitError
-from hepfit.data.readers import BadFileError, Reader
+from hepfit.data.readers import Reader, catching_mistakes
 from hepfit.expr import Column
 
 _PREVIEW_ENTRIES = 10_000
@@ -26,13 +25,10 @@ class Preview:
 
     def column(self, name: str) -> Column | None:
         """None unless it holds numbers."""
-        try:
+        with catching_mistakes():
             column = self._reader.read([name], 0, min(self._reader.entries, _PREVIEW_ENTRIES))[name]
-        except BadFileError:
-            raise
-        except HepfitError:
-            return None
-        return column if column.values.dtype.kind in "biuf" else None
+            return column if column.values.dtype.kind in "biuf" else None
+        return None
 
 
 def classifier_lines(preview: Preview) -> list[str]:
@@ -47,9 +43,7 @@ def classifier_lines(preview: Preview) -> list[str]:
         lines += ["    scores:", *(f"      {line}" for line in list(scores.values())[:_MAX_SCORES])]
         lines += [f"      # {line}" for line in list(scores.values())[_MAX_SCORES:]]
         if len(scores) > 1:
-            lines.append(
-                f"    reference: {next(iter(scores))}    # the others are compared with it"
-            )
+            lines += [f"    reference: {next(iter(scores))}    # the others are compared with it"]
         is_b = labels.values == PRESETS[preset].flavours["b"]
         if is_b.any() and not is_b.all():
             return lines

@@ -1,8 +1,8 @@
 """What a file holds: its trees and its other objects."""
 
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
-from hepfit.data.readers.opening import format_of, guarded, open_bytes
+from hepfit.data.readers.opening import format_of, with_stream
 
 
 class StoredItem(NamedTuple):
@@ -14,28 +14,25 @@ class StoredItem(NamedTuple):
 
 
 def contents_of(path: str) -> list[StoredItem]:
-    return guarded(path, lambda: _list(path))
+    return with_stream(path, lambda stream: _list(stream, path))
 
 
-def _list(path: str) -> list[StoredItem]:
-    with open_bytes(path) as stream:
-        match format_of(stream, path):
-            case "ROOT":
-                from hepfit.data.readers.root_file import TREES, open_root
+def _list(stream: IO[bytes], path: str) -> list[StoredItem]:
+    match format_of(stream, path):
+        case "ROOT":
+            from hepfit.data.readers.root_file import TREES, open_root
 
-                with open_root(stream, path) as directory:
-                    kinds = directory.classnames(cycle=False)
-                return [
-                    StoredItem(name, kind.removeprefix("ROOT::"), kind in TREES)
-                    for name, kind in kinds.items()
-                    if not kind.startswith("TDirectory")
-                ]
-            case "HDF5":
-                from hepfit.data.readers.hdf5 import datasets_in, open_hdf5, tables_among
+            with open_root(stream, path) as directory:
+                kinds = directory.classnames(cycle=False)
+            return [
+                StoredItem(name, kind.removeprefix("ROOT::"), kind in TREES)
+                for name, kind in kinds.items()
+                if not kind.startswith("TDirectory")
+            ]
+        case "HDF5":
+            from hepfit.data.readers.hdf5 import datasets_in, open_hdf5, tables_among
 
-                with open_hdf5(stream) as file:
-                    return [
-                        StoredItem(name, "HDF5", True) for name in tables_among(datasets_in(file))
-                    ]
-            case kind:
-                return [StoredItem(None, f"{kind} table", True)]
+            with open_hdf5(stream) as file:
+                return [StoredItem(name, "HDF5", True) for name in tables_among(datasets_in(file))]
+        case kind:
+            return [StoredItem(None, f"{kind} table", True)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from hepfit.core.errors import HepfitError, suggest
 from hepfit.core.histogram import Histogram, as_histogram, bin_edges
 from hepfit.core.results import Floats
 from hepfit.data.readers import size_of
-from hepfit.data.readers.opening import format_of, guarded, open_bytes
+from hepfit.data.readers.opening import format_of, with_stream
 
 Outcome = TypeVar("Outcome")
 DownAndUp = tuple[Floats, Floats]  # down, up
@@ -58,11 +58,10 @@ def stored_matrix(path: str, name: str | None = None) -> Floats:
         return read_object(path, name, _matrix)
     from hepfit.data.readers.text_table import TextReader
 
-    def load() -> Floats:
-        with open_bytes(path) as stream:
-            if format_of(stream, path) != "text":
-                raise HepfitError(f"name the matrix in {path} with 'object'", key=("file",))
-            table = TextReader(stream, path, None, None, None)
+    def load(stream: IO[bytes]) -> Floats:
+        if format_of(stream, path) != "text":
+            raise HepfitError(f"name the matrix in {path} with 'object'", key=("file",))
+        table = TextReader(stream, path, None, None, None)
         columns = [
             column.values for column in table.read(table.branches(), 0, table.entries).values()
         ]
@@ -70,15 +69,11 @@ def stored_matrix(path: str, name: str | None = None) -> Floats:
             raise HepfitError(f"{path} must hold only numbers", key=("file",))
         return np.column_stack(columns).astype(np.float64)
 
-    return guarded(path, load)
+    return with_stream(path, load)
 
 
 def size_on_disk(path: str) -> int:
-    def measure() -> int:
-        with open_bytes(path) as stream:
-            return size_of(stream)
-
-    return guarded(path, measure)
+    return with_stream(path, size_of)
 
 
 def read_object(path: str, name: str, convert: Callable[[Any], Outcome]) -> Outcome:
@@ -99,14 +94,13 @@ def read_objects(path: str, names: list[str], convert: Callable[[Any], Outcome])
             message = f"'{name}' in {path} is a {key.fClassName}: {error}"
             raise HepfitError(message, key=("object",)) from None
 
-    def load() -> list[Outcome]:
-        with open_bytes(path) as stream:
-            if format_of(stream, path) != "ROOT":
-                raise HepfitError(f"{path} is not a ROOT file", key=("file",))
-            with open_root(stream, path) as directory:
-                return [converted(directory, name) for name in names]
+    def load(stream: IO[bytes]) -> list[Outcome]:
+        if format_of(stream, path) != "ROOT":
+            raise HepfitError(f"{path} is not a ROOT file", key=("file",))
+        with open_root(stream, path) as directory:
+            return [converted(directory, name) for name in names]
 
-    return guarded(path, load)
+    return with_stream(path, load)
 
 
 def _is(stored: Any, *prefixes: str) -> bool:

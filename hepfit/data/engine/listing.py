@@ -1,6 +1,7 @@
 """What a run knows of a sample's files from one pass to the next, and its summary."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 
 from hepfit.core.errors import HepfitError
@@ -38,11 +39,9 @@ class Listing:
     def rough_entries(self, portions: Sequence[Portion]) -> list[float]:
         """Judged by the files' sizes, without opening more than the first."""
         entries = size = 0
-        try:
-            with self._files.borrow(portions[0].source, keep=True) as reader:
-                entries, size = reader.entries, reader.size
-        except BadFileError:
-            pass  # the pass will say so
+        # The pass will name a bad file.
+        with suppress(BadFileError), self._files.borrow(portions[0].source, keep=True) as reader:
+            entries, size = reader.entries, reader.size
         per_byte = entries / size if entries and size else 1 / _BYTES_PER_ENTRY
         return [
             limit or (entries if source.size is None else source.size * per_byte + 0.5)

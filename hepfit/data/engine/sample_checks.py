@@ -10,7 +10,7 @@ from hepfit.data.engine.jobs import branches_for, missing_branches, naming, with
 from hepfit.data.engine.open_files import OpenFiles
 from hepfit.data.engine.sources import Source
 from hepfit.data.engine.stored_weights import stored_weights
-from hepfit.data.readers import BadFileError, Reader
+from hepfit.data.readers import BadFileError, Reader, catching_mistakes
 from hepfit.data.request import Filled, Request, given
 from hepfit.data.sample_spec import SampleSpec
 from hepfit.expr import Column, Scope
@@ -108,12 +108,9 @@ class _FileCheck:
             for one in given(text):
                 yield from self._of_expression(None, (role,), role, one)
         if isinstance(sample.sum_of_weights, str):
-            try:
+            with catching_mistakes() as caught:
                 stored_weights(self._source, sample.sum_of_weights)
-            except BadFileError:
-                raise
-            except HepfitError as error:
-                yield None, error
+            yield from ((None, error) for error in caught)
         for number, request in enumerate(requests):
             for role, text in _roles(request):
                 yield from self._of_expression(number, (), role, text)
@@ -125,11 +122,9 @@ class _FileCheck:
         """One that is never used may lack its branches: samples can share a ``define``."""
         resolve = Resolver(self._sample.define, self._reader.has)
         for name in self._sample.define:
-            try:
+            with catching_mistakes() as caught:
                 resolve.definition(name)
-            except BadFileError:
-                raise
-            except HepfitError as error:
+            for error in caught:
                 yield None, _at(("define", self._defined_as.get(error.subject or "", name)), error)
 
     def _of_expression(
@@ -149,11 +144,9 @@ class _FileCheck:
     def _find(self, role: str, text: str) -> list[HepfitError]:
         define, reader = self._sample.define, self._reader
         resolve = Resolver(define, reader.has)
-        try:
+        with catching_mistakes() as caught:
             resolve(text)
-        except BadFileError:
-            raise
-        except HepfitError as error:
+        for error in caught:
             # It may be a misspelt column name such as "time (ms)".
             odd_names = [name for name in reader.branches() if not name.isidentifier()]
             hint = suggest(error.subject or text, odd_names)
@@ -171,9 +164,9 @@ class _FileCheck:
                 return [HepfitError(str(mistake), subject=tried)]
         return []
 
-    def _try_out(self, request: Request) -> Iterator[HepfitError]:
+    def _try_out(self, request: Request) -> list[HepfitError]:
         define, reader = self._sample.define, self._reader
-        try:
+        with catching_mistakes() as caught:
             columns = reader.read(branches_for(request.expressions, define, reader), 0, 0)
             entries = range(0)
             # No header says whether two collections are equally long: a counter may be repeated.
@@ -184,10 +177,7 @@ class _FileCheck:
             selection = scope.select(request.columns, request.cuts, request.weights, request.narrow)
             if request.start:
                 Filled(request.start()).fill(selection)
-        except BadFileError:
-            raise
-        except HepfitError as error:
-            yield error
+        return caught
 
 
 def _collections_among(columns: Mapping[str, Column]) -> set[str]:

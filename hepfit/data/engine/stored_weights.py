@@ -9,7 +9,7 @@ import numpy as np
 from hepfit.core.errors import HepfitError, suggest
 from hepfit.data.engine.sources import Source
 from hepfit.data.file_contents import contents_of
-from hepfit.data.readers import BadFileError
+from hepfit.data.readers import catching_mistakes
 from hepfit.data.readers.opening import FileReader, ReadOptions
 from hepfit.data.stored_objects import read_object
 
@@ -17,7 +17,7 @@ from hepfit.data.stored_objects import read_object
 def stored_weights(source: Source, name: str) -> float:
     """``TREE/BRANCH`` summed over its entries, or ``HISTOGRAM/BIN``, by label or number from 1."""
     holder, _, part = name.rpartition("/")
-    try:
+    with catching_mistakes() as caught:
         if not holder or not part or source.memory:
             raise HepfitError(
                 f"expected a number, or a file's TREE/BRANCH or HISTOGRAM/BIN: {name}"
@@ -25,10 +25,7 @@ def stored_weights(source: Source, name: str) -> float:
         if not math.isfinite(total := _stored_in(source.path, holder, part)):
             raise HepfitError(f"{name} in {source.path} is {total}")
         return total
-    except BadFileError:
-        raise
-    except HepfitError as error:
-        raise HepfitError(str(error), key=("sum_of_weights",)) from None
+    raise HepfitError(str(caught[0]), key=("sum_of_weights",))
 
 
 def _stored_in(path: str, holder: str, part: str) -> float:

@@ -1,8 +1,10 @@
 """One reader per file format, all behind ``Reader``."""
 
 import os
-from collections.abc import Sequence
-from typing import IO, TYPE_CHECKING, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import IO, TYPE_CHECKING, Any
 
 from hepfit.core.errors import HepfitError, suggest
 
@@ -14,24 +16,42 @@ class BadFileError(HepfitError):
     """A file is damaged, truncated or out of reach. Not being a mistake, it may be skipped."""
 
 
-class Reader(Protocol):
+@contextmanager
+def catching_mistakes() -> Iterator[list[HepfitError]]:
+    """A list that gets the error which ends the block, unless that is a bad file's."""
+    caught: list[HepfitError] = []
+    try:
+        yield caught
+    except BadFileError:
+        raise
+    except HepfitError as error:
+        caught.append(error)
+
+
+class Reader(ABC):
     """One open input, used by one thread. Whatever is wrong with it raises HepfitError."""
 
     entries: int
     size: int  # bytes
+    _places: Mapping[str, Any]  # where each branch is stored
 
-    def has(self, branch: str) -> bool: ...
+    def has(self, branch: str) -> bool:
+        return branch in self._places
 
     def branches(self) -> list[str]:
         """Every name. May be slow: it serves messages and listings."""
+        return list(self._places)
 
     def boundaries(self, branches: Sequence[str]) -> list[int]:
         """Rising entry numbers, from 0 to ``entries``, at which a read can start cheaply."""
+        return [*range(0, self.entries, 10_000), self.entries]
 
+    @abstractmethod
     def read(self, branches: Sequence[str], start: int, stop: int) -> dict[str, "Column"]:
         """The entries [start, stop). With start == stop: empty columns of the right types."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:  # noqa: B027
+        """Free what is held."""
 
 
 def choose_tree(path: str, trees: Sequence[str], wanted: str | None, is_hint: bool = False) -> str:
@@ -43,11 +63,6 @@ def choose_tree(path: str, trees: Sequence[str], wanted: str | None, is_hint: bo
     if wanted is None:
         raise HepfitError(f"{path} has several trees ({', '.join(trees)}); choose one with 'tree'")
     raise HepfitError(f"{path} has no tree '{wanted}'{suggest(wanted, trees)}", key=("tree",))
-
-
-def even_boundaries(entries: int, step: int = 10_000) -> list[int]:
-    """For inputs that can be read from any entry."""
-    return [*range(0, entries, step), entries]
 
 
 def size_of(stream: IO[bytes]) -> int:

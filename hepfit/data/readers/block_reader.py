@@ -1,14 +1,15 @@
 """Formats that can only be decoded in whole blocks: RNTuple clusters, Parquet row groups."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
+from hepfit.data.readers import Reader
 from hepfit.data.readers.columns import sharing_offsets
 from hepfit.expr import Column
 
 
-class BlockReader(ABC):
+class BlockReader(Reader):
     """Keeps the blocks last decoded, so that reading a large one in pieces decodes it once."""
 
     def __init__(self, edges: list[int], size: int) -> None:

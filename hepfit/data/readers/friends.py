@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from typing import Protocol
 
-from hepfit.core.errors import HepfitError
-from hepfit.data.readers import BadFileError, Reader
+from hepfit.core.errors import HepfitError, under
+from hepfit.data.readers import Reader
 from hepfit.data.readers.columns import sharing_offsets
 from hepfit.expr import Column
 
@@ -17,7 +17,7 @@ class Openable(Protocol):
     def open(self) -> Reader: ...
 
 
-class JoinedReader:
+class JoinedReader(Reader):
     """A bare name is the main tree's, or else a friend's. ``FRIEND.name`` is that friend's."""
 
     def __init__(self, main: Openable, friends: Mapping[str, Openable]) -> None:
@@ -26,19 +26,13 @@ class JoinedReader:
             self.entries, self.size = self._main.entries, self._main.size
             self._friends: dict[str, Reader] = {}
             for name, friend in friends.items():
-                try:
-                    reader = resources.enter_context(closing(friend.open()))
-                except BadFileError:
-                    raise
-                except HepfitError as error:
-                    raise HepfitError(str(error), key=("friends", name, *error.key)) from None
-                if reader.entries != self.entries:
-                    raise HepfitError(
-                        f"{main.path} has {self.entries} entries, "
-                        f"but its friend {friend.path} has {reader.entries}",
-                        key=("friends", name),
-                    )
-                self._friends[name] = reader
+                with under("friends", name):
+                    reader = self._friends[name] = resources.enter_context(closing(friend.open()))
+                    if reader.entries != self.entries:
+                        raise HepfitError(
+                            f"{main.path} has {self.entries} entries, "
+                            f"but its friend {friend.path} has {reader.entries}"
+                        )
             self._resources = resources.pop_all()
 
     def has(self, branch: str) -> bool:

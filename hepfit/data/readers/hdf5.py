@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hepfit.core.errors import HepfitError, import_extra
-from hepfit.data.readers import BadFileError, choose_tree, even_boundaries
+from hepfit.data.readers import BadFileError, Reader, choose_tree
 from hepfit.data.readers.columns import FieldPath, from_awkward, from_numpy, sharing_offsets
 from hepfit.expr import Column
 
@@ -35,21 +35,13 @@ def tables_among(datasets: dict[str, Any]) -> list[str]:
     return list(dict.fromkeys(names))
 
 
-class Hdf5Reader:
+class Hdf5Reader(Reader):
     """Other datasets of the same length join the chosen one, as in ``tracks.pt``."""
 
     def __init__(
-        self, stream: IO[bytes], path: str, size: int, tree: str | None, tree_is_hint: bool
+        self, file: Any, path: str, size: int, tree: str | None, tree_is_hint: bool
     ) -> None:
-        self._file, self.size = open_hdf5(stream), size
-        try:
-            self._datasets = datasets_in(self._file)
-            self._select(path, tree, tree_is_hint)
-        except BaseException:
-            self.close()
-            raise
-
-    def _select(self, path: str, tree: str | None, tree_is_hint: bool) -> None:
+        self._datasets, self.size = datasets_in(file), size
         if not (tables := tables_among(self._datasets)):
             raise BadFileError(f"{path} holds no dataset")
         flat = [
@@ -80,16 +72,10 @@ class Hdf5Reader:
         for fields in _leaves(self._datasets[dataset].dtype):
             self._places.setdefault(".".join(filter(None, (prefix, *fields))), (dataset, fields))
 
-    def has(self, branch: str) -> bool:
-        return branch in self._places
-
-    def branches(self) -> list[str]:
-        return list(self._places)
-
     def boundaries(self, branches: Sequence[str]) -> list[int]:
         chunks = [self._datasets[self._places[name][0]].chunks for name in branches]
         step = max((chunk[0] for chunk in chunks if chunk), default=1)
-        return even_boundaries(self.entries, step * max(10_000 // step, 1))
+        return [*range(0, self.entries, step * max(10_000 // step, 1)), self.entries]
 
     def read(self, branches: Sequence[str], start: int, stop: int) -> dict[str, Column]:
         wanted: dict[str, dict[str, FieldPath]] = {}
@@ -110,9 +96,6 @@ class Hdf5Reader:
                     array = array[field]
                 columns[name] = _column(name, array)
         return sharing_offsets(columns)
-
-    def close(self) -> None:
-        self._file.close()
 
 
 def _leaves(dtype: np.dtype[Any]) -> Iterator[FieldPath]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hepfit.core.errors import HepfitError
-from hepfit.data.readers import even_boundaries
+from hepfit.data.readers import Reader
 from hepfit.data.readers.columns import (
     from_awkward,
     from_numpy,
@@ -17,41 +17,29 @@ from hepfit.data.readers.columns import (
 from hepfit.expr import Column
 
 
-class MemoryReader:
+class MemoryReader(Reader):
     size = 0
 
     def __init__(self, data: Any) -> None:
-        self._arrays: dict[str, Any] = {}
+        self._places: dict[str, Any] = {}
         for name, array in _named_arrays(data, ""):
-            if self._arrays.setdefault(name, array) is not array:
+            if self._places.setdefault(name, array) is not array:
                 raise HepfitError(f"two columns are named '{name}'")
-        if not self._arrays or "" in self._arrays:
+        if not self._places or "" in self._places:
             raise HepfitError('the data have no named columns; pass them as {"x": array}')
-        first, self.entries = next((name, len(array)) for name, array in self._arrays.items())
-        for name, array in self._arrays.items():
+        first, self.entries = next((name, len(array)) for name, array in self._places.items())
+        for name, array in self._places.items():
             if len(array) != self.entries:
                 raise HepfitError(
                     f"'{first}' has {self.entries} entries, but '{name}' has {len(array)}"
                 )
 
-    def has(self, branch: str) -> bool:
-        return branch in self._arrays
-
-    def branches(self) -> list[str]:
-        return list(self._arrays)
-
-    def boundaries(self, branches: Sequence[str]) -> list[int]:
-        return even_boundaries(self.entries)
-
     def read(self, branches: Sequence[str], start: int, stop: int) -> dict[str, Column]:
         return sharing_offsets({name: self._column(name, start, stop) for name in branches})
 
-    def close(self) -> None:
-        pass
-
     def _column(self, name: str, start: int, stop: int) -> Column:
         # Python objects have a type only as a whole: a part of them may all be None or empty.
-        array = self._arrays[name] = _typed(name, self._arrays[name])
+        array = self._places[name] = _typed(name, self._places[name])
         convert = from_numpy if isinstance(array, np.ndarray) else from_awkward
         return convert(name, array[start:stop])
 

@@ -72,6 +72,16 @@ def open_bytes(path: str) -> IO[bytes]:
     return remote.open_url(path) if is_url(path) else open(path, "rb")
 
 
+def with_stream(path: str, action: Callable[[IO[bytes]], Outcome]) -> Outcome:
+    """What ``action`` makes of the file's bytes, under guard."""
+
+    def attempt() -> Outcome:
+        with open_bytes(path) as stream:
+            return action(stream)
+
+    return guarded(path, attempt)
+
+
 def format_of(stream: IO[bytes], path: str) -> Format:
     """By the first bytes, whatever the file is called."""
     start = stream.read(8)
@@ -89,7 +99,7 @@ def format_of(stream: IO[bytes], path: str) -> Format:
     return expected or "text"  # HDF5 allows a block of the user's own before its signature
 
 
-class FileReader:
+class FileReader(Reader):
     """A ``Reader`` for a path or URL, around the one for its format."""
 
     def __init__(self, path: str, options: ReadOptions) -> None:
@@ -147,9 +157,10 @@ class FileReader:
 
                 return ParquetReader(stream, size)
             case "HDF5":
-                from hepfit.data.readers.hdf5 import Hdf5Reader
+                from hepfit.data.readers.hdf5 import Hdf5Reader, open_hdf5
 
-                return Hdf5Reader(stream, path, size, options.tree, options.tree_is_hint)
+                file = self._resources.enter_context(open_hdf5(stream))
+                return Hdf5Reader(file, path, size, options.tree, options.tree_is_hint)
             case "text":
                 from hepfit.data.readers.text_table import TextReader
 

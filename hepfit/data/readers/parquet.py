@@ -23,22 +23,16 @@ class ParquetReader(BlockReader):
         schema = self._file.schema_arrow
         leaves = [leaf for field in schema for leaf in _leaves(field.type, (field.name,))]
         # Parquet stores one column for each leaf, in this order.
-        self._leaves = {".".join(leaf): index for index, leaf in enumerate(leaves)}
+        self._places = {".".join(leaf): index for index, leaf in enumerate(leaves)}
         metadata = self._file.metadata
         rows = (metadata.row_group(index).num_rows for index in range(metadata.num_row_groups))
         super().__init__([0, *accumulate(rows)], size)
-
-    def has(self, branch: str) -> bool:
-        return branch in self._leaves
-
-    def branches(self) -> list[str]:
-        return list(self._leaves)
 
     def _decode(self, branches: Sequence[str], blocks: range) -> dict[str, Column]:
         columns = {}
         for name in branches:
             table = self._file.reader.read_row_groups(
-                list(blocks), [self._leaves[name]], use_threads=False
+                list(blocks), [self._places[name]], use_threads=False
             )
             columns[name] = _column(name, table.column(0).combine_chunks())
         return columns

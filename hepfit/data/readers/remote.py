@@ -51,11 +51,6 @@ def open_url(url: str) -> IO[bytes]:
     return system.open(path, "rb", cache_type="none")  # type: ignore[no-any-return]
 
 
-def for_uproot(url: str) -> tuple[str, dict[str, Any]]:
-    """What uproot needs to open the URL itself."""
-    return url, _options(url)
-
-
 def is_missing(error: BaseException) -> bool:
     """Whether the server answered that there is no such file. fsspec says so of silence, too."""
     return (isinstance(error, FileNotFoundError) and not error.__cause__) or "[3011]" in str(error)
@@ -64,10 +59,10 @@ def is_missing(error: BaseException) -> bool:
 def _locate(url: str) -> tuple[Any, str]:
     import fsspec
 
-    return fsspec.core.url_to_fs(url, **_options(url))  # type: ignore[no-any-return]
+    return fsspec.core.url_to_fs(url, **client_options(url))  # type: ignore[no-any-return]
 
 
-def _options(url: str) -> dict[str, Any]:
+def client_options(url: str) -> dict[str, Any]:
     if urlsplit(url).scheme in _XROOTD:
         client = import_extra("XRootD.client", "remote", "reading root://")
         # By itself the client tries to connect for ten minutes. XRD_* variables override these.

@@ -31,19 +31,13 @@ class RNTupleReader(BlockReader):
         for column in ntuple.column_records:
             self._columns.setdefault(column.field_id, []).append(column)
         parents = {f.parent_field_id for i, f in enumerate(self._fields) if f.parent_field_id != i}
-        self._chains: dict[str, list[list[int]]] = {}
+        self._places: dict[str, list[list[int]]] = {}
         for leaf in range(len(self._fields)):
             if leaf not in parents:
                 chain = self._chain(leaf)
-                self._chains.setdefault(self._name(chain), []).append(chain)
+                self._places.setdefault(self._name(chain), []).append(chain)
         counts = (cluster.num_entries for cluster in ntuple.cluster_summaries)
         super().__init__([0, *accumulate(counts)], size)
-
-    def has(self, branch: str) -> bool:
-        return branch in self._chains
-
-    def branches(self) -> list[str]:
-        return list(self._chains)
 
     def _chain(self, field: int) -> list[int]:
         """The fields from the top down to this one."""
@@ -65,7 +59,7 @@ class RNTupleReader(BlockReader):
         entries = self._edges[blocks.stop] - self._edges[blocks.start]
         columns = {}
         for name in branches:
-            chain, *others = self._chains[name]
+            chain, *others = self._places[name]
             columns[name] = self._column(name, chain, load, entries, 1)
             if others:
                 raise HepfitError(f"several fields are named '{name}'")

@@ -22,9 +22,8 @@ def open_root(stream: IO[bytes], path: str) -> Iterator[Any]:
         raise BadFileError(f"{path} is truncated: it has only {size} bytes")
     # Given a URL, uproot asks for many baskets in one request. Given a path, it would read
     # a colon or a bracket in it as syntax.
-    place, options = (
-        (stream, {}) if isinstance(stream, io.BufferedIOBase) else remote.for_uproot(path)
-    )
+    is_at_hand = isinstance(stream, io.BufferedIOBase)
+    place, options = (stream, {}) if is_at_hand else (path, remote.client_options(path))
     file = uproot.ReadOnlyFile(
         place, object_cache=None, array_cache=None, use_threads=False, **options
     )
@@ -32,11 +31,6 @@ def open_root(stream: IO[bytes], path: str) -> Iterator[Any]:
         if size < file.fEND:
             raise BadFileError(f"{path} is truncated: it has {size:,} of {file.fEND:,} bytes")
         yield file.root_directory
-
-
-def trees_in(directory: Any) -> list[str]:
-    """Every TTree, TNtuple and RNTuple, at any depth."""
-    return list(directory.keys(cycle=False, filter_classname=list(TREES)))
 
 
 def tree_reader(
@@ -47,7 +41,8 @@ def tree_reader(
     if key is None or key.fClassName not in TREES:
         if not directory.keys(recursive=False):
             raise BadFileError(f"{path} holds nothing; the job that wrote it may not have ended")
-        key = directory.key(choose_tree(path, trees_in(directory), tree, is_hint))
+        trees = directory.keys(cycle=False, filter_classname=list(TREES))
+        key = directory.key(choose_tree(path, trees, tree, is_hint))
     if key.fClassName == RNTUPLE:
         from hepfit.data.readers.rntuple import RNTupleReader
 

@@ -11,7 +11,7 @@ from itertools import compress
 from typing import IO
 
 from hepfit.core.errors import HepfitError
-from hepfit.data.readers import even_boundaries, size_of
+from hepfit.data.readers import Reader, size_of
 from hepfit.data.readers.text_cells import Notation, column_from, is_missing, is_number, notation_of
 from hepfit.expr import Column
 
@@ -47,7 +47,7 @@ def decoded(stream: IO[bytes], path: str) -> str:
     return text
 
 
-class TextReader:
+class TextReader(Reader):
     """Holds the whole table. Cells become numbers when their column is first read."""
 
     def __init__(
@@ -81,20 +81,8 @@ class TextReader:
         self.entries = len(self._rows)
         self._columns: dict[str, Column] = {}
 
-    def has(self, branch: str) -> bool:
-        return branch in self._places
-
-    def branches(self) -> list[str]:
-        return list(self._places)
-
-    def boundaries(self, branches: Sequence[str]) -> list[int]:
-        return even_boundaries(self.entries)
-
     def read(self, branches: Sequence[str], start: int, stop: int) -> dict[str, Column]:
         return {name: self._column(name).events(start, stop) for name in branches}
-
-    def close(self) -> None:
-        pass
 
     def _split(self, lines: list[tuple[int, str]]) -> list[Row]:
         """The rows that are not empty."""

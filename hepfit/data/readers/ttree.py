@@ -3,6 +3,7 @@
 import queue
 import re
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from uproot.interpretation.objects import CannotBeAwkward
 from uproot.models.TBasket import Model_TBasket
 
 from hepfit.core.errors import HepfitError
+from hepfit.data.readers import Reader
 from hepfit.data.readers.columns import (
     FieldPath,
     from_awkward,
@@ -34,7 +36,7 @@ class _Leaf(NamedTuple):
     spellings: tuple[str, ...]  # from the shortest to the whole path
 
 
-class TTreeReader:
+class TTreeReader(Reader):
     """A nested branch answers to its own name and to its path, joined by dots or by slashes."""
 
     def __init__(self, key: Any, size: int) -> None:
@@ -50,9 +52,7 @@ class TTreeReader:
     def branches(self) -> list[str]:
         tops = map(self._tree.branch, range(len(self._tree.names)))
         leaves = [leaf for top in tops for leaf in _leaves_under(top) if _is_plain(leaf)]
-        uses: dict[str, int] = {}
-        for spelling in (spelling for leaf in leaves for spelling in leaf.spellings):
-            uses[spelling] = uses.get(spelling, 0) + 1
+        uses = Counter(spelling for leaf in leaves for spelling in leaf.spellings)
         return [
             next((name for name in leaf.spellings if uses[name] == 1), leaf.spellings[-1])
             for leaf in leaves
