@@ -131,3 +131,27 @@ class BinnedCost(CostTerm):
     def take(self, rows: Rows) -> Self:
         arrays = {name: getattr(self, name) for name in self.per_toy}
         return replace(self, **{name: a[rows] for name, a in arrays.items() if np.ndim(a) == 2})
+
+
+@dataclass(frozen=True, kw_only=True)
+class EntriesCost(BinnedCost):
+    """A sum over bins of entries. ``exact`` means that all of those have the same weight."""
+
+    fit_scale: Floats
+    exact: bool
+
+    @abstractmethod
+    def _bin_costs(self, expected: Floats) -> Floats: ...
+
+    @abstractmethod
+    def _bin_weights(self, expected: Floats) -> tuple[Floats, Floats]:
+        """Each bin's score and information, by its expectation."""
+
+    def cost(self, theta: Floats) -> Floats:
+        return np.asarray(self._bin_costs(self.expected(theta)).sum(-1))
+
+    def slope(self, theta: Floats) -> Slope:
+        expected, jacobian = self.expected_gradient(theta)
+        score, information = self._bin_weights(expected)
+        cost = self._bin_costs(expected).sum(-1)
+        return Slope(cost, project(jacobian, score), gram(jacobian, information))

@@ -8,12 +8,12 @@ import numpy as np
 
 from hepfit.core.results import Floats
 from hepfit.fitting.costs import deviance
-from hepfit.fitting.costs.base import BinnedCost, Given, Limits, Mask, Slope, gram, project
+from hepfit.fitting.costs.base import EntriesCost, Given, Limits, Mask, Slope, gram, project
 from hepfit.fitting.models import Spectrum, Start
 
 
 @dataclass(frozen=True, kw_only=True)
-class CountsCost(BinnedCost):
+class CountsCost(EntriesCost):
     """Σw (``y``) and Σw² in the ``used`` bins among ``edges``, against the model's integrals.
 
     ``gaussian`` marks a histogram that is no Poisson count, as after a subtraction. It is tested
@@ -25,9 +25,7 @@ class CountsCost(BinnedCost):
     edges: Floats
     used: Mask
     variances: Floats
-    fit_scale: Floats
     test_scale: Floats
-    exact: bool
     gaussian: bool
     per_toy: ClassVar = ("y", "variances", "fit_scale", "test_scale")
 
@@ -52,20 +50,18 @@ class CountsCost(BinnedCost):
     def effective_entries(self, expected: Floats) -> Floats | None:
         return None if self.gaussian else np.maximum(expected, 0) / self.test_scale
 
-    def cost(self, theta: Floats) -> Floats:
-        return np.asarray(self._bin_costs(self.expected(theta)).sum(-1))
-
-    def slope(self, theta: Floats) -> Slope:
-        expected, jacobian = self.expected_gradient(theta)
-        score, information = self._bin_weights(expected)
-        cost = self._bin_costs(expected).sum(-1)
-        return Slope(cost, project(jacobian, score), gram(jacobian, information))
-
     def score_variance(self, theta: Floats) -> Floats | None:
         if self.exact or self.method != "poisson":
             return None
         expected, jacobian = self.expected_gradient(theta)
-        return gram(jacobian, self.variances * self._bin_weights(expected)[1] ** 2)
+        extra = self._template_variance(theta)
+        return gram(jacobian, (self.variances + extra) * self._information(expected, extra) ** 2)
+
+    def _template_variance(self, theta: Floats) -> Floats:
+        return self.model.template_variances(theta, self.edges)[..., self._selection]
+
+    def _information(self, expected: Floats, extra: Floats) -> Floats:
+        return np.asarray(1 / (1 / self._bin_weights(expected)[1] + extra))
 
     def _bin_costs(self, expected: Floats) -> Floats:
         if self.method == "neyman":
@@ -114,9 +110,6 @@ class TemplateCost(CountsCost):
     V to their denominators.
     """
 
-    def _template_variance(self, theta: Floats) -> Floats:
-        return self.model.template_variances(theta, self.edges)[..., self._selection]
-
     def variance(self, theta: Floats, expected: Floats) -> Floats:
         return super().variance(theta, expected) + self._template_variance(theta)
 
@@ -141,13 +134,6 @@ class TemplateCost(CountsCost):
         information = gram(jacobian, self._information(expected, extra))
         return Slope(self._profiled(expected, extra).sum(-1), score, information)
 
-    def score_variance(self, theta: Floats) -> Floats | None:
-        if self.exact or self.method != "poisson":
-            return None
-        expected, jacobian = self.expected_gradient(theta)
-        extra = self._template_variance(theta)
-        return gram(jacobian, (self.variances + extra) * self._information(expected, extra) ** 2)
-
     def score_response(self, theta: Floats) -> Floats:
         """How the score falls as the expectation of each bin, used or not, rises by 1."""
         expected, jacobian = self.expected_gradient(theta)
@@ -155,9 +141,6 @@ class TemplateCost(CountsCost):
         weights = self._information(expected, self._template_variance(theta))
         response[:, self.used] = jacobian * weights
         return response
-
-    def _information(self, expected: Floats, extra: Floats) -> Floats:
-        return np.asarray(1 / (1 / self._bin_weights(expected)[1] + extra))
 
     def _profiled(self, expected: Floats, extra: Floats) -> Floats:
         if self.method != "poisson":

@@ -8,7 +8,7 @@ import numpy as np
 
 from hepfit.core.results import Floats
 from hepfit.fitting.costs import deviance
-from hepfit.fitting.costs.base import BinnedCost, Given, Limits, Slope, gram, project
+from hepfit.fitting.costs.base import EntriesCost, Given, Limits, gram
 from hepfit.fitting.models import CurveModel, Start
 
 NODES, NODE_WEIGHTS = np.polynomial.legendre.leggauss(8)
@@ -25,7 +25,7 @@ def bin_average(at_nodes: Floats) -> Floats:
 
 
 @dataclass(frozen=True, kw_only=True)
-class EfficiencyCost(BinnedCost):
+class EfficiencyCost(EntriesCost):
     """Passed entries (``y``) out of ``total``, against the curve's average over each bin.
 
     The binomial deviance is the sum of the Poisson deviances of what passed and what failed.
@@ -37,10 +37,8 @@ class EfficiencyCost(BinnedCost):
     total: Floats
     passed_variance: Floats
     failed_variance: Floats
-    fit_scale: Floats
     passed_scale: Floats
     failed_scale: Floats
-    exact: bool
     # The density of entries at each node, relative to its bin's mean.
     crowding: Floats | float = 1.0
     per_toy: ClassVar = ("y", "passed_variance", "failed_variance")
@@ -90,23 +88,15 @@ class EfficiencyCost(BinnedCost):
         sides = [(self.y, expected), (self.total - self.y, self.total - expected)]
         return [(n / self.fit_scale, mu / self.fit_scale) for n, mu in sides]
 
-    def _cost(self, expected: Floats) -> Floats:
+    def _bin_costs(self, expected: Floats) -> Floats:
         statistic = deviance.poisson if self.exact else deviance.quasi_poisson
         passed, failed = (statistic(n, mu) for n, mu in self._sides(expected))
-        return np.asarray((passed + failed).sum(-1))
+        return passed + failed
 
-    def _weights(self, expected: Floats) -> tuple[Floats, Floats]:
+    def _bin_weights(self, expected: Floats) -> tuple[Floats, Floats]:
         weights = deviance.poisson_weights if self.exact else deviance.quasi_poisson_weights
         passed, failed = (weights(n, mu) for n, mu in self._sides(expected))
         return (passed[0] - failed[0]) / self.fit_scale, (passed[1] + failed[1]) / self.fit_scale**2
-
-    def cost(self, theta: Floats) -> Floats:
-        return self._cost(self.expected(theta))
-
-    def slope(self, theta: Floats) -> Slope:
-        expected, jacobian = self.expected_gradient(theta)
-        score, information = self._weights(expected)
-        return Slope(self._cost(expected), project(jacobian, score), gram(jacobian, information))
 
     def score_variance(self, theta: Floats) -> Floats | None:
         if self.exact:
@@ -115,7 +105,7 @@ class EfficiencyCost(BinnedCost):
         efficiency = self._efficiency(expected)
         variance = (1 - efficiency) ** 2 * self.passed_variance
         variance = variance + efficiency**2 * self.failed_variance
-        return gram(jacobian, variance * self._weights(expected)[1] ** 2)
+        return gram(jacobian, variance * self._bin_weights(expected)[1] ** 2)
 
     def starts(self, given: Given, limits: Limits) -> list[Start]:
         trials = self.total / self.fit_scale

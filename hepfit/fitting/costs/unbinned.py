@@ -1,13 +1,13 @@
 """The extended likelihood of unbinned events."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from hepfit.core.histogram import bin_index
+from hepfit.core.histogram import HistogramSums
 from hepfit.core.results import Floats
 from hepfit.fitting.costs import deviance
 from hepfit.fitting.costs.base import CostTerm, Given, Limits, Slope, gram, project
@@ -21,15 +21,10 @@ SAMPLING_CELLS = 20_000
 
 def sums_in_bins(edges: Floats, x: Floats, weight: Floats | None) -> tuple[Floats, Floats]:
     """Σw and Σw² per bin."""
-    sums = np.zeros((2, len(edges) + 1))
-    for start in range(0, len(x), 4 * BLOCK):
-        block = slice(start, start + 4 * BLOCK)
-        index = bin_index(edges, x[block])
-        if weight is None:
-            sums += np.bincount(index, minlength=len(edges) + 1)
-        else:
-            sums += [np.bincount(index, weight[block] ** k, len(edges) + 1) for k in (1, 2)]
-    return sums[0, 1:-1], sums[1, 1:-1]
+    sums = HistogramSums(edges)
+    sums.fill({"value": x}, weight)
+    histogram = sums.freeze()
+    return histogram.values, histogram.variances
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +41,7 @@ class EventsCost(CostTerm):
     scale: float
     shown: CountsCost
     fine: CountsCost
+    _samplers: dict[bytes, tuple[Floats, Floats, Floats]] = field(default_factory=dict, init=False)
 
     def with_steps(self, steps: Floats) -> Self:
         shown, fine = self.shown.with_steps(steps), self.fine.with_steps(steps)
@@ -140,10 +136,6 @@ class EventsCost(CostTerm):
         values, variances = np.array(sums_in_bins(self.shown.edges, x, weight))[:, self.shown.used]
         shown = replace(self.shown, y=values * self.scale, variances=variances * self.scale**2)
         return replace(self, x=x, weight=weight, shown=shown)
-
-    @cached_property
-    def _samplers(self) -> dict[bytes, tuple[Floats, Floats, Floats]]:
-        return {}
 
     def _sampler(self, theta: Floats) -> tuple[Floats, Floats, Floats]:
         """Narrow cells that cover the domain, and the running sum of their effective entries."""

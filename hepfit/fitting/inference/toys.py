@@ -95,7 +95,7 @@ def _without_events(term: Any) -> Any:
     return replace(term, x=term.x[:0], weight=None if term.weight is None else term.weight[:0])
 
 
-def _joined(results: Sequence[Fitted]) -> Fitted:
+def _joined(results: Iterable[Fitted]) -> Fitted:
     return Fitted(*(np.concatenate(arrays) for arrays in zip(*results, strict=True)))
 
 
@@ -104,12 +104,9 @@ def fit_batch(batch: Batch) -> Fitted:
     rng = np.random.default_rng(np.random.SeedSequence(batch.seed, spawn_key=(batch.number,)))
     together = all(term.batches for term in batch.problem.terms.values())
     with np.errstate(all="ignore"):
-        return _joined(
-            [
-                fit_rows(batch.problem.toys(batch.truth, rng, size), batch.truth)
-                for size in ([batch.size] if together else [1] * batch.size)
-            ]
-        )
+        sizes = [batch.size] if together else [1] * batch.size
+        drawn = (batch.problem.toys(batch.truth, rng, size) for size in sizes)
+        return _joined(fit_rows(toys, batch.truth) for toys in drawn)
 
 
 def fit_rows(problem: Problem, start: Floats) -> Fitted:

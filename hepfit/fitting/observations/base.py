@@ -112,7 +112,5 @@ class SelectedBins:
 
 def in_windows(x: Floats, windows: tuple[Window, ...], closed: bool) -> Mask:
     """Whether each x is in a window [low, high), or [low, high] if ``closed``."""
-    inside = np.zeros(len(x), dtype=bool)
-    for low, high in windows:
-        inside |= (x >= low) & ((x <= high) if closed else (x < high))
-    return inside
+    ends = np.reshape(windows, (-1, 2, 1))
+    return np.asarray(((x >= ends[:, 0]) & (x <= ends[:, 1] if closed else x < ends[:, 1])).any(0))

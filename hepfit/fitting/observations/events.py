@@ -67,7 +67,7 @@ def observe_events(
         shown=counts_term(spectrum, shown_bins, sumw, sumw2),
         fine=counts_term(spectrum, fine_bins, *sums_in_bins(fine_bins.edges, x, weight)),
     )
-    shown = shown_counts(shown_bins, sumw, sumw2) | {"y_label": "EventsCost"}
+    shown = shown_counts(shown_bins, sumw, sumw2) | {"y_label": "Events"}
     return Observed(term, shown, warnings)
 
 

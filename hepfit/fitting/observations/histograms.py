@@ -28,8 +28,10 @@ def observe_histogram(
     values, variances = bins.visible(histogram.values), bins.visible(histogram.variances)
     spectrum = Spectrum(model, bins.domain, edges=bins.edges, given=given)
     term = counts_term(spectrum, bins, values, variances, method)
-    shown = shown_counts(bins, values, variances) | _labels(histogram)
-    return Observed(term, shown | {"y_label": histogram.counted}, bins.warnings())
+    shown = shown_counts(bins, values, variances) | {"y_label": histogram.counted}
+    return Observed(
+        term, shown | {"label": histogram.label, "unit": histogram.unit}, bins.warnings()
+    )
 
 
 def counts_term(
@@ -97,11 +99,7 @@ def observe_efficiency(
     failed_w2 = np.maximum(total_w2 - passed_w2, 0)
 
     def scale_of(values: Floats, variances: Floats) -> Floats:
-        if (
-            scales.exact
-            or values[used].sum() ** 2 < 20 * variances[used].sum()
-            or values[used].sum() <= 0
-        ):
+        if scales.exact or values[used].sum() <= np.sqrt(20 * variances[used].sum()):
             return scales.test
         return scales_of(values[used], variances[used]).test
 
@@ -121,8 +119,8 @@ def observe_efficiency(
     )
     total = np.where(total > 0, total, np.nan)
     shown = bins.shown(passed / total, *efficiency_interval(passed, passed_w2, total, total_w2))
-    shown |= {"kind": "efficiency", "used": used, "y_label": "EfficiencyCost"}
-    return Observed(term, shown | _labels(both[1]), warnings)
+    shown |= {"kind": "efficiency", "used": used, "y_label": "Efficiency"}
+    return Observed(term, shown | {"label": both[1].label, "unit": both[1].unit}, warnings)
 
 
 def _bins(region: Region, *histograms: Histogram) -> SelectedBins:
@@ -131,10 +129,6 @@ def _bins(region: Region, *histograms: Histogram) -> SelectedBins:
     return SelectedBins.of(
         histograms[0].edges, region.model_copy(update={"blind": (*region.blind, *blind)})
     )
-
-
-def _labels(histogram: Histogram) -> dict[str, str]:
-    return {"label": histogram.label, "unit": histogram.unit}
 
 
 def _refuse_empty(values: Floats, variances: Floats, name: str) -> None:
