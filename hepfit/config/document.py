@@ -142,14 +142,11 @@ class Document:
             if part in (children := node.children()):
                 node, found = children[part], (*found, part)
         if subject is not None:
-            stating = (item for item in node.walk(found) if _states(item[1], subject))
+            texts = (item for item in node.walk(found) if isinstance(item[1].value, str))
+            stating = (item for item in texts if item[1].value == subject)
             found, node = next(stating, (found, node))
         return node.mistake(found, message)
 
     def blame(self, key: KeyPath, error: HepfitError) -> Mistake:
         """Place an error that arose while working on the entry at ``key``."""
         return self.mistake((*key, *error.key), str(error), error.subject)
-
-
-def _states(node: ConfigNode, text: str) -> bool:
-    return isinstance(node.value, str) and node.value == text

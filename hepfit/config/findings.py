@@ -2,7 +2,7 @@
 
 import reprlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
 
@@ -35,42 +35,36 @@ class Finding:
     meant: str | None = None
 
 
-@dataclass(frozen=True)
-class _Error:
-    rest: KeyPath  # what is left of pydantic's location, which mixes keys and union members
-    details: Any
-
-
 def findings(error: ValidationError, root: ConfigNode, expected: Expected) -> list[Finding]:
-    errors = [_Error(item["loc"], item) for item in error.errors(include_url=False)]
-    return list(_explain(errors, root, (), expected))
+    return list(_explain(error.errors(include_url=False), root, (), expected))
 
 
 def _explain(
-    errors: Sequence[_Error], node: ConfigNode, path: KeyPath, expected: Expected
+    errors: Sequence[Any], node: ConfigNode, path: KeyPath, expected: Expected
 ) -> Iterator[Finding]:
+    """An error's ``loc`` is what is left of pydantic's location: keys, and members of unions."""
     children = node.children()
     here, missing = [], []
-    below: dict[Any, list[_Error]] = {}
-    members: dict[Any, list[_Error]] = {}
+    below: dict[Any, list[Any]] = {}
+    members: dict[Any, list[Any]] = {}
     for error in errors:
-        if not error.rest:
-            here.append(error.details)
-        elif len(error.rest) == 1 and error.details["type"] == "missing":
-            missing.append(error.rest[0])
+        if not error["loc"]:
+            here.append(error)
+        elif len(error["loc"]) == 1 and error["type"] == "missing":
+            missing.append(error["loc"][0])
         else:
-            groups = below if error.rest[0] in children else members
-            groups.setdefault(error.rest[0], []).append(replace(error, rest=error.rest[1:]))
+            groups = below if error["loc"][0] in children else members
+            groups.setdefault(error["loc"][0], []).append(error | {"loc": error["loc"][1:]})
     # Of a union, the member that the value came closest to explains the mistake best.
     if near := [group for group in members.values() if not all(map(_is_wrong_kind, group))]:
         yield from _explain(min(near, key=len), node, path, expected)
     else:
-        here += [error.details for group in members.values() for error in group]
+        here += [error for group in members.values() for error in group]
     if here:
         yield _about_value(here, node, path)
     unused = [name for name in expected.fields() if name not in children]
     for key, group in below.items():
-        if group[0].rest or group[0].details["type"] != "extra_forbidden":
+        if group[0]["loc"] or group[0]["type"] != "extra_forbidden":
             yield from _explain(group, children[key], (*path, key), expected.below(key))
             continue
         finding = _about_key((*path, key), unused, list(expected.fields()))
@@ -90,8 +84,8 @@ def _about_key(path: KeyPath, unused: list[str], known: list[str]) -> Finding:
     return Finding(path, f"unknown key{advice}", unknown=True, meant=meant)
 
 
-def _is_wrong_kind(error: _Error) -> bool:
-    return not error.rest and _kind(error.details) is not None
+def _is_wrong_kind(error: Any) -> bool:
+    return not error["loc"] and _kind(error) is not None
 
 
 def _kind(details: Any) -> str | None:

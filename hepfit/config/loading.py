@@ -10,6 +10,7 @@ from hepfit.config.annotations import Expected
 from hepfit.config.document import MAX_DEPTH, ConfigNode, Document, from_python, refuse
 from hepfit.config.parsing import MAX_VALUES, parse_file, parse_text, typed
 from hepfit.config.relative_paths import matches_any, under, with_paths
+from hepfit.config.sections import as_list
 from hepfit.core.errors import HepfitError, KeyPath, suggest
 
 MAX_INCLUDES = 100
@@ -32,12 +33,12 @@ def load_document(source: ConfigSource, schema: Expected, overrides: Overrides =
         root = _overridden(root, schema, key, node, ())
 
     def as_typed_in_a_shell(node: ConfigNode) -> str:
+        if node.file != "--set":
+            return str(node.value)
         beside_config = matches_any(folder, node.value) and not matches_any(Path(), node.value)
         return under(folder if beside_config else Path(), node.value)
 
-    root = with_paths(
-        root, schema, lambda node: as_typed_in_a_shell(node) if node.file == "--set" else node.value
-    )
+    root = with_paths(root, schema, as_typed_in_a_shell)
     # A block whose entries are all commented out is null.
     blocks = {name: block for name, block in root.value.items() if block.value is not None}
     return Document(replace(root, value=blocks), folder)
@@ -105,9 +106,7 @@ def _as_nodes(overrides: Overrides) -> list[tuple[list[str], ConfigNode]]:
     if isinstance(overrides, Mapping):
         pairs = [(key, from_python(value, (*key.split("."),))) for key, value in overrides.items()]
     else:
-        pairs = [
-            _parsed(text) for text in ([overrides] if isinstance(overrides, str) else overrides)
-        ]
+        pairs = [_parsed(text) for text in as_list(overrides)]
     for key, _ in pairs:
         if not all(key.split(".")) or key.count(".") > MAX_DEPTH:
             raise HepfitError(f"--set: '{key}' is not a key path such as fits.z.method")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -75,8 +76,5 @@ def common_offsets(columns: Iterable[Column]) -> Offsets:
 
 def all_present(masks: Iterable[Mask | None]) -> Mask | None:
     """Where every one of several values exists; None stands for everywhere."""
-    present = None
-    for mask in masks:
-        if mask is not None:
-            present = mask if present is None else present & mask
-    return present
+    given = [mask for mask in masks if mask is not None]
+    return reduce(np.logical_and, given) if given else None

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,13 @@ _ON_FLOATS: dict[str, Callable[..., Any]] = {
     **EXACT,
     "^": np.power,
 }
-_Step = tuple[Callable[..., Any], tuple[int, ...], int]  # function, slots read, slot written
+
+
+class _Step(NamedTuple):
+    node: Node
+    on_floats: Callable[..., Any]
+    on_any: Callable[..., Any]
+    spent: set[Node]  # read here for the last time, so their arrays can be freed
 
 
 @dataclass(frozen=True)
@@ -38,39 +44,32 @@ class Formula:
     @property
     def names(self) -> list[str]:
         """The free names, in order of appearance."""
-        return [word for word in _compile(self.text).inputs if word not in CONSTANTS]
+        return [word for word in _compile(self.text)[0] if word not in CONSTANTS]
 
     def __call__(self, values: Mapping[str, Any]) -> Any:
-        program = _compile(self.text)
-        slots = program.slots.copy()
-        floats = True
-        for word, slot in program.inputs.items():
+        inputs, constants, steps, root = _compile(self.text)
+        known, floats = constants.copy(), True
+        for word, node in inputs.items():
             value = values.get(word, CONSTANTS.get(word))
             if value is None:
                 message = f"in {shortened(self.text)}: '{word}' has no value"
                 hint = "" if word in values else suggest(word, values)
                 raise HepfitError(message + hint, subject=self.text)
             if isinstance(value, str | bool | np.bool_):
-                slots[slot], floats = np.asarray(value), False
+                known[node], floats = np.asarray(value), False
             else:
-                slots[slot] = np.asarray(value, dtype=np.float64)
+                known[node] = np.asarray(value, dtype=np.float64)
         try:
             with np.errstate(all="ignore"):
-                for function, read, written in program.on_floats if floats else program.on_any:
-                    slots[written] = function(*[slots[slot] for slot in read])
+                for node, on_floats, on_any, spent in steps:
+                    function = on_floats if floats else on_any
+                    known[node] = function(*[known[part] for part in node.arguments])
+                    for part in spent:
+                        del known[part]
         except HepfitError:
             with blaming(self.text):
                 raise
-        return slots[program.result][()]
-
-
-@dataclass(frozen=True)
-class _Program:
-    slots: list[Any]  # constants in place
-    inputs: dict[str, int]
-    on_floats: list[_Step]
-    on_any: list[_Step]
-    result: int
+        return known[root][()]
 
 
 def _without_collections(node: Node) -> Node:
@@ -89,34 +88,24 @@ def _general(operation: str, *values: Any) -> Any:
 
 
 @lru_cache(maxsize=1024)
-def _compile(text: str) -> _Program:
-    """Steps over numbered slots. A slot is reused after its last reading, to free its array."""
+def _compile(text: str) -> tuple[dict[str, Node], dict[Node, Any], list[_Step], Node]:
+    """A formula's names, the values of its constants, its steps in order, and its result."""
     with blaming(text):
         nodes = in_order([rewrite(parse(text), _without_collections)])
+    inputs = {str(node.value): node for node in nodes if node.operation == "name"}
+    constants = {
+        node: np.asarray(node.value, float if type(node.value) is int else None)
+        for node in nodes
+        if node.operation == "constant"
+    }
+    floats = {*inputs.values(), *(node for node, a in constants.items() if a.dtype.kind == "f")}
     last_reader = {part: node for node in nodes for part in node.arguments}
-    slots: list[Any] = []
-    slot_of: dict[Node, int] = {}
-    floats: set[Node] = set()
-    on_floats: list[_Step] = []
-    on_any: list[_Step] = []
-    for node in nodes:
-        spent = [part for part in node.arguments if last_reader[part] is node]
-        slot_of[node] = slot_of[spent[0]] if spent else len(slots)
-        if not spent:
-            slots.append(None)
-        if node.operation == "name":
+    steps = []
+    for node in (node for node in nodes if node.arguments):
+        general = partial(_general, node.operation)
+        quick = _ON_FLOATS.get(node.operation) if floats.issuperset(node.arguments) else None
+        if node.operation in _ON_FLOATS:
             floats.add(node)
-        elif node.operation == "constant":
-            slots[-1] = np.asarray(node.value, float if type(node.value) is int else None)
-            floats |= {node} if slots[-1].dtype.kind == "f" else set()
-        else:
-            function: Callable[..., Any] = partial(_general, node.operation)
-            read = tuple(slot_of[part] for part in node.arguments)
-            on_any.append((function, read, slot_of[node]))
-            if node.operation in _ON_FLOATS:
-                if floats.issuperset(node.arguments):
-                    function = _ON_FLOATS[node.operation]
-                floats.add(node)
-            on_floats.append((function, read, slot_of[node]))
-    inputs = {str(node.value): slot_of[node] for node in nodes if node.operation == "name"}
-    return _Program(slots, inputs, on_floats, on_any, slot_of[nodes[-1]])
+        spent = {part for part in node.arguments if last_reader[part] is node}
+        steps.append(_Step(node, quick or general, general, spent))
+    return inputs, constants, steps, nodes[-1]

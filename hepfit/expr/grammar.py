@@ -33,10 +33,9 @@ GRAMMAR = r"""
     | "(" arguments ")" -> group
     | "[" arguments "]" -> values
     | atom METHOD "(" arguments ")" -> method
-    | atom INDEX subscript "]" -> item
+    | atom INDEX limit (":" limit)? "]" -> item
 arguments: (argument ("," argument)*)?
 ?argument: choice | NAME "=" choice -> keyword
-subscript: limit | limit ":" limit
 limit: choice?
 OR: /\|\||or\b/
 AND: /&&|and\b/
@@ -176,10 +175,7 @@ class _Builder(lark.Transformer[Any, _Part]):
     def limit(self, part: _Part | None = None) -> Any:
         return part and part.node
 
-    def subscript(self, *limits: Node | None) -> Any:
-        return limits
-
-    def item(self, values: _Part, _: str, limits: tuple[Node | None, ...]) -> _Part:
+    def item(self, values: _Part, _: str, *limits: Node | None) -> _Part:
         if len(limits) == 2:
             return _Part(call("slice", values.node, *map(_slice_limit, limits, (0, 2**62))))
         if (index := limits[0]) is None:  # ROOT's Jet_pt[]
@@ -213,10 +209,7 @@ class _Builder(lark.Transformer[Any, _Part]):
             return _Part(power(a, b, "pow" if operator == "**" else "^"), operator)
         if operator == "&" and (a.operation == "~") != (b.operation == "~"):
             # Only here may ~ flip the bits of a number: flags & ~4.
-            flipped = [
-                call("complement", *n.arguments) if n.operation == "~" else n for n in (a, b)
-            ]
-            a, b = flipped
+            a, b = (call("complement", *n.arguments) if n.operation == "~" else n for n in (a, b))
         elif operator in ("&", "|") and a.operation in _CONDITIONS and b.operation in _CONDITIONS:
             return _Part(call(operator * 2, a, b), operator)
         return _Part(call(operator, a, b), operator)

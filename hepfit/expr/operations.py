@@ -58,7 +58,7 @@ def _positions(offsets: Indices) -> Indices:
     return np.arange(offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
 
 
-def event_offsets(column: Column) -> Indices:
+def _event_offsets(column: Column) -> Indices:
     """Where each event's values start, through all levels of nesting."""
     offsets = column.offsets[0]
     for level in column.offsets[1:]:
@@ -83,7 +83,7 @@ def _complete(column: Column, offsets: Indices) -> Mask | None:
 
 def _reduce(function: np.ufunc, empty: int | None, column: Column) -> Column:
     """Without a value for ``empty`` events, they have no result."""
-    values, offsets = column.values, event_offsets(column)
+    values, offsets = column.values, _event_offsets(column)
     if is_text(values):
         raise HepfitError("text can only be compared, with ==, != or in")
     if function is np.multiply:
@@ -97,7 +97,7 @@ def _reduce(function: np.ufunc, empty: int | None, column: Column) -> Column:
 
 
 def _size(column: Column, outermost: bool = False) -> Column:
-    offsets = event_offsets(column)
+    offsets = _event_offsets(column)
     counts = np.diff(column.offsets[0] if outermost else offsets)
     return Column(counts, (), _complete(column, offsets))
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 
 from hepfit.core.arrays import largest_size
 from hepfit.core.errors import HepfitError, suggest
-from hepfit.core.results import Floats
 from hepfit.expr.column import Column, Offsets, all_present, common_offsets, same_offsets
 from hepfit.expr.definitions import Resolver
 from hepfit.expr.functions import is_text, truth, widen
 from hepfit.expr.nodes import Node, in_order
-from hepfit.expr.operations import event_offsets, operate
+from hepfit.expr.operations import operate
 from hepfit.expr.selection import ChosenRows, Parents, Selection
 from hepfit.expr.syntax import blaming, shortened
 
@@ -26,10 +25,7 @@ class _Chosen:
 
     key: object
     rows: ChosenRows
-    weight: Floats | None
-    absent: int
-    bad_weights: int = 0
-    largest_weight: float = 0.0
+    selection: Selection  # without columns
     gathered: dict[tuple[Node, bool], NDArray[Any]] = field(default_factory=dict)
 
 
@@ -107,13 +103,9 @@ class Scope:
         """The events that pass all ``terms``, or have an object that does."""
         passing = self._pass(tuple(terms))
         mask = passing.values if passing.present is None else passing.values & passing.present
-        if not passing.offsets:
-            return np.broadcast_to(mask, len(self._entries))
-        offsets = event_offsets(passing)
-        filled = offsets[1:] > offsets[:-1]
-        if len(mask):
-            filled[filled] = np.logical_or.reduceat(mask, offsets[:-1][filled])
-        return filled
+        if passing.offsets:
+            mask = operate("any", [Column(mask, passing.offsets)]).values
+        return np.broadcast_to(mask, len(self._entries))
 
     def select(
         self,
@@ -139,19 +131,13 @@ class Scope:
         ):
             self._chosen = None  # frees its arrays first
             rows = ChosenRows(offsets, len(self._entries), passing, self._parents)
-            chosen = self._chosen = self._choose(key, rows, [passing, *lacking.values()], weights)
+            selection = self._weigh(rows, [passing, *lacking.values()], weights)
+            chosen = self._chosen = _Chosen(key, rows, selection)
         gathered = {
             label: self._gather(chosen, text, values[text], narrow)
             for label, text in columns.items()
         }
-        return Selection(
-            gathered,
-            chosen.weight,
-            not offsets,
-            chosen.bad_weights,
-            chosen.absent,
-            chosen.largest_weight,
-        )
+        return replace(chosen.selection, columns=gathered)
 
     def _compute(self, node: Node) -> Column:
         if node.operation == "constant":
@@ -193,9 +179,7 @@ class Scope:
             self._passing[terms[:count]] = passing
         return passing
 
-    def _choose(
-        self, key: object, rows: ChosenRows, needed: list[Column], weights: Sequence[str]
-    ) -> _Chosen:
+    def _weigh(self, rows: ChosenRows, needed: list[Column], weights: Sequence[str]) -> Selection:
         product = self.weight(weights) if weights else None
         absent = sum(
             rows.keep(rows.gather(column.present, len(column.offsets)))
@@ -203,7 +187,7 @@ class Scope:
             if column is not None and column.present is not None
         )
         if product is None:
-            return _Chosen(key, rows, None, absent)
+            return Selection({}, None, not rows.offsets, absent=absent)
         weight = rows.gather(product.values.astype(np.float64, copy=False), len(product.offsets))
         bad_weights, largest = 0, largest_size(weight)
         if not np.isfinite(largest):
@@ -211,7 +195,7 @@ class Scope:
             bad_weights, weight = rows.keep(finite), weight[finite]
             largest = largest_size(weight)
         weight.flags.writeable = False
-        return _Chosen(key, rows, weight, absent, bad_weights, largest)
+        return Selection({}, weight, not rows.offsets, bad_weights, absent, largest)
 
     def _gather(self, chosen: _Chosen, text: str, column: Column, narrow: bool) -> NDArray[Any]:
         node = self._resolve(text)

@@ -75,14 +75,11 @@ def _invariant_mass(*parts: Node) -> Node:
     return call("sqrt", call("maximum", call("-", energy, combine("+", momentum)), 0.0))
 
 
-def _fixed(value: float) -> tuple[Container[int], Callable[..., Node]]:
-    return (0,), partial(constant, value)
-
-
+_NUMBERS = {"pi": math.pi, "twopi": 2 * math.pi, "piover2": math.pi / 2, "e": math.e}
 _PLAIN = {
     **{function: count for function, (count, _) in REAL.items() if function != "/"},
     **dict.fromkeys(("abs", "round", "int", "bool", "isnan", "isinf", "isfinite"), 1),
-    **dict.fromkeys(("sum", "len", "index", "argmin", "argmax"), 1),
+    **dict.fromkeys(("sum", "prod", "len", "index", "argmin", "argmax"), 1),
     **dict.fromkeys(("minimum", "maximum", "mod", "fmod", "alt"), 2),
     "where": 3,
 }
@@ -106,7 +103,6 @@ _FUNCTIONS: dict[str, tuple[Container[int], Callable[..., Node]]] = {
     "count": ((1,), lambda x: call("sum", call("counted", x))),
     "count_nonzero": ((1,), lambda x: call("sum", call("bool", x))),
     "mean": ((1,), lambda x: call("/", call("sum_of_some", x), call("size", x))),
-    "prod": ((1,), partial(call, "prod")),
     "length$": ((1,), partial(call, "size")),
     "min$": ((1,), partial(_root_extreme, "min")),
     "max$": ((1,), partial(_root_extreme, "max")),
@@ -115,10 +111,7 @@ _FUNCTIONS: dict[str, tuple[Container[int], Callable[..., Node]]] = {
     "delta_phi": ((2,), _delta_phi),
     "delta_r": ((4,), _delta_r),
     "invariant_mass": (range(4, 100, 4), _invariant_mass),
-    "pi": _fixed(math.pi),
-    "twopi": _fixed(2 * math.pi),
-    "piover2": _fixed(math.pi / 2),
-    "e": _fixed(math.e),
+    **{word: ((0,), partial(constant, value)) for word, value in _NUMBERS.items()},
 }
 _SYNONYMS = {
     **{f"arc{kind}": f"a{kind}" for kind in ("sin", "cos", "tan", "sinh", "cosh", "tanh", "tan2")},
