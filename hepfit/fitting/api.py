@@ -247,8 +247,7 @@ def toys(fit: Fit, n: int = 1000, seed: int = 0, *, client: Any = None) -> ToySt
     """
 
     def on_cluster(function: Callable[[Batch], Fitted], jobs: Sequence[Batch]) -> Iterator[Fitted]:
-        futures = client.map(function, jobs, pure=False)
-        return (future.result() for future in futures)
+        return (future.result() for future in client.map(function, jobs, pure=False))
 
     with progress_bars() as progress:
         return run_toys(fit, n, seed, map if client is None else on_cluster, progress)

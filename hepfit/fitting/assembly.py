@@ -58,9 +58,8 @@ def _refuse_too_few(problem: Problem) -> None:
     terms = problem.terms.values()
     size = sum(len(term.x) if isinstance(term, EventsCost) else term.binned.size for term in terms)
     first, free = next(iter(terms)), len(problem.parameters.free)
-    what = (
-        "events" if isinstance(first, EventsCost) else "points" if problem.points else "usable bins"
-    )
+    binned = "points" if problem.points else "usable bins"
+    what = "events" if isinstance(first, EventsCost) else binned
     if size + problem.spare < 0:
         raise HepfitError(
             f"there are more free parameters ({free}) than {what} ({size}): "
@@ -159,9 +158,7 @@ def _parameters(
             value=values[index],
             error=errors[index],
             fixed=setting.fixed,
-            limits=np.where(
-                np.isinf(ends := parameters.limits[index]), np.array(None), ends
-            ).tolist(),
+            limits=[None if np.isinf(end) else end for end in parameters.limits[index].tolist()],
             at_limit=bool(at_limit[index]),
             constraint=setting.constraint,
             tied=setting.tied,

@@ -2,47 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, Literal
 
 from hepfit.core.errors import HepfitError, suggest
-from hepfit.fitting.inference.derived import Parts, derived_mistakes, named_parts
+from hepfit.fitting.inference.derived import Parts, derived_mistakes
 from hepfit.fitting.minimise.parameters import all_names, setting_mistakes
-from hepfit.fitting.models import parameter_names
-from hepfit.fitting.models.spec import terms_of
 from hepfit.fitting.options import FitOptions
 
 SINGLE = "data"
-DataKind = Literal["counts", "points", "efficiency"]
-
-
-def check_fit(
-    model: Any, options: FitOptions, kind: DataKind = "counts", variables: Sequence[str] = ("x",)
-) -> list[HepfitError]:
-    try:
-        names = parameter_names(model, None if kind == "counts" else variables)
-    except HepfitError as error:
-        return [error]
-    parts = named_parts({SINGLE: _part_names(model)}, False) if kind == "counts" else {}
-    return list(option_mistakes(names, parts, options))
-
-
-def check_simultaneous(
-    models: Mapping[str, Any], shared: Sequence[str], options: FitOptions
-) -> list[HepfitError]:
-    try:
-        own = {}
-        for key, model in models.items():
-            with in_channel(key):
-                own[key] = parameter_names(model)
-        names = joint_names(own, shared)
-    except HepfitError as error:
-        return [error]
-    parts = named_parts({key: _part_names(model) for key, model in models.items()}, True)
-    return list(option_mistakes(flattened(names), parts, options))
-
-
-def _part_names(model: Any) -> list[str]:
-    return [term.name for term in terms_of(model)]
 
 
 @contextmanager

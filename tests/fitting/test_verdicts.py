@@ -8,7 +8,7 @@ from scipy import special
 
 import hepfit as hf
 from hepfit.fitting.inference.goodness import merged_groups, runs_pvalue
-from hepfit.fitting.option_checks import check_fit
+from hepfit.fitting.option_checks import option_mistakes
 from hepfit.fitting.options import FitOptions
 
 EDGES = np.linspace(0, 10, 51)
@@ -224,7 +224,7 @@ def test_bad_input_names_its_cause(message):
 
 def test_all_mistakes_are_found_without_data():
     options = FitOptions(parameters={"sig.maen": 1}, derived={"r": "sig.yield/n"}, minos=["x"])
-    mistakes = check_fit({"sig": "gauss", "bkg": "exponential"}, options)
+    mistakes = option_mistakes(["sig.yield", "sig.mean", "sig.sigma"], {}, options)
     assert [m.key for m in mistakes] == [("parameters", "sig.maen"), ("derived", "r"), ("minos",)]
 
 

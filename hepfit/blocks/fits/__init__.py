@@ -10,7 +10,7 @@ from hepfit import plot
 from hepfit.blocks.block import Block
 from hepfit.blocks.context import Context
 from hepfit.blocks.fits.entry import FitEntry
-from hepfit.blocks.fits.entry_checks import check, parameters_of, templates_of
+from hepfit.blocks.fits.entry_checks import check, model_names, templates_of
 from hepfit.blocks.fits.steps import fits_steps, waits_for
 from hepfit.fitting.fit_result import Fit
 from hepfit.plot.canvas.drawing import Drawing
@@ -47,7 +47,7 @@ def result_names(entry: FitEntry, context: Context) -> dict[str, Any]:
     names: dict[str, Any] = {"derived": dict.fromkeys(entry.derived)}
     if not templates_of(entry):  # whose parameters depend on what they hold
         check(entry, context)
-        names["parameters"] = dict.fromkeys(parameters_of(entry, {}))
+        names["parameters"] = dict.fromkeys([*model_names(entry, {}), *entry.parameters])
     return names
 
 

@@ -1,7 +1,6 @@
 """A curve of the ``against`` study as the input of a fit."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,26 +8,13 @@ from hepfit.blocks.classifiers.setup import Setup
 from hepfit.blocks.classifiers.studies.choices import flat_targets, scores_and_points
 from hepfit.blocks.context import Context, Steps, result_of
 from hepfit.blocks.fits.entry import CurveSource
+from hepfit.blocks.fits.inputs import Input
 from hepfit.classify.classifier import Classifier
 from hepfit.core.errors import HepfitError, known_name, under
-from hepfit.core.histogram import Histogram
-from hepfit.core.results import Floats
 
 
-@dataclass(frozen=True)
-class CurveInput:
-    """A curve's points, and at a fixed cut the histograms of what passes and of all."""
-
-    counts: tuple[Histogram, Histogram] | None
-    x: Floats
-    y: Floats
-    yerr: tuple[Floats, Floats]
-    label: str
-    unit: str
-    y_label: str
-
-
-def curve_input(source: CurveSource, context: Context) -> Steps[CurveInput]:
+def curve_input(source: CurveSource, context: Context) -> Steps[Input]:
+    """At a fixed cut, the histograms of what passes and of all; else the curve's points."""
     classifiers = context.config.classifiers
     entry = classifiers[known_name(source.classifier, classifiers, "classifier", ("classifier",))]
     try:
@@ -53,18 +39,16 @@ def curve_input(source: CurveSource, context: Context) -> Steps[CurveInput]:
     if not found or not binned or class_name not in binned.classes:
         raise HepfitError(f"there is no curve to fit: '{class_name}' or '{point}' is left out")
     rates, axis = binned.classes[class_name], found.variable
+    labels = {"label": axis.label, "unit": axis.unit}
+    if not source.flat:
+        passed, total = found.counts(score, point, class_name)
+        return Input(labels | {"passed": passed, "total": total})
     filled = np.isfinite(rates.efficiency)
     y, (low, high) = rates.efficiency[filled], rates.interval[:, filled]
-    return CurveInput(
-        counts=None if source.flat else found.counts(score, point, class_name),
-        x=axis.centres[filled],
-        y=y,
-        # At 0 and 1 the interval has one side only.
-        yerr=(np.where(y > low, y - low, high - y), np.where(high > y, high - y, y - low)),
-        label=axis.label,
-        unit=axis.unit,
-        y_label=f"{classifier.classes[class_name].label} efficiency",
-    )
+    # At 0 and 1 the interval has one side only.
+    yerr = np.where(y > low, y - low, high - y), np.where(high > y, high - y, y - low)
+    y_label = f"{classifier.classes[class_name].label} efficiency"
+    return Input(labels | {"x": axis.centres[filled], "y": y, "yerr": yerr, "y_label": y_label})
 
 
 def _one_of(name: str | None, known: Collection[str], key: str, kind: str) -> str:

@@ -1,6 +1,7 @@
 """What a ``fits`` entry needs of other entries, and its mistakes that show before any is filled."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,11 @@ from hepfit.blocks.fits.entry import Channel, FitEntry
 from hepfit.blocks.fits.inputs import edges_of
 from hepfit.core.errors import HepfitError, KeyPath, suggest
 from hepfit.core.histogram import Histogram
+from hepfit.fitting.inference.derived import named_parts
 from hepfit.fitting.minimise.parameters import all_names
 from hepfit.fitting.models import parameter_names
 from hepfit.fitting.models.spec import terms_of
-from hepfit.fitting.option_checks import (
-    DataKind,
-    check_fit,
-    check_simultaneous,
-    flattened,
-    joint_names,
-)
+from hepfit.fitting.option_checks import flattened, in_channel, joint_names, option_mistakes
 
 
 class FitMistakes(HepfitError):
@@ -119,13 +115,11 @@ def _binning_mistakes(entry: FitEntry, edges: Mapping[str, Any]) -> Iterator[Hep
         yield HepfitError("passed and total must have the same bins", key=("efficiency",))
 
 
-def _kind_of(entry: FitEntry) -> tuple[DataKind, tuple[str, ...]]:
-    """What is fitted, and the names of its variables."""
-    kind: DataKind = "efficiency" if entry.efficiency or entry.curve else "counts"
-    if entry.points or (entry.curve and entry.curve.flat):
-        kind = "points"
+def _variables_of(entry: FitEntry) -> tuple[str, ...] | None:
+    """The names of a curve's variables; None for a spectrum."""
     x = entry.points and entry.points.x
-    return kind, tuple(x) if isinstance(x, dict) else ("x",)
+    is_curve = entry.points or entry.efficiency or entry.curve
+    return tuple(x) if isinstance(x, dict) else ("x",) if is_curve else None
 
 
 def _models_of(entry: FitEntry, templates: Mapping[str, Histogram]) -> dict[str, Any]:
@@ -133,28 +127,28 @@ def _models_of(entry: FitEntry, templates: Mapping[str, Histogram]) -> dict[str,
     return {name: with_templates(part.model, templates) for name, part in owners.items()}
 
 
-def parameters_of(entry: FitEntry, templates: Mapping[str, Histogram]) -> list[str]:
-    """The names of the parameters of an entry that has no mistakes."""
-    kind, variables = _kind_of(entry)
-    own = {
-        name: parameter_names(model, None if kind == "counts" else variables)
-        for name, model in _models_of(entry, templates).items()
-    }
-    names = flattened(joint_names(own, entry.shared) if entry.channels else own)
-    return all_names(names, entry.parameters)
+def model_names(entry: FitEntry, templates: Mapping[str, Histogram]) -> list[str]:
+    """What the fit calls the parameters of its models."""
+    own = {}
+    for name, model in _models_of(entry, templates).items():
+        with in_channel(name) if entry.channels else nullcontext():
+            own[name] = parameter_names(model, _variables_of(entry))
+    return flattened(joint_names(own, entry.shared) if entry.channels else own)
 
 
 def _model_mistakes(entry: FitEntry, templates: Mapping[str, Histogram]) -> list[HepfitError]:
+    try:
+        names = model_names(entry, templates)
+    except HepfitError as error:
+        return [error]
     models = _models_of(entry, templates)
-    if entry.channels:
-        mistakes = check_simultaneous(models, entry.shared, entry)
-    else:
-        mistakes = check_fit(models[""], entry, *_kind_of(entry))
-    if mistakes:
+    terms = {name: [term.name for term in terms_of(model)] for name, model in models.items()}
+    spectra = named_parts({} if _variables_of(entry) else terms, bool(entry.channels))
+    if mistakes := list(option_mistakes(names, spectra, entry)):
         return mistakes
 
-    values = [*parameters_of(entry, templates), *entry.derived]
-    parts = [term.name for model in models.values() for term in terms_of(model) if term.name]
+    values = [*all_names(names, entry.parameters), *entry.derived]
+    parts = [name for name in flattened(terms) if name]
     box = () if isinstance(entry.plot.box, bool) else entry.plot.box
     asked = {"box": (box, values), "legend": (entry.plot.legend, [*values, *parts, "data", "fit"])}
     return [

@@ -13,13 +13,7 @@ from numpy.typing import NDArray
 
 from hepfit.blocks.blinding import blind_windows
 from hepfit.blocks.context import Context, Steps, read, result_of, stored_file
-from hepfit.blocks.fits.entry import (
-    CurveSource,
-    EfficiencyEntry,
-    FitEntry,
-    PointsEntry,
-    StoredMatrix,
-)
+from hepfit.blocks.fits.entry import EfficiencyEntry, FitEntry, PointsEntry, StoredMatrix
 from hepfit.blocks.histograms.entry import HistogramEntry
 from hepfit.core.errors import HepfitError, under
 from hepfit.core.histogram import Histogram, bin_edges
@@ -173,14 +167,3 @@ def efficiency(entry: EfficiencyEntry, context: Context) -> Steps[Input]:
     yield from read({})
     blind = blind_windows(entry.origin, context.config)
     return Input({"passed": stored.passed, "total": stored.total, "blind": blind})
-
-
-def curve(entry: CurveSource, context: Context) -> Steps[Input]:
-    from hepfit.blocks.fits.curve_input import curve_input
-
-    with under("curve"):
-        found = yield from curve_input(entry, context)
-    arguments: dict[str, Any] = {"label": found.label, "unit": found.unit}
-    if found.counts:
-        return Input(arguments | dict(zip(("passed", "total"), found.counts, strict=True)))
-    return Input(arguments | {name: getattr(found, name) for name in ("x", "y", "yerr", "y_label")})

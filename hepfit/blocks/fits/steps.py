@@ -8,6 +8,7 @@ import numpy as np
 
 from hepfit.blocks.context import Context, EntryName, Steps, result_of
 from hepfit.blocks.fits import inputs
+from hepfit.blocks.fits.curve_input import curve_input
 from hepfit.blocks.fits.entry import Channel, FitEntry
 from hepfit.blocks.fits.entry_checks import check, data_histograms, templates_of, with_templates
 from hepfit.blocks.fits.inputs import Input, histograms
@@ -33,7 +34,11 @@ def fits_steps(entry: FitEntry, context: Context) -> Steps[Fit]:
     templates = {}
     for name in templates_of(entry):
         templates[name] = yield from result_of("histograms", name)
-    fit = _fitted(function, _arguments(entry, data, templates), entry.method)
+    try:
+        fit = api.unannounced(function)(**_arguments(entry, data, templates))
+    except (ArithmeticError, np.linalg.LinAlgError) as error:
+        # Bad input ends the run; a fit that breaks down is one invalid result among the others.
+        fit = Fit.failure(entry.method, f"the arithmetic broke down ({error})")
 
     update: dict[str, Any] = {
         "warnings": data.warnings + fit.warnings,
@@ -55,7 +60,8 @@ def _input(entry: FitEntry, context: Context) -> Steps[tuple[Callable[..., Fit],
         return api.fit_efficiency, (yield from inputs.efficiency(entry.efficiency, context))
     if entry.curve:
         function = api.fit_points if entry.curve.flat else api.fit_efficiency
-        return function, (yield from inputs.curve(entry.curve, context))
+        with under("curve"):
+            return function, (yield from curve_input(entry.curve, context))
     if entry.method == "unbinned":
         return api.fit_unbinned, (yield from inputs.events(entry, context))
     if entry.channels:
@@ -81,11 +87,3 @@ def _arguments(entry: FitEntry, data: Input, templates: Mapping[str, Histogram])
 def _own(part: FitEntry | Channel, templates: Mapping[str, Histogram]) -> dict[str, Any]:
     region = {"range": part.range, "exclude": part.exclude, "blind": part.blind}
     return region | {"model": with_templates(part.model, templates)}
-
-
-def _fitted(function: Callable[..., Fit], arguments: dict[str, Any], method: str) -> Fit:
-    """Bad input ends the run; a fit that breaks down is one invalid result among the others."""
-    try:
-        return api.unannounced(function)(**arguments)
-    except (ArithmeticError, np.linalg.LinAlgError) as error:
-        return Fit.failure(method, f"the arithmetic broke down ({error})")
