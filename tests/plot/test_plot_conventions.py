@@ -6,8 +6,9 @@ from matplotlib.offsetbox import AnchoredOffsetbox
 
 import hepfit as hf
 from hepfit.core.errors import HepfitWarning
+from hepfit.plot.canvas.canvas import Canvas
 from hepfit.plot.canvas.drawing import Drawing, save_drawings
-from hepfit.plot.canvas.figure import finish, panels, styled
+from hepfit.plot.canvas.figure import styled
 from hepfit.plot.canvas.labels import label_problem, safe
 from hepfit.plot.canvas.marks import colour_bar
 from hepfit.plot.canvas.numbers import per_bin, pvalue_text
@@ -36,9 +37,10 @@ def texts(figure):
 def test_nothing_covers_the_data_and_nothing_unstated_is_said(experiment):
     x = np.linspace(0, 1, 200)
     with styled({"experiment": experiment, "label": "Toys", "text": "two\nlines"}) as style:
-        figure, (ax,) = panels(None)
+        canvas = Canvas(None, style)
+        ax, figure = canvas.panel(), canvas.figure
         lines = [ax.plot(x, k + np.cos(9 * x), label=f"tagger {k}")[0] for k in range(6)]
-        finish(ax, style, box=["parameter = 1.234 ± 0.056"] * 12)
+        canvas.finish(ax, box=["parameter = 1.234 ± 0.056"] * 12)
     figure.draw_without_rendering()
     blocks = [ax.get_legend(), *ax.findobj(AnchoredOffsetbox)]
     frames = [block.get_window_extent() for block in blocks]
@@ -72,9 +74,10 @@ def test_the_drawn_curve_is_the_results(curve):
 
 def test_short_log_axes_read_as_plain_numbers():
     with styled(None) as style:
-        figure, (ax,) = panels(None)
+        canvas = Canvas(None, style)
+        ax, figure = canvas.panel(), canvas.figure
         ax.set(yscale="log", ylim=(1, 30))
-        finish(ax, style)
+        canvas.finish(ax)
     figure.draw_without_rendering()
     assert {"1", "2", "5", "10", "20"} <= {t.get_text() for t in ax.get_yticklabels(which="both")}
 
@@ -121,10 +124,11 @@ def test_a_failing_plot_warns_and_spares_the_others(curve, tmp_path):
 
 def test_the_box_keeps_off_the_inside_of_a_stack():
     with styled(None) as style:
-        figure, (ax,) = panels(None)
+        canvas = Canvas(None, style)
+        ax, figure = canvas.panel(), canvas.figure
         ax.stairs([9, 9], [0, 1, 2], fill=True)
         ax.set(xlim=(0, 2), yscale="log", ylim=(0.1, 10))
-        finish(ax, style, box=["a line of text"] * 3)
+        canvas.finish(ax, box=["a line of text"] * 3)
     figure.draw_without_rendering()
     (box,) = ax.findobj(AnchoredOffsetbox)
     frame = box.get_window_extent()
@@ -158,8 +162,9 @@ def test_a_long_legend_does_not_squeeze_the_unit_square(curve):
 
 
 def test_a_logarithmic_colour_bar_reads_as_plain_numbers():
-    with styled(None):
-        figure, (ax,) = panels(None)
+    with styled(None) as style:
+        canvas = Canvas(None, style)
+        ax, figure = canvas.panel(), canvas.figure
         bar = colour_bar(ax, ax.pcolormesh([[1, 1000]], norm="log"), "Entries")
     figure.draw_without_rendering()
     assert {"1", "10"} <= set(texts(bar.ax))

@@ -26,6 +26,10 @@ def safe(text: str) -> str:
     return rf"$\_${translated[1:]}" if translated.startswith("_") else translated
 
 
+def axis_label(label: str, unit: str = "") -> str:
+    return f"{safe(label)} [{safe(unit)}]" if unit else safe(label)
+
+
 def label_problem(text: str) -> str | None:
     """Why this label cannot be typeset, if so."""
     if re.search(r"[\x00-\x09\x0b-\x1f]", text):

@@ -14,7 +14,8 @@ from matplotlib.ticker import MaxNLocator
 
 from hepfit.core.intervals import count_interval
 from hepfit.core.results import Floats
-from hepfit.plot.canvas.figure import COLOURS, label_log_ticks
+from hepfit.plot.canvas.palette import COLOURS
+from hepfit.plot.canvas.ticks import label_log_ticks
 
 
 def draw_counts(

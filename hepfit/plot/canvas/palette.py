@@ -3,7 +3,10 @@
 from collections.abc import Mapping
 from itertools import cycle
 
-from hepfit.plot.canvas.figure import COLOURS, FLAVOUR_COLOURS
+from hepfit.plot.canvas.style import COLOURS as COLOURS
+
+FLAVOUR_COLOURS = {"b": "#1f77b4", "c": "#ff7f0e", "light": "#2ca02c", "tau": "#7c5295"}
+LINE_STYLES = ("-", "--", ":", "-.")
 
 
 def colours(stated: Mapping[str, str | None]) -> dict[str, str]:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from hepfit.core.errors import known_name
-from hepfit.plot.canvas.figure import safe
+from hepfit.plot.canvas.labels import safe
 
 _GREEK = (
     "alpha beta gamma delta epsilon zeta eta theta kappa lambda mu nu xi rho sigma tau phi chi psi "

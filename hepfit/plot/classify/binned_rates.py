@@ -5,23 +5,14 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from hepfit.classify.classifier import Classifier
 from hepfit.classify.tagging.against import BinnedRates
 from hepfit.core.errors import known_name
 from hepfit.core.results import Floats
-from hepfit.plot.canvas.figure import (
-    AxesLike,
-    as_returned,
-    axis_label,
-    finish,
-    panels,
-    safe,
-    styled,
-)
+from hepfit.plot.canvas.canvas import Canvas, plot_function
+from hepfit.plot.canvas.labels import axis_label, safe
 from hepfit.plot.canvas.marks import frame_ratios
-from hepfit.plot.canvas.style import StyleLike
 from hepfit.plot.classify.tagging_marks import (
     binned_points,
     limit_arrows,
@@ -35,7 +26,9 @@ from hepfit.plot.classify.tagging_marks import (
 )
 
 
+@plot_function
 def against(
+    canvas: Canvas,
     classifier: Classifier,
     /,
     variable: str | None = None,
@@ -44,9 +37,7 @@ def against(
     of: str | None = None,
     flat: bool = False,
     log_y: bool | None = None,
-    ax: AxesLike = None,
-    style: StyleLike = None,
-) -> tuple[Figure, Any]:
+) -> None:
     """Each score's signal efficiency per bin, or the rejection or mistag rate ``of`` a background.
 
     ``flat`` shows the working point as found anew in each bin. Where nothing passes, an arrow marks
@@ -66,26 +57,22 @@ def against(
     if compared and classifier.reference:
         looks[classifier.reference]["label"] += " (reference)"
     places = {score: staggered(edges, place, len(rates)) for place, score in enumerate(rates)}
-    with styled(style) as style:
-        figure, axes = panels(ax, int(compared))
-        main = axes[0]
-        main.set(xlim=edges[[0, -1]], ylabel=rate_label(classifier, of))
-        _scale(main, list(rates.values()), inverted, of == classifier.signal, log_y)
-        handles = [
-            _series(
-                main, edges, places[score], own, inverted, of != classifier.signal, looks[score]
-            )
-            for score, own in rates.items()
-        ]
-        for panel in axes[1 : 1 + compared]:
-            _ratios(panel, edges, places, rates, inverted, looks)
-        axes[: 1 + compared][-1].set_xlabel(axis_label(found.variable.label, found.variable.unit))
-        score, point = next(iter(points.items()))
-        text = ["Fixed cut", point_text(classifier, score, name)]
-        if flat:
-            text = ["Flat in each bin", f"{safe(name)}: {target_text(classifier, point.requested)}"]
-        finish(main, style, legend=handles, box=text, most=None if inverted else 1)
-    return figure, as_returned(axes)
+    axes = canvas.panels(int(compared))
+    main = axes[0]
+    main.set(xlim=edges[[0, -1]], ylabel=rate_label(classifier, of))
+    _scale(main, list(rates.values()), inverted, of == classifier.signal, log_y)
+    handles = [
+        _series(main, edges, places[score], own, inverted, of != classifier.signal, looks[score])
+        for score, own in rates.items()
+    ]
+    for panel in axes[1 : 1 + compared]:
+        _ratios(panel, edges, places, rates, inverted, looks)
+    axes[: 1 + compared][-1].set_xlabel(axis_label(found.variable.label, found.variable.unit))
+    score, point = next(iter(points.items()))
+    text = ["Fixed cut", point_text(classifier, score, name)]
+    if flat:
+        text = ["Flat in each bin", f"{safe(name)}: {target_text(classifier, point.requested)}"]
+    canvas.finish(main, legend=handles, box=text, most=None if inverted else 1)
 
 
 def _shown(rates: BinnedRates, inverted: bool) -> tuple[Floats, Floats]:

@@ -6,34 +6,26 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
 from hepfit.classify.classifier import Classifier
 from hepfit.classify.tagging.efficiencies import Axis
 from hepfit.classify.tagging.efficiency_maps import ClassMap
-from hepfit.plot.canvas.figure import (
-    AxesLike,
-    as_returned,
-    axis_label,
-    finish,
-    panels,
-    safe,
-    styled,
-)
-from hepfit.plot.canvas.labels import capitalised
+from hepfit.plot.canvas.canvas import Canvas, plot_function
+from hepfit.plot.canvas.labels import axis_label, capitalised, safe
 from hepfit.plot.canvas.marks import colour_bar
 from hepfit.plot.canvas.numbers import typeset
-from hepfit.plot.canvas.style import StyleLike
 from hepfit.plot.classify import looks
-from hepfit.plot.classify.tagging_marks import grid_of_panels, one_name, one_of
+from hepfit.plot.classify.tagging_marks import one_name, one_of
 
 SIGNAL_CONTOURS = (0.2, 0.4, 0.6, 0.8)
 BACKGROUND_CONTOURS = (0.001, 0.01, 0.1, 0.3)
 
 
+@plot_function
 def efficiency_map(
+    canvas: Canvas,
     classifier: Classifier,
     /,
     name: str | None = None,
@@ -41,9 +33,7 @@ def efficiency_map(
     score: str | None = None,
     working_point: str | None = None,
     of: str | None = None,
-    ax: AxesLike = None,
-    style: StyleLike = None,
-) -> tuple[Figure, Any]:
+) -> None:
     """A panel for each class, or only the one ``of`` a class. Flagged cells are hatched.
 
     Unequal bins are drawn equally wide, with their edges as the ticks.
@@ -53,15 +43,13 @@ def efficiency_map(
     point = one_name(working_point, found.scores[score], "working point")
     maps = found.scores[score][point]
     classes = list(maps) if of is None else [one_name(of, maps, "class")]
-    with styled(style) as style:
-        figure, axes = grid_of_panels(ax, len(classes))
-        for panel, of in zip(axes, classes, strict=False):
-            label = f"{capitalised(looks.class_label(classifier, of))} efficiency"
-            whose = f"{safe(classifier.scores[score].label)}, {safe(point)}"
-            _map(panel, maps[of], list(found.variables.values()), f"{label}\n{whose}")
-        for panel in axes:
-            finish(panel, style, legend=[], grow=False)
-    return figure, as_returned(axes)
+    axes = canvas.grid(len(classes))
+    for panel, of in zip(axes, classes, strict=False):
+        label = f"{capitalised(looks.class_label(classifier, of))} efficiency"
+        whose = f"{safe(classifier.scores[score].label)}, {safe(point)}"
+        _map(panel, maps[of], list(found.variables.values()), f"{label}\n{whose}")
+    for panel in axes:
+        canvas.finish(panel, legend=[], grow=False)
 
 
 def _map(ax: Axes, found: ClassMap, variables: Sequence[Axis], label: str) -> None:
@@ -99,14 +87,8 @@ def _cell(efficiency: float) -> str:
     return f"{efficiency:#.{3 if efficiency >= 0.1 else 2}g}"
 
 
-def score_pair(
-    classifier: Classifier,
-    /,
-    name: str | None = None,
-    *,
-    ax: AxesLike = None,
-    style: StyleLike = None,
-) -> tuple[Figure, Axes]:
+@plot_function
+def score_pair(canvas: Canvas, classifier: Classifier, /, name: str | None = None) -> None:
     """Each class's efficiency contours in the plane of two thresholds, and the working points."""
     pair = one_of(name, classifier.score_pairs, "score pair")
     x, y = pair.thresholds.values()
@@ -115,37 +97,31 @@ def score_pair(
     dashes = looks.line_styles(
         class_name for class_name in pair.efficiency if class_name != pair.signal
     )
-    with styled(style) as style:
-        figure, (main, *_) = panels(ax)
-        main.set(xlim=scores[0].range, ylim=scores[1].range)
-        main.set_xlabel(f"{safe(scores[0].label)} threshold")
-        main.set_ylabel(f"{safe(scores[1].label)} threshold")
-        handles: list[Any] = []
-        taken = [list(point.threshold.values()) for point in pair.working_points.values()]
-        i, j = np.isfinite(x), np.isfinite(y)
-        for class_name, efficiency in pair.efficiency.items():
-            is_signal = class_name == pair.signal
-            dash: Any = "-" if is_signal else {"-": "--", "--": "-."}.get(dashes[class_name], ":")
-            look: dict[str, Any] = {"linestyles": dash, "linewidths": 2 if is_signal else 1.3}
-            shown = efficiency[np.ix_(i, j)].T
-            levels = SIGNAL_CONTOURS if is_signal else BACKGROUND_CONTOURS
-            if crossed := [level for level in levels if shown.min() < level < shown.max()]:
-                lines = main.contour(
-                    x[i], y[j], shown, crossed, colors=[colours[class_name]], **look
-                )
-                for level, path in zip(crossed, lines.get_paths(), strict=True):
-                    _label_contour(main, path, f"{100 * level:g}%", colours[class_name], taken)
-                label = f"{capitalised(looks.class_label(classifier, class_name))} efficiency"
-                handles.append(
-                    Line2D([], [], color=colours[class_name], linestyle=dash, label=label)
-                )
-        for (key, point), marker in zip(pair.working_points.items(), "osD^vPX*" * 9, strict=False):
-            at = point.threshold.values()
-            handles += main.plot(
-                *at, marker, color="black", mec="white", ms=9, label=safe(key), clip_on=False
-            )
-        finish(main, style, legend=handles, grow=False)
-    return figure, main
+    main = canvas.panel()
+    main.set(xlim=scores[0].range, ylim=scores[1].range)
+    main.set_xlabel(f"{safe(scores[0].label)} threshold")
+    main.set_ylabel(f"{safe(scores[1].label)} threshold")
+    handles: list[Any] = []
+    taken = [list(point.threshold.values()) for point in pair.working_points.values()]
+    i, j = np.isfinite(x), np.isfinite(y)
+    for class_name, efficiency in pair.efficiency.items():
+        is_signal = class_name == pair.signal
+        dash: Any = "-" if is_signal else {"-": "--", "--": "-."}.get(dashes[class_name], ":")
+        look: dict[str, Any] = {"linestyles": dash, "linewidths": 2 if is_signal else 1.3}
+        shown = efficiency[np.ix_(i, j)].T
+        levels = SIGNAL_CONTOURS if is_signal else BACKGROUND_CONTOURS
+        if crossed := [level for level in levels if shown.min() < level < shown.max()]:
+            lines = main.contour(x[i], y[j], shown, crossed, colors=[colours[class_name]], **look)
+            for level, path in zip(crossed, lines.get_paths(), strict=True):
+                _label_contour(main, path, f"{100 * level:g}%", colours[class_name], taken)
+            label = f"{capitalised(looks.class_label(classifier, class_name))} efficiency"
+            handles.append(Line2D([], [], color=colours[class_name], linestyle=dash, label=label))
+    for (key, point), marker in zip(pair.working_points.items(), "osD^vPX*" * 9, strict=False):
+        at = point.threshold.values()
+        handles += main.plot(
+            *at, marker, color="black", mec="white", ms=9, label=safe(key), clip_on=False
+        )
+    canvas.finish(main, legend=handles, grow=False)
 
 
 def _label_contour(ax: Axes, path: Any, text: str, colour: str, taken: list[list[float]]) -> None:

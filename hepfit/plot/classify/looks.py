@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from itertools import cycle
 
 from hepfit.classify.classifier import Classifier
-from hepfit.plot.canvas.figure import LINE_STYLES, safe
-from hepfit.plot.canvas.labels import in_plural
-from hepfit.plot.canvas.palette import colours, flavour_colours
+from hepfit.plot.canvas.labels import in_plural, safe
+from hepfit.plot.canvas.palette import LINE_STYLES, colours, flavour_colours
 
 
 def score_colours(classifier: Classifier) -> dict[str, str]:

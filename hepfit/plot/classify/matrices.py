@@ -4,28 +4,26 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from hepfit.classify.metrics.confusion_matrix import FRACTIONS, Confusion, Normalise
 from hepfit.core.errors import HepfitError
 from hepfit.core.tables import Measurement
-from hepfit.plot.canvas.figure import AxesLike, finish, panels, safe, styled
+from hepfit.plot.canvas.canvas import Canvas, plot_function
+from hepfit.plot.canvas.labels import safe
 from hepfit.plot.canvas.marks import colour_bar, name_ticks
 from hepfit.plot.canvas.numbers import typeset
-from hepfit.plot.canvas.style import StyleLike
 
 
+@plot_function
 def confusion(
+    canvas: Canvas,
     matrix: Confusion,
     /,
     *,
     normalise: Normalise | None = None,
     legend: Mapping[str, str] | None = None,
-    ax: AxesLike = None,
-    style: StyleLike = None,
-) -> tuple[Figure, Axes]:
+) -> None:
     """Rows are predicted classes and columns actual ones; ``legend`` gives them other names.
 
     ``normalise`` shows fractions of the "total", of each "actual" class or of each "predicted" one.
@@ -35,32 +33,30 @@ def confusion(
     size = len(matrix.labels)
     values = matrix.counts if normalise is None else matrix.fractions(normalise)
     top = 1.0 if normalise in ("actual", "predicted") else np.nanmax(values, initial=0) or 1.0
-    with styled(style) as style:
-        figure, (main, *_) = panels(ax)
-        edges = np.arange(size + 1) - 0.5
-        mesh = main.pcolormesh(edges, edges, values, cmap="Blues", vmin=0, vmax=top)
-        plain = np.array_equal(matrix.counts, matrix.variances)
-        label = FRACTIONS[normalise] if normalise else "Entries" if plain else "Sum of weights"
-        colour_bar(main, mesh, label)
-        font = min(18, 45 / size if size <= 4 else 110 / size)
-        cells = []
-        for (row, column), text in np.ndenumerate(_texts(matrix, normalise)):
-            colour = "white" if values[row, column] > 0.6 * top else "black"
-            cells += [main.text(column, row, text, ha="center", va="center", c=colour, size=font)]
-            cells[-1].set_in_layout(False)
-        labels = [safe((legend or {}).get(label, label)) for label in matrix.labels]
-        main.set_yticks(range(size), labels)
-        main.minorticks_off()
-        main.tick_params(length=0)
-        if size > 15:
-            main.tick_params(labelsize=max(4, 240 / size))
-        name_ticks(main, range(size), labels)
-        main.set(ylim=edges[[-1, 0]], xlabel="Actual class", ylabel="Predicted class")
-        finish(main, style, legend=[], grow=False)
-        if engine := figure.get_layout_engine():
-            engine.execute(figure)
-        _shrink_to(cells, 0.9 * main.bbox.width / size)
-    return figure, main
+    main = canvas.panel()
+    edges = np.arange(size + 1) - 0.5
+    mesh = main.pcolormesh(edges, edges, values, cmap="Blues", vmin=0, vmax=top)
+    plain = np.array_equal(matrix.counts, matrix.variances)
+    label = FRACTIONS[normalise] if normalise else "Entries" if plain else "Sum of weights"
+    colour_bar(main, mesh, label)
+    font = min(18, 45 / size if size <= 4 else 110 / size)
+    cells = []
+    for (row, column), text in np.ndenumerate(_texts(matrix, normalise)):
+        colour = "white" if values[row, column] > 0.6 * top else "black"
+        cells += [main.text(column, row, text, ha="center", va="center", c=colour, size=font)]
+        cells[-1].set_in_layout(False)
+    labels = [safe((legend or {}).get(label, label)) for label in matrix.labels]
+    main.set_yticks(range(size), labels)
+    main.minorticks_off()
+    main.tick_params(length=0)
+    if size > 15:
+        main.tick_params(labelsize=max(4, 240 / size))
+    name_ticks(main, range(size), labels)
+    main.set(ylim=edges[[-1, 0]], xlabel="Actual class", ylabel="Predicted class")
+    canvas.finish(main, legend=[], grow=False)
+    if engine := canvas.figure.get_layout_engine():
+        engine.execute(canvas.figure)
+    _shrink_to(cells, 0.9 * main.bbox.width / size)
 
 
 def _shrink_to(texts: list[Text], room: float) -> None:

@@ -1,39 +1,22 @@
-"""The curves of many classes, and the plots that a run draws for them."""
+"""The curves of many classes."""
 
 from itertools import cycle
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from hepfit.classify.multiclass.multiclass_result import Multiclass
 from hepfit.core.errors import HepfitError, known_name
 from hepfit.core.tables import Measurement
 from hepfit.plot.canvas import palette
-from hepfit.plot.canvas.figure import (
-    COLOURS,
-    FLAVOUR_COLOURS,
-    LINE_STYLES,
-    AxesLike,
-    finish,
-    panels,
-    safe,
-    styled,
-)
-from hepfit.plot.canvas.labels import capitalised
+from hepfit.plot.canvas.canvas import Canvas, plot_function
+from hepfit.plot.canvas.labels import capitalised, safe
 from hepfit.plot.canvas.numbers import typeset
-from hepfit.plot.canvas.style import StyleLike
+from hepfit.plot.canvas.palette import COLOURS, FLAVOUR_COLOURS, LINE_STYLES
 
 
-def class_curves(
-    result: Multiclass,
-    /,
-    signal: str | None = None,
-    *,
-    ax: AxesLike = None,
-    style: StyleLike = None,
-) -> tuple[Figure, Axes]:
+@plot_function
+def class_curves(canvas: Canvas, result: Multiclass, /, signal: str | None = None) -> None:
     """Each class and group against the rest, or one ``signal`` against each other class."""
     if not isinstance(result, Multiclass):
         raise HepfitError("expected the result of hepfit.multiclass")
@@ -48,18 +31,16 @@ def class_curves(
         own = capitalised(names[signal])
         titles = {"xlabel": "Efficiency for the other class", "ylabel": f"{own} efficiency"}
     dashes = cycle(dash for dash in LINE_STYLES for _ in COLOURS)
-    with styled(style) as style:
-        figure, (main, *_) = panels(ax)
-        for (name, curve), dash in zip(curves.items(), dashes, strict=False):
-            cuts, rate = curve.outline()
-            y, colour = curve.efficiency[cuts], colours[name]
-            label = f"{names[name]}: AUC = {typeset(Measurement(curve.auc, curve.auc_error))}"
-            look: Any = {"color": colour, "ls": "--" if name in result.groups else dash}
-            main.plot(np.r_[1, rate.efficiency], np.r_[1, y], label=label, **look)
-            main.fill_betweenx(y, rate.low, rate.high, color=colour, alpha=0.2, lw=0)
-        main.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), **titles)
-        finish(main, style, box=box, most=1)
-    return figure, main
+    main = canvas.panel()
+    for (name, curve), dash in zip(curves.items(), dashes, strict=False):
+        cuts, rate = curve.outline()
+        y, colour = curve.efficiency[cuts], colours[name]
+        label = f"{names[name]}: AUC = {typeset(Measurement(curve.auc, curve.auc_error))}"
+        look: Any = {"color": colour, "ls": "--" if name in result.groups else dash}
+        main.plot(np.r_[1, rate.efficiency], np.r_[1, y], label=label, **look)
+        main.fill_betweenx(y, rate.low, rate.high, color=colour, alpha=0.2, lw=0)
+    main.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), **titles)
+    canvas.finish(main, box=box, most=1)
 
 
 def labels_of(result: Multiclass) -> dict[str, str]:

@@ -6,7 +6,6 @@ from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
@@ -18,11 +17,10 @@ from hepfit.core.errors import HepfitError, known_name
 from hepfit.core.results import Floats
 from hepfit.core.tables import Measurement
 from hepfit.plot.canvas import palette
-from hepfit.plot.canvas.figure import AxesLike, as_returned, finish, panels, safe, styled
-from hepfit.plot.canvas.labels import capitalised, in_plural
+from hepfit.plot.canvas.canvas import Canvas, plot_function
+from hepfit.plot.canvas.labels import capitalised, in_plural, safe
 from hepfit.plot.canvas.marks import frame_ratios
 from hepfit.plot.canvas.numbers import rounded, typeset
-from hepfit.plot.canvas.style import StyleLike
 from hepfit.plot.classify import looks
 
 CurveKind = Literal["rejection", "mistag", "textbook"]
@@ -36,7 +34,9 @@ class _Trace:
     points: Sequence[WorkingPoint]
 
 
+@plot_function
 def roc(
+    canvas: Canvas,
     curves: RocCurve | Mapping[str, RocCurve] | Classifier,
     /,
     *,
@@ -46,9 +46,7 @@ def roc(
     range: tuple[float, float] | None = None,
     log_x: bool | None = None,
     log_y: bool | None = None,
-    ax: AxesLike = None,
-    style: StyleLike = None,
-) -> tuple[Figure, Any]:
+) -> None:
     """Curves with their 68% bands, for one curve, several by name, or a whole classifier.
 
     ``kind`` is "rejection" or "mistag" against the signal efficiency, or "textbook": signal against
@@ -62,30 +60,28 @@ def roc(
     traces, names = _traces(curves, kind, background, threshold)
     dashes = looks.line_styles(dict.fromkeys(trace.curve.background for trace in traces))
     compared = [name for name in dashes if kind != "textbook" and _compared(traces, name)]
-    with styled(style) as style:
-        figure, axes = panels(ax, len(compared))
-        main = axes[0]
-        signal = capitalised(names[traces[0].curve.signal])
-        class_name = capitalised(names[next(iter(dashes))] if len(dashes) == 1 else "background")
-        if kind == "textbook":
-            handles = _textbook(main, traces, dashes, names, threshold, bool(log_x), bool(log_y))
-            main.set(xlabel=f"{class_name} efficiency", ylabel=f"{signal} efficiency")
-        else:
-            log_x = look.log_x if log_x is None else log_x
-            span = range or look.range or _span(traces, log_x)
-            main.set(xscale="log" if log_x else "linear", xlim=span)
-            main.set_yscale("log" if (look.log_y if log_y is None else log_y) else "linear")
-            main.set_ylabel(f"{class_name} {'rejection' if kind == 'rejection' else 'mistag rate'}")
-            handles = _against_efficiency(main, traces, dashes, names, kind)
-            for panel, name in zip(axes[1:], compared, strict=False):
-                label = f"{capitalised(names[name])}\nratio"
-                _ratio_panel(panel, traces, name, dashes[name], kind, label)
-            axes[: 1 + len(compared)][-1].set_xlabel(f"{signal} efficiency")
-        if any(trace.points for trace in traces):
-            label = "Working points" if threshold is None else f"Threshold {rounded(threshold, 6)}"
-            handles.append(Line2D([], [], ls="", marker="o", c="k", mec="w", ms=7, label=label))
-        finish(main, style, legend=handles, most=None if kind == "rejection" else 1)
-    return figure, as_returned(axes)
+    axes = canvas.panels(len(compared))
+    main = axes[0]
+    signal = capitalised(names[traces[0].curve.signal])
+    class_name = capitalised(names[next(iter(dashes))] if len(dashes) == 1 else "background")
+    if kind == "textbook":
+        handles = _textbook(main, traces, dashes, names, threshold, bool(log_x), bool(log_y))
+        main.set(xlabel=f"{class_name} efficiency", ylabel=f"{signal} efficiency")
+    else:
+        log_x = look.log_x if log_x is None else log_x
+        span = range or look.range or _span(traces, log_x)
+        main.set(xscale="log" if log_x else "linear", xlim=span)
+        main.set_yscale("log" if (look.log_y if log_y is None else log_y) else "linear")
+        main.set_ylabel(f"{class_name} {'rejection' if kind == 'rejection' else 'mistag rate'}")
+        handles = _against_efficiency(main, traces, dashes, names, kind)
+        for panel, name in zip(axes[1:], compared, strict=False):
+            label = f"{capitalised(names[name])}\nratio"
+            _ratio_panel(panel, traces, name, dashes[name], kind, label)
+        axes[: 1 + len(compared)][-1].set_xlabel(f"{signal} efficiency")
+    if any(trace.points for trace in traces):
+        label = "Working points" if threshold is None else f"Threshold {rounded(threshold, 6)}"
+        handles.append(Line2D([], [], ls="", marker="o", c="k", mec="w", ms=7, label=label))
+    canvas.finish(main, legend=handles, most=None if kind == "rejection" else 1)
 
 
 def _traces(

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from hepfit.classify.classifier import Classifier
@@ -15,13 +14,15 @@ from hepfit.core.errors import HepfitError, known_name
 from hepfit.core.histogram import bin_edges
 from hepfit.core.results import Floats
 from hepfit.plot.canvas import palette
-from hepfit.plot.canvas.figure import AxesLike, finish, panels, safe, styled
+from hepfit.plot.canvas.canvas import Canvas, plot_function
+from hepfit.plot.canvas.labels import safe
 from hepfit.plot.canvas.numbers import per_bin, rounded
-from hepfit.plot.canvas.style import StyleLike
 from hepfit.plot.classify import looks
 
 
+@plot_function
 def scores(
+    canvas: Canvas,
     result: RocCurve | Classifier,
     /,
     score: str | None = None,
@@ -30,9 +31,7 @@ def scores(
     bins: int | None = None,
     range: tuple[float, float] | None = None,
     log_y: bool = True,
-    ax: AxesLike = None,
-    style: StyleLike = None,
-) -> tuple[Figure, Axes]:
+) -> None:
     """Each class's scores as fractions of the class, with the working points as lines.
 
     The outer bins hold what lies beyond them. ``threshold`` marks that cut instead, and shades the
@@ -54,31 +53,29 @@ def scores(
     fewest = min(map(fine.effective_entries, names), default=0)
     bins = bins or (50 if fewest > 2500 else 25 if fewest > 300 else 10)
     edges = bin_edges(bins, range or fine.display_range())
-    with styled(style) as style:
-        figure, (main, *_) = panels(ax)
-        heights = {name: _shares(fine, name, edges) for name in names}
-        handles: list[Any] = []
-        for name, (share, error) in heights.items():
-            main.stairs(share, edges, color=colours[name], linewidth=1.8)
-            band: Any = {"baseline": share - error, "fill": True, "alpha": 0.25, "linewidth": 0}
-            main.stairs(share + error, edges, color=colours[name], **band)
-            text = names[name]
-            if unscored := fine.sumw[name][0] / fine.total(name)[0]:
-                text += f" ({rounded(100 * unscored, 2)}% without score)"
-            handles.append(Line2D([], [], color=colours[name], label=text))
-        shares = np.concatenate([np.zeros(0), *(share[share > 0] for share, _ in heights.values())])
-        top = shares.max(initial=0) or 1.0
-        main.set(xlim=edges[[0, -1]], xlabel=label, yscale="log" if log_y else "linear")
-        main.set_ylabel(per_bin(f"Fraction of {counted}", edges[1] - edges[0], ""))
-        main.set_ylim(
-            (max(shares.min(initial=1) / 2, top * 1e-6), top * 2) if log_y else (0, top * 1.1)
-        )
-        if threshold is not None:
-            marks = {"threshold": threshold}
-            handles += _outcomes(main, fine, heights, edges, result.signal, colours, threshold)
-        mark_thresholds(main, marks, top * (1.3 if log_y else 1.03))
-        finish(main, style, legend=handles, most=1)
-    return figure, main
+    main = canvas.panel()
+    heights = {name: _shares(fine, name, edges) for name in names}
+    handles: list[Any] = []
+    for name, (share, error) in heights.items():
+        main.stairs(share, edges, color=colours[name], linewidth=1.8)
+        band: Any = {"baseline": share - error, "fill": True, "alpha": 0.25, "linewidth": 0}
+        main.stairs(share + error, edges, color=colours[name], **band)
+        text = names[name]
+        if unscored := fine.sumw[name][0] / fine.total(name)[0]:
+            text += f" ({rounded(100 * unscored, 2)}% without score)"
+        handles.append(Line2D([], [], color=colours[name], label=text))
+    shares = np.concatenate([np.zeros(0), *(share[share > 0] for share, _ in heights.values())])
+    top = shares.max(initial=0) or 1.0
+    main.set(xlim=edges[[0, -1]], xlabel=label, yscale="log" if log_y else "linear")
+    main.set_ylabel(per_bin(f"Fraction of {counted}", edges[1] - edges[0], ""))
+    main.set_ylim(
+        (max(shares.min(initial=1) / 2, top * 1e-6), top * 2) if log_y else (0, top * 1.1)
+    )
+    if threshold is not None:
+        marks = {"threshold": threshold}
+        handles += _outcomes(main, fine, heights, edges, result.signal, colours, threshold)
+    mark_thresholds(main, marks, top * (1.3 if log_y else 1.03))
+    canvas.finish(main, legend=handles, most=1)
 
 
 def mark_thresholds(ax: Axes, thresholds: Mapping[str, float], top: float) -> None:

@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from hepfit.classify.multiclass.multiclass_result import ClassSplit
 from hepfit.classify.splits.overtraining import Overtraining
@@ -15,23 +13,23 @@ from hepfit.core.errors import HepfitError, known_name
 from hepfit.core.histogram import Histogram
 from hepfit.core.intervals import count_interval
 from hepfit.core.results import Floats
-from hepfit.plot.canvas.figure import COLOURS, AxesLike, finish, panels, safe, styled
+from hepfit.plot.canvas.canvas import Canvas, plot_function
+from hepfit.plot.canvas.labels import safe
 from hepfit.plot.canvas.marks import name_ticks
 from hepfit.plot.canvas.numbers import per_bin, pvalue_text, rounded
-from hepfit.plot.canvas.palette import flavour_colours
-from hepfit.plot.canvas.style import StyleLike
+from hepfit.plot.canvas.palette import COLOURS, flavour_colours
 
 
+@plot_function
 def overtraining(
+    canvas: Canvas,
     check: Overtraining,
     /,
     *,
     legend: Mapping[str, str] | None = None,
     colours: Mapping[str, str] | None = None,
     log_y: bool | None = None,
-    ax: AxesLike = None,
-    style: StyleLike = None,
-) -> tuple[Figure, Axes]:
+) -> None:
     """Each class's training scores shaded, under its test scores as points, with the p-value.
 
     The outer bins hold what lies beyond them. ``legend`` and ``colours`` are by class. The y axis
@@ -40,44 +38,42 @@ def overtraining(
     if not isinstance(check, Overtraining):
         raise HepfitError("expected the result of hepfit.overtraining, or .overtraining[PART]")
     palette = flavour_colours({name: (colours or {}).get(name) for name in check.classes})
-    with styled(style) as style:
-        figure, (main, *_) = panels(ax)
-        handles: list[Any] = []
-        for name, found in check.classes.items():
-            edges, colour = found.train.edges, palette[name]
-            shown = "" if list(check.classes) == ["all"] else (legend or {}).get(name, name)
-            shown = f"class {shown}" if shown.removeprefix("-").isdecimal() else shown
-            train, test = (
-                safe(", ".join(filter(None, (shown, class_name)))) for class_name in check.samples
-            )
-            share, _ = _shares(found.train)
-            handles.append(main.stairs(share, edges, fill=True, alpha=0.3, fc=colour, label=train))
-            main.stairs(share, edges, color=colour, lw=1)
-            share, bars = _shares(found.test)
-            test += "" if np.isnan(found.pvalue) else f" ({pvalue_text(found.pvalue)})"
-            x, y = (edges[1:] + edges[:-1]) / 2, np.where(share != 0, share, np.nan)
-            handles.append(main.errorbar(x, y, bars, fmt="o", color=colour, lw=1.2, label=test))
-        label = found.train.label
-        main.set(xlim=edges[[0, -1]], xlabel=f"{safe(label)} score" if label else "Score")
-        main.set_ylabel(per_bin("Fraction of entries", edges[1] - edges[0], ""))
-        peak = max(_shares(found.train)[0].max() for found in check.classes.values())
-        if peak > 0.5 if log_y is None else log_y:
-            main.set_yscale("log")
-        else:
-            main.set_ylim(bottom=0)
-        finish(main, style, legend=handles)
-    return figure, main
+    main = canvas.panel()
+    handles: list[Any] = []
+    for name, found in check.classes.items():
+        edges, colour = found.train.edges, palette[name]
+        shown = "" if list(check.classes) == ["all"] else (legend or {}).get(name, name)
+        shown = f"class {shown}" if shown.removeprefix("-").isdecimal() else shown
+        train, test = (
+            safe(", ".join(filter(None, (shown, class_name)))) for class_name in check.samples
+        )
+        share, _ = _shares(found.train)
+        handles.append(main.stairs(share, edges, fill=True, alpha=0.3, fc=colour, label=train))
+        main.stairs(share, edges, color=colour, lw=1)
+        share, bars = _shares(found.test)
+        test += "" if np.isnan(found.pvalue) else f" ({pvalue_text(found.pvalue)})"
+        x, y = (edges[1:] + edges[:-1]) / 2, np.where(share != 0, share, np.nan)
+        handles.append(main.errorbar(x, y, bars, fmt="o", color=colour, lw=1.2, label=test))
+    label = found.train.label
+    main.set(xlim=edges[[0, -1]], xlabel=f"{safe(label)} score" if label else "Score")
+    main.set_ylabel(per_bin("Fraction of entries", edges[1] - edges[0], ""))
+    peak = max(_shares(found.train)[0].max() for found in check.classes.values())
+    if peak > 0.5 if log_y is None else log_y:
+        main.set_yscale("log")
+    else:
+        main.set_ylim(bottom=0)
+    canvas.finish(main, legend=handles)
 
 
+@plot_function
 def split(
+    canvas: Canvas,
     split: Split | ClassSplit,
     /,
     metric: str | None = None,
     *,
     working_point: str | None = None,
-    ax: AxesLike = None,
-    style: StyleLike = None,
-) -> tuple[Figure, Axes]:
+) -> None:
     """One metric in each part, over their mean and spread. By default the first: an AUC."""
     if not isinstance(split, Split | ClassSplit):
         raise HepfitError("expected the result of hepfit.split, or a result's .split")
@@ -87,29 +83,25 @@ def split(
     if working_point is not None:
         metrics = points[known_name(working_point, points, "working point")]
     found = metrics[known_name(metric or next(iter(metrics), ""), metrics, "metric")]
-    with styled(style) as style:
-        figure, (main, *_) = panels(ax)
-        rows = np.array([(part.value, *part.interval) for part in found.parts.values()])
-        y, low, high = np.where(np.isfinite(rows), rows, np.nan).T
-        x, ends = np.arange(len(y)), [-0.5, len(y) - 0.5]
-        main.errorbar(x, y, np.abs([y - low, high - y]), fmt="ko", ms=6, lw=1.4, zorder=3)
-        if np.isfinite(found.spread):
-            mean, spread = (
-                rounded(found.mean, 5),
-                rounded(found.spread, 2),
-            )
-            main.plot(ends, [found.mean] * 2, color=COLOURS[0], label=f"Mean: {mean}")
-            band = found.mean - found.spread, found.mean + found.spread
-            main.fill_between(ends, *band, color=COLOURS[0], alpha=0.2, label=f"Spread: {spread}")
-        numbered = all(part_title(name) != name for name in found.parts)
-        name_ticks(main, x, [safe(name) for name in found.parts])
-        title = (
-            found.title[0].upper() + found.title[1:] if found.title.find(" ") != 1 else found.title
+    main = canvas.panel()
+    rows = np.array([(part.value, *part.interval) for part in found.parts.values()])
+    y, low, high = np.where(np.isfinite(rows), rows, np.nan).T
+    x, ends = np.arange(len(y)), [-0.5, len(y) - 0.5]
+    main.errorbar(x, y, np.abs([y - low, high - y]), fmt="ko", ms=6, lw=1.4, zorder=3)
+    if np.isfinite(found.spread):
+        mean, spread = (
+            rounded(found.mean, 5),
+            rounded(found.spread, 2),
         )
-        at = f" at {working_point}" if working_point not in (None, "threshold") else ""
-        main.set(xlim=ends, xlabel="Part" if numbered else "", ylabel=safe(title + at))
-        finish(main, style)
-    return figure, main
+        main.plot(ends, [found.mean] * 2, color=COLOURS[0], label=f"Mean: {mean}")
+        band = found.mean - found.spread, found.mean + found.spread
+        main.fill_between(ends, *band, color=COLOURS[0], alpha=0.2, label=f"Spread: {spread}")
+    numbered = all(part_title(name) != name for name in found.parts)
+    name_ticks(main, x, [safe(name) for name in found.parts])
+    title = found.title[0].upper() + found.title[1:] if found.title.find(" ") != 1 else found.title
+    at = f" at {working_point}" if working_point not in (None, "threshold") else ""
+    main.set(xlim=ends, xlabel="Part" if numbered else "", ylabel=safe(title + at))
+    canvas.finish(main)
 
 
 def _shares(histogram: Histogram) -> tuple[Floats, Floats]:

@@ -1,10 +1,9 @@
-"""The plots of a classifier's scans and distributions, and the list of all its tagging plots."""
+"""The plots of a classifier's scans and distributions."""
 
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from hepfit.classify.classifier import Classifier
@@ -14,23 +13,13 @@ from hepfit.classify.tagging.sculpting import Sculpted
 from hepfit.core.errors import HepfitError
 from hepfit.core.results import Floats
 from hepfit.core.tables import Measurement
-from hepfit.plot.canvas.figure import (
-    AxesLike,
-    as_returned,
-    axis_label,
-    finish,
-    panels,
-    safe,
-    styled,
-)
-from hepfit.plot.canvas.labels import capitalised
+from hepfit.plot.canvas.canvas import Canvas, plot_function
+from hepfit.plot.canvas.labels import axis_label, capitalised, safe
 from hepfit.plot.canvas.marks import frame_ratios, name_ticks
 from hepfit.plot.canvas.numbers import count_axis, typeset
-from hepfit.plot.canvas.style import StyleLike
 from hepfit.plot.classify import looks
 from hepfit.plot.classify.tagging_marks import (
     binned_points,
-    grid_of_panels,
     limit_arrows,
     one_name,
     one_of,
@@ -42,14 +31,8 @@ from hepfit.plot.classify.tagging_marks import (
 )
 
 
-def fraction_scan(
-    classifier: Classifier,
-    /,
-    of: str | None = None,
-    *,
-    ax: AxesLike = None,
-    style: StyleLike = None,
-) -> tuple[Figure, Axes]:
+@plot_function
+def fraction_scan(canvas: Canvas, classifier: Classifier, /, of: str | None = None) -> None:
     """The two classes that trade off as the fraction ``of`` a class varies; markers are in use."""
     scan = one_of(of, classifier.fraction_scans, "fraction")
     if not (scores := scan.comparable()):
@@ -63,47 +46,43 @@ def fraction_scan(
         return np.where(rates.efficiency > 0, rates.rejection, np.nan), rates.rejection_interval
 
     all_looks = score_looks(classifier)
-    with styled(style) as style:
-        figure, (main, *_) = panels(ax)
-        handles, heights = [], [np.zeros(0)]
-        for name, score in scores.items():
-            look = all_looks[name]
-            (x, across), (y, band) = (shown(score.classes[key], key) for key in classes)
-            main.plot(x, y, color=look["color"])
-            band = np.where(np.isfinite(band).all(axis=0) & (band[0] > 0), band, np.nan)
-            main.fill_between(x, *band, color=look["color"], alpha=0.2, linewidth=0)
-            used = score.values == score.in_use
-            yerr, xerr = [
-                np.nan_to_num(np.abs(ends - middle)[:, used], posinf=0)
-                for middle, ends in ((y, band), (x, across))
-            ]
-            symbol = {"tau": r"\tau", "b": "b", "c": "c", "light": "u"}.get(scan.of)
-            fraction = f"$f_{{{symbol}}}$" if symbol else f"f({safe(scan.of)})"
-            look = look | {"label": f"{look['label']} ({fraction} = {score.in_use:g})"}
-            main.errorbar(x[used], y[used], yerr, xerr, mec="white", ms=9, lw=1.3, zorder=3, **look)
-            handles.append(Line2D([], [], mec="white", ms=9, **look))
-            heights.append(y[np.isfinite(y)])
-        seen = np.concatenate(heights)
-        if len(seen) and seen.max() > 8 * seen.min():
-            main.set_yscale("log")
-        main.set(
-            xlabel=rate_label(classifier, classes[0]), ylabel=rate_label(classifier, classes[1])
-        )
-        text = capitalised(target_text(classifier, scan.requested))
-        finish(main, style, legend=handles, box=[text])
-    return figure, main
+    main = canvas.panel()
+    handles, heights = [], [np.zeros(0)]
+    for name, score in scores.items():
+        look = all_looks[name]
+        (x, across), (y, band) = (shown(score.classes[key], key) for key in classes)
+        main.plot(x, y, color=look["color"])
+        band = np.where(np.isfinite(band).all(axis=0) & (band[0] > 0), band, np.nan)
+        main.fill_between(x, *band, color=look["color"], alpha=0.2, linewidth=0)
+        used = score.values == score.in_use
+        yerr, xerr = [
+            np.nan_to_num(np.abs(ends - middle)[:, used], posinf=0)
+            for middle, ends in ((y, band), (x, across))
+        ]
+        symbol = {"tau": r"\tau", "b": "b", "c": "c", "light": "u"}.get(scan.of)
+        fraction = f"$f_{{{symbol}}}$" if symbol else f"f({safe(scan.of)})"
+        look = look | {"label": f"{look['label']} ({fraction} = {score.in_use:g})"}
+        main.errorbar(x[used], y[used], yerr, xerr, mec="white", ms=9, lw=1.3, zorder=3, **look)
+        handles.append(Line2D([], [], mec="white", ms=9, **look))
+        heights.append(y[np.isfinite(y)])
+    seen = np.concatenate(heights)
+    if len(seen) and seen.max() > 8 * seen.min():
+        main.set_yscale("log")
+    main.set(xlabel=rate_label(classifier, classes[0]), ylabel=rate_label(classifier, classes[1]))
+    text = capitalised(target_text(classifier, scan.requested))
+    canvas.finish(main, legend=handles, box=[text])
 
 
+@plot_function
 def sculpting(
+    canvas: Canvas,
     classifier: Classifier,
     /,
     variable: str | None = None,
     *,
     of: str | None = None,
     working_point: str | None = None,
-    ax: AxesLike = None,
-    style: StyleLike = None,
-) -> tuple[Figure, Any]:
+) -> None:
     """The shape ``of`` a class before a working point and after it, with their ratio below."""
     found = one_of(variable, classifier.sculpting, "variable")
     of = one_name(of, found.classes, "class")
@@ -115,39 +94,37 @@ def sculpting(
     )
     counted = f"Fraction of {classifier.counted}"
     per_width, y_label = count_axis(edges, found.variable.unit, counted)
-    with styled(style) as style:
-        figure, axes = panels(ax, 1)
-        main = axes[0]
-        before = next(iter(scores.values())).before[0]
-        grey: dict[str, Any] = {"fill": True, "color": "gainsboro", "label": "Before the cut"}
-        handles: list[Any] = [main.stairs(before / before.sum() * per_width, edges, **grey)]
-        main.set_ylim(0, 1.05 * max(_height(own, per_width) for own in scores.values()))
-        ratios, precise = [], []
-        for place, (score, own) in enumerate(scores.items()):
-            distance = typeset(Measurement(own.distance, own.distance_error))
-            look = all_looks[score] | {"label": f"{all_looks[score]['label']}: {distance}"}
-            x = staggered(edges, place, len(scores))
-            ratio, interval = own.shape_ratio()
-            shape = own.before[0] / own.before[0].sum() * per_width
-            ratio = np.where(own.after[1] > 0, ratio, np.nan)
-            handles.append(binned_points(main, edges, x, ratio * shape, interval * shape, look))
-            for panel in axes[1:2]:
-                binned_points(panel, edges, x, ratio, interval, look)
-            ratios += [ratio[np.isfinite(ratio)]]
-            precise += [ratio[interval[1] - interval[0] < ratio]]
-        # A few rough points may lie off the panel, but not most of them.
-        if 2 * sum(map(len, precise)) > sum(map(len, ratios)):
-            ratios = precise
+    axes = canvas.panels(1)
+    main = axes[0]
+    before = next(iter(scores.values())).before[0]
+    grey: dict[str, Any] = {"fill": True, "color": "gainsboro", "label": "Before the cut"}
+    handles: list[Any] = [main.stairs(before / before.sum() * per_width, edges, **grey)]
+    main.set_ylim(0, 1.05 * max(_height(own, per_width) for own in scores.values()))
+    ratios, precise = [], []
+    for place, (score, own) in enumerate(scores.items()):
+        distance = typeset(Measurement(own.distance, own.distance_error))
+        look = all_looks[score] | {"label": f"{all_looks[score]['label']}: {distance}"}
+        x = staggered(edges, place, len(scores))
+        ratio, interval = own.shape_ratio()
+        shape = own.before[0] / own.before[0].sum() * per_width
+        ratio = np.where(own.after[1] > 0, ratio, np.nan)
+        handles.append(binned_points(main, edges, x, ratio * shape, interval * shape, look))
         for panel in axes[1:2]:
-            panel.axhline(1, color="grey", linewidth=1)
-            frame_ratios(panel, ratios, "After /\nbefore")
-        main.set(xlim=edges[[0, -1]], ylabel=y_label)
-        axes[:2][-1].set_xlabel(axis_label(found.variable.label, found.variable.unit))
-        handles.insert(1, Line2D([], [], linestyle="none", label="After, with JS distance:"))
-        whose = capitalised(looks.class_label(classifier, of, plural=True))
-        text = [whose, point_text(classifier, next(iter(scores)), point)]
-        finish(main, style, legend=handles, box=text)
-    return figure, as_returned(axes)
+            binned_points(panel, edges, x, ratio, interval, look)
+        ratios += [ratio[np.isfinite(ratio)]]
+        precise += [ratio[interval[1] - interval[0] < ratio]]
+    # A few rough points may lie off the panel, but not most of them.
+    if 2 * sum(map(len, precise)) > sum(map(len, ratios)):
+        ratios = precise
+    for panel in axes[1:2]:
+        panel.axhline(1, color="grey", linewidth=1)
+        frame_ratios(panel, ratios, "After /\nbefore")
+    main.set(xlim=edges[[0, -1]], ylabel=y_label)
+    axes[:2][-1].set_xlabel(axis_label(found.variable.label, found.variable.unit))
+    handles.insert(1, Line2D([], [], linestyle="none", label="After, with JS distance:"))
+    whose = capitalised(looks.class_label(classifier, of, plural=True))
+    text = [whose, point_text(classifier, next(iter(scores)), point)]
+    canvas.finish(main, legend=handles, box=text)
 
 
 def _height(spectrum: Sculpted, per_width: Floats) -> float:
@@ -158,77 +135,67 @@ def _height(spectrum: Sculpted, per_width: Floats) -> float:
     return float(min(bars, 1.5 * markers))
 
 
-def pseudo_continuous(
-    classifier: Classifier,
-    /,
-    score: str | None = None,
-    *,
-    ax: AxesLike = None,
-    style: StyleLike = None,
-) -> tuple[Figure, Axes]:
+@plot_function
+def pseudo_continuous(canvas: Canvas, classifier: Classifier, /, score: str | None = None) -> None:
     """Each class's share between successive working points, whose names mark the edges."""
     if classifier.pseudo_continuous is None:
         raise HepfitError("the classifier was run without pseudo_continuous")
     score = one_name(score, classifier.pseudo_continuous.scores, "score")
     steps = classifier.pseudo_continuous.scores[score]
     edges, colours = np.arange(len(steps.thresholds) + 2.0), looks.class_colours(classifier)
-    with styled(style) as style:
-        figure, (main, *_) = panels(ax)
-        handles, heights = [], []
-        main.set_yscale("log")
-        # Nothing can lie between two working points with the same threshold.
-        has_width = np.r_[True, np.diff(steps.thresholds) != 0, True]
-        for place, (class_name, shares) in enumerate(steps.classes.items()):
-            label = capitalised(looks.class_label(classifier, class_name, plural=True))
-            look = {"color": colours[class_name], "marker": "osD^vPX*"[place % 8], "label": label}
-            y = np.where(shares.efficiency > 0, shares.efficiency, np.nan)
-            x = staggered(edges, place, len(steps.classes))
-            handles.append(binned_points(main, edges, x, y, shares.interval, look))
-            limit = np.where(has_width & (shares.efficiency == 0), shares.interval[1], np.nan)
-            limit_arrows(main, edges, x, limit, colours[class_name])
-            heights += [y, limit]
-        _log_range(main, heights)
-        name_ticks(main, edges[1:-1], [safe(name) for name in steps.working_points])
-        main.set(xlim=edges[[0, -1]], ylabel=f"Fraction of {classifier.counted}")
-        main.set_xlabel(f"{safe(classifier.scores[score].label)} working point")
-        finish(main, style, legend=handles, most=1)
-    return figure, main
+    main = canvas.panel()
+    handles, heights = [], []
+    main.set_yscale("log")
+    # Nothing can lie between two working points with the same threshold.
+    has_width = np.r_[True, np.diff(steps.thresholds) != 0, True]
+    for place, (class_name, shares) in enumerate(steps.classes.items()):
+        label = capitalised(looks.class_label(classifier, class_name, plural=True))
+        look = {"color": colours[class_name], "marker": "osD^vPX*"[place % 8], "label": label}
+        y = np.where(shares.efficiency > 0, shares.efficiency, np.nan)
+        x = staggered(edges, place, len(steps.classes))
+        handles.append(binned_points(main, edges, x, y, shares.interval, look))
+        limit = np.where(has_width & (shares.efficiency == 0), shares.interval[1], np.nan)
+        limit_arrows(main, edges, x, limit, colours[class_name])
+        heights += [y, limit]
+    _log_range(main, heights)
+    name_ticks(main, edges[1:-1], [safe(name) for name in steps.working_points])
+    main.set(xlim=edges[[0, -1]], ylabel=f"Fraction of {classifier.counted}")
+    main.set_xlabel(f"{safe(classifier.scores[score].label)} working point")
+    canvas.finish(main, legend=handles, most=1)
 
 
+@plot_function
 def probabilities(
+    canvas: Canvas,
     classifier: Classifier,
     /,
     score: str | None = None,
     *,
     output: str | None = None,
-    ax: AxesLike = None,
-    style: StyleLike = None,
-) -> tuple[Figure, Any]:
+) -> None:
     """A panel for each of a score's probabilities, or for the one ``output``, by true class."""
     score = one_name(score, classifier.probability_distributions, "score")
     outputs = classifier.probability_distributions[score].outputs
     names = list(outputs) if output is None else [one_name(output, outputs, "output")]
     colours = looks.class_colours(classifier)
-    with styled(style) as style:
-        figure, axes = grid_of_panels(ax, len(names))
-        for panel, name in zip(axes, names, strict=False):
-            shapes = []
-            for class_name, found in outputs[name].items():
-                share, error = np.array([found.sums[0], found.sums[1] ** 0.5]) / found.sums[0].sum()
-                label = capitalised(looks.class_label(classifier, class_name, plural=True))
-                panel.stairs(share, EDGES, color=colours[class_name], linewidth=1.8, label=label)
-                band = {"baseline": share - error, "fill": True, "alpha": 0.25, "linewidth": 0}
-                panel.stairs(share + error, EDGES, color=colours[class_name], **band)
-                shapes.append(share)
-            _log_range(panel, shapes)
-            class_name = (
-                looks.class_label(classifier, name) if name in classifier.classes else safe(name)
-            )
-            panel.set_xlabel(f"{safe(classifier.scores[score].label)} {class_name} probability")
-            panel.set(xlim=(0, 1), ylabel=f"Fraction of {classifier.counted} / {EDGES[1]:g}")
-        for panel in axes:
-            finish(panel, style, most=1)
-    return figure, as_returned(axes)
+    axes = canvas.grid(len(names))
+    for panel, name in zip(axes, names, strict=False):
+        shapes = []
+        for class_name, found in outputs[name].items():
+            share, error = np.array([found.sums[0], found.sums[1] ** 0.5]) / found.sums[0].sum()
+            label = capitalised(looks.class_label(classifier, class_name, plural=True))
+            panel.stairs(share, EDGES, color=colours[class_name], linewidth=1.8, label=label)
+            band = {"baseline": share - error, "fill": True, "alpha": 0.25, "linewidth": 0}
+            panel.stairs(share + error, EDGES, color=colours[class_name], **band)
+            shapes.append(share)
+        _log_range(panel, shapes)
+        class_name = (
+            looks.class_label(classifier, name) if name in classifier.classes else safe(name)
+        )
+        panel.set_xlabel(f"{safe(classifier.scores[score].label)} {class_name} probability")
+        panel.set(xlim=(0, 1), ylabel=f"Fraction of {classifier.counted} / {EDGES[1]:g}")
+    for panel in axes:
+        canvas.finish(panel, most=1)
 
 
 def _log_range(ax: Axes, shares: list[Floats]) -> None:

@@ -4,18 +4,15 @@ from collections.abc import Collection, Mapping
 from itertools import cycle
 from typing import Any, TypeVar
 
-import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.path import Path
 
 from hepfit.classify.classifier import Classifier
 from hepfit.classify.scores.working_points import Target
 from hepfit.core.errors import HepfitError, known_name
 from hepfit.core.results import Floats
-from hepfit.plot.canvas.figure import AxesLike, new_figure, panels, safe
-from hepfit.plot.canvas.labels import capitalised
+from hepfit.plot.canvas.labels import capitalised, safe
 from hepfit.plot.classify import looks
 
 Item = TypeVar("Item")
@@ -110,14 +107,3 @@ def limit_arrows(
         ax.errorbar(
             x, limit, length, across, fmt="none", lw=1.3, c=colour, lolims=lower, uplims=not lower
         )
-
-
-def grid_of_panels(ax: AxesLike, count: int) -> tuple[Figure, list[Axes]]:
-    """Full panels side by side, in two rows from four on; or the user's axes."""
-    if ax is not None or count == 1:
-        return panels(ax)
-    columns = count if count < 4 else -(-count // 2)
-    rows = -(-count // columns)
-    width, height = mpl.rcParams["figure.figsize"]
-    figure = new_figure((0.9 * width * columns, 0.9 * height * rows))
-    return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]

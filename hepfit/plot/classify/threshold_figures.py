@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from hepfit.classify.classifier import Classifier
 from hepfit.classify.metrics.calibration import Calibration
@@ -17,9 +16,10 @@ from hepfit.core.errors import HepfitError
 from hepfit.core.results import Floats
 from hepfit.core.tables import Measurement
 from hepfit.plot.canvas import palette
-from hepfit.plot.canvas.figure import COLOURS, LINE_STYLES, AxesLike, finish, panels, safe, styled
+from hepfit.plot.canvas.canvas import Canvas, plot_function
+from hepfit.plot.canvas.labels import safe
 from hepfit.plot.canvas.numbers import typeset
-from hepfit.plot.canvas.style import StyleLike
+from hepfit.plot.canvas.palette import COLOURS, LINE_STYLES
 from hepfit.plot.classify import looks
 
 _FORMULAS = {
@@ -28,116 +28,96 @@ _FORMULAS = {
 }
 
 
+@plot_function
 def scan(
-    scan: ThresholdScan,
-    /,
-    metrics: str | Sequence[str] | None = None,
-    *,
-    ax: AxesLike = None,
-    style: StyleLike = None,
-) -> tuple[Figure, Axes]:
+    canvas: Canvas, scan: ThresholdScan, /, metrics: str | Sequence[str] | None = None
+) -> None:
     """Metrics against the threshold, with their 68% bands. The rejection gets a log axis."""
     _expect(scan, ThresholdScan, "curve.scan()")
     asked = [metrics] if isinstance(metrics, str) else metrics or scan.shown
     names, titles = list(map(known_metric, asked)), metric_titles(scan.beta)
-    with styled(style) as style:
-        figure, (main, *_) = panels(ax)
-        for name, colour, dashes in zip(names, cycle(COLOURS), cycle(LINE_STYLES), strict=False):
-            title = titles.get(name, "F1")
-            label = title[0].upper() + title[1:]
-            _steps(main, scan, scan.metrics[name], color=colour, ls=dashes, label=label)
-        main.set(xlim=scan.range, xlabel=_threshold_label(scan.label))
-        main.set_ylabel(label if len(names) == 1 else "Metric")
-        if "rejection" in names:
-            main.set_yscale("log")
-        else:
-            lowest = np.nanmin(scan.metrics["mcc"].values, initial=0) if "mcc" in names else 0
-            main.set_ylim(max(lowest, -1), 1.03)
-        finish(
-            main,
-            style,
-            legend=[] if len(names) == 1 else None,
-            most=None if "rejection" in names else 1,
-        )
-    return figure, main
+    main = canvas.panel()
+    for name, colour, dashes in zip(names, cycle(COLOURS), cycle(LINE_STYLES), strict=False):
+        title = titles.get(name, "F1")
+        label = title[0].upper() + title[1:]
+        _steps(main, scan, scan.metrics[name], color=colour, ls=dashes, label=label)
+    main.set(xlim=scan.range, xlabel=_threshold_label(scan.label))
+    main.set_ylabel(label if len(names) == 1 else "Metric")
+    if "rejection" in names:
+        main.set_yscale("log")
+    else:
+        lowest = np.nanmin(scan.metrics["mcc"].values, initial=0) if "mcc" in names else 0
+        main.set_ylim(max(lowest, -1), 1.03)
+    canvas.finish(
+        main,
+        legend=[] if len(names) == 1 else None,
+        most=None if "rejection" in names else 1,
+    )
 
 
-def significance(
-    scan: SignificanceScan, /, *, ax: AxesLike = None, style: StyleLike = None
-) -> tuple[Figure, Axes]:
+@plot_function
+def significance(canvas: Canvas, scan: SignificanceScan, /) -> None:
     """Each formula against the threshold, as far as enough background is left, with its best."""
     _expect(scan, SignificanceScan, "curve.significance()")
-    with styled(style) as style:
-        figure, (main, *_) = panels(ax)
-        for (name, band), colour, dashes in zip(
-            scan.significances.items(), COLOURS, (":", "--", "-"), strict=False
-        ):
-            best = scan.best[name]
-            height = typeset(Measurement(best.significance, best.error))
-            at = typeset(f"{best.threshold:.4g}")
-            label = f"{_FORMULAS.get(name, scan.title(name))}: {height} at {at}"
-            _steps(main, scan, band, color=colour, ls=dashes, label=label)
-            main.plot(best.threshold, best.significance, "o", color=colour, mec="white", ms=8)
-        ends = np.r_[scan.range, [best.threshold for best in scan.best.values()]]
-        ends = ends[np.isfinite(ends)]
-        top = max(best.significance + best.error for best in scan.best.values())
-        main.set(xlim=(ends.min(), ends.max()), ylim=(0, 1.05 * top))
-        main.set(xlabel=_threshold_label(scan.label), ylabel="Expected significance")
-        finish(main, style)
-    return figure, main
+    main = canvas.panel()
+    for (name, band), colour, dashes in zip(
+        scan.significances.items(), COLOURS, (":", "--", "-"), strict=False
+    ):
+        best = scan.best[name]
+        height = typeset(Measurement(best.significance, best.error))
+        at = typeset(f"{best.threshold:.4g}")
+        label = f"{_FORMULAS.get(name, scan.title(name))}: {height} at {at}"
+        _steps(main, scan, band, color=colour, ls=dashes, label=label)
+        main.plot(best.threshold, best.significance, "o", color=colour, mec="white", ms=8)
+    ends = np.r_[scan.range, [best.threshold for best in scan.best.values()]]
+    ends = ends[np.isfinite(ends)]
+    top = max(best.significance + best.error for best in scan.best.values())
+    main.set(xlim=(ends.min(), ends.max()), ylim=(0, 1.05 * top))
+    main.set(xlabel=_threshold_label(scan.label), ylabel="Expected significance")
+    canvas.finish(main)
 
 
+@plot_function
 def precision_recall(
-    scans: ThresholdScan | Mapping[str, ThresholdScan] | Classifier,
-    /,
-    *,
-    ax: AxesLike = None,
-    style: StyleLike = None,
-) -> tuple[Figure, Axes]:
+    canvas: Canvas, scans: ThresholdScan | Mapping[str, ThresholdScan] | Classifier, /
+) -> None:
     """Precision against recall, for one scan, several by name, or a classifier's."""
     traces = _traces(scans, "scan", ThresholdScan)
-    with styled(style) as style:
-        figure, (main, *_) = panels(ax)
-        for scan, label, colour in traces:
-            area = typeset(Measurement(scan.average_precision, scan.average_precision_error))
-            recall, band = scan.metrics["sensitivity"].values, scan.metrics["precision"]
-            # A precision holds back to the recall of the next tighter cut, as in its average.
-            last = np.flatnonzero(np.isfinite(band.values)).max(initial=0)
-            cuts = np.minimum(np.arange(len(recall)), last)
-            text = f"{label}AP = {area}"
-            main.step(recall, band.values[cuts], where="post", color=colour, label=text)
-            low, high = band.interval[:, cuts]
-            main.fill_between(recall, low, high, step="post", color=colour, alpha=0.2, lw=0)
-        for index, share in enumerate({round(scan.prevalence, 4) for scan, _, _ in traces}):
-            label = "" if index else "Chance"
-            main.plot([0, 1], [share, share], ":", color="grey", lw=1.3, label=label)
-        main.set(xlim=(0, 1), ylim=(0, 1.03))
-        main.set(xlabel="Recall (signal efficiency)", ylabel="Precision (purity)")
-        finish(main, style, most=1)
-    return figure, main
+    main = canvas.panel()
+    for scan, label, colour in traces:
+        area = typeset(Measurement(scan.average_precision, scan.average_precision_error))
+        recall, band = scan.metrics["sensitivity"].values, scan.metrics["precision"]
+        # A precision holds back to the recall of the next tighter cut, as in its average.
+        last = np.flatnonzero(np.isfinite(band.values)).max(initial=0)
+        cuts = np.minimum(np.arange(len(recall)), last)
+        text = f"{label}AP = {area}"
+        main.step(recall, band.values[cuts], where="post", color=colour, label=text)
+        low, high = band.interval[:, cuts]
+        main.fill_between(recall, low, high, step="post", color=colour, alpha=0.2, lw=0)
+    for index, share in enumerate({round(scan.prevalence, 4) for scan, _, _ in traces}):
+        label = "" if index else "Chance"
+        main.plot([0, 1], [share, share], ":", color="grey", lw=1.3, label=label)
+    main.set(xlim=(0, 1), ylim=(0, 1.03))
+    main.set(xlabel="Recall (signal efficiency)", ylabel="Precision (purity)")
+    canvas.finish(main, most=1)
 
 
+@plot_function
 def calibration(
-    curves: Calibration | Mapping[str, Calibration] | Classifier,
-    /,
-    *,
-    ax: AxesLike = None,
-    style: StyleLike = None,
-) -> tuple[Figure, Axes]:
+    canvas: Canvas, curves: Calibration | Mapping[str, Calibration] | Classifier, /
+) -> None:
     """The share of signal against the mean score, for one curve, several, or a classifier's."""
     traces = _traces(curves, "calibration", Calibration)
-    with styled(style) as style:
-        figure, (main, *_) = panels(ax)
-        for (curve, label, colour), marker in zip(traces, cycle("os^Dv"), strict=False):
-            bars = np.abs(curve.interval - curve.observed)
-            text = f"{label}Brier score = {typeset(Measurement(curve.brier, curve.brier_error))}"
-            look: Any = {"marker": marker, "color": colour, "lw": 1.2, "ms": 6, "label": text}
-            main.errorbar(curve.predicted, curve.observed, bars, **look)
-        main.plot([0, 1], [0, 1], ":", color="grey", lw=1.3, label="Calibrated")
-        main.set(xlim=(0, 1), ylim=(0, 1.02))
-        main.set(xlabel="Predicted probability of signal", ylabel="Observed share of signal")
-        finish(main, style, most=1)
-    return figure, main
+    main = canvas.panel()
+    for (curve, label, colour), marker in zip(traces, cycle("os^Dv"), strict=False):
+        bars = np.abs(curve.interval - curve.observed)
+        text = f"{label}Brier score = {typeset(Measurement(curve.brier, curve.brier_error))}"
+        look: Any = {"marker": marker, "color": colour, "lw": 1.2, "ms": 6, "label": text}
+        main.errorbar(curve.predicted, curve.observed, bars, **look)
+    main.plot([0, 1], [0, 1], ":", color="grey", lw=1.3, label="Calibrated")
+    main.set(xlim=(0, 1), ylim=(0, 1.02))
+    main.set(xlabel="Predicted probability of signal", ylabel="Observed share of signal")
+    canvas.finish(main, most=1)
 
 
 def _expect(given: Any, kind: type, source: str) -> None:

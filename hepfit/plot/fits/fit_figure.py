@@ -5,15 +5,15 @@ from typing import Any, get_args
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from hepfit.core.errors import HepfitError
 from hepfit.fitting.fit_records import Dataset, Estimate, Parameter
 from hepfit.fitting.fit_result import Fit
-from hepfit.plot.canvas.figure import COLOURS, AxesLike, as_returned, finish, panels, safe, styled
+from hepfit.plot.canvas.canvas import Canvas, plot_function
+from hepfit.plot.canvas.labels import safe
 from hepfit.plot.canvas.marks import draw_pulls
 from hepfit.plot.canvas.numbers import chi2_text, pvalue_text, rounded, typeset
-from hepfit.plot.canvas.style import StyleLike
+from hepfit.plot.canvas.palette import COLOURS
 from hepfit.plot.canvas.symbols import pick, symbols
 from hepfit.plot.fits.fit_marks import (
     CURVE_COLOURS,
@@ -29,7 +29,9 @@ _PART_DASHES = ("--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)))
 _MOST_IN_BOX = 16
 
 
+@plot_function
 def fit(
+    canvas: Canvas,
     fit: Fit,
     /,
     *,
@@ -40,9 +42,7 @@ def fit(
     box: bool | Sequence[str] = True,
     legend: Mapping[str, str] | None = None,
     dataset: str | None = None,
-    ax: AxesLike = None,
-    style: StyleLike = None,
-) -> tuple[Figure, Any]:
+) -> None:
     """The data, the model with its parts and 1σ band, a statistics box and a lower panel.
 
     ``box`` may list the parameters and derived quantities to show. ``legend`` maps their names,
@@ -58,17 +58,15 @@ def fit(
     if not fit.valid:
         lines.insert(0, r"$\mathbf{Invalid\ fit}$")
     texts = {"data": "Data" if len(fit.datasets) == 1 else f"Data, {name}", "fit": "Fit", **legend}
-    with styled(style) as style:
-        figure, axes = panels(ax, lower=int(panel != "none"))
-        axes = axes[: 1 if panel == "none" else 2]
-        handles = [draw_data(axes[0], data, safe(texts["data"]), log_y)]
-        handles += _draw_model(axes[0], data, texts, band and fit.valid)
-        handles += shade_windows(axes[0], data)
-        for lower in axes[1:]:
-            draw_panel(lower, data, panel, fit.sign, COLOURS[0], band and fit.valid)
-        frame(axes, data, log_x, log_y)
-        finish(axes[0], style, legend=handles, box=lines)
-    return figure, as_returned(axes)
+    axes = canvas.panels(lower=int(panel != "none"))
+    del axes[1 if panel == "none" else 2 :]
+    handles = [draw_data(axes[0], data, safe(texts["data"]), log_y)]
+    handles += _draw_model(axes[0], data, texts, band and fit.valid)
+    handles += shade_windows(axes[0], data)
+    for lower in axes[1:]:
+        draw_panel(lower, data, panel, fit.sign, COLOURS[0], band and fit.valid)
+    frame(axes, data, log_x, log_y)
+    canvas.finish(axes[0], legend=handles, box=lines)
 
 
 def _draw_model(ax: Axes, data: Dataset, texts: Mapping[str, str], band: bool) -> list[Any]:
@@ -123,18 +121,17 @@ def _value(value: Parameter | Estimate) -> str:
     return " ".join(filter(None, [number, safe(value.unit), remark]))
 
 
-def pulls(fit: Fit, /, *, ax: AxesLike = None, style: StyleLike = None) -> tuple[Figure, Axes]:
+@plot_function
+def pulls(canvas: Canvas, fit: Fit, /) -> None:
     """The distribution of a fit's pulls against a unit Gaussian."""
     if not np.isfinite(fit.pulls).any():
         raise HepfitError(f"the fit has no pulls. {fit.verdict}")
-    with styled(style) as style:
-        figure, (main, *_) = panels(ax)
-        is_binned = all(data.edges is not None for data in fit.datasets.values())
-        handles = draw_pulls(main, fit.pulls, "Pulls", "Bins" if is_binned else "Points")
-        main.set_xlabel(pull_label(fit.sign))
-        estimates = {"Mean": fit.pull_mean, "Width": fit.pull_width}
-        box = [f"{name} = {typeset(e.cell())}" for name, e in estimates.items() if e.error >= 0]
-        if np.isfinite(fit.runs_pvalue):
-            box.append(pvalue_text(fit.runs_pvalue, "Runs test: p"))
-        finish(main, style, legend=handles, box=box)
-    return figure, main
+    main = canvas.panel()
+    is_binned = all(data.edges is not None for data in fit.datasets.values())
+    handles = draw_pulls(main, fit.pulls, "Pulls", "Bins" if is_binned else "Points")
+    main.set_xlabel(pull_label(fit.sign))
+    estimates = {"Mean": fit.pull_mean, "Width": fit.pull_width}
+    box = [f"{name} = {typeset(e.cell())}" for name, e in estimates.items() if e.error >= 0]
+    if np.isfinite(fit.runs_pvalue):
+        box.append(pvalue_text(fit.runs_pvalue, "Runs test: p"))
+    canvas.finish(main, legend=handles, box=box)

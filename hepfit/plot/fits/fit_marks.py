@@ -7,9 +7,10 @@ from matplotlib.axes import Axes
 
 from hepfit.core.results import Floats
 from hepfit.fitting.fit_records import Dataset, Sign
-from hepfit.plot.canvas.figure import COLOURS, axis_label, safe
+from hepfit.plot.canvas.labels import axis_label, safe
 from hepfit.plot.canvas.marks import label_panel, shade
 from hepfit.plot.canvas.numbers import per_bin
+from hepfit.plot.canvas.palette import COLOURS
 
 Panel = Literal["pull", "residual", "ratio", "none"]
 

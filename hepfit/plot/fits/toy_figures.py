@@ -5,49 +5,46 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from hepfit.core.errors import HepfitError
 from hepfit.core.tables import Measurement
 from hepfit.fitting.fit_result import ToyStudy
-from hepfit.plot.canvas.figure import COLOURS, AxesLike, finish, panels, styled
+from hepfit.plot.canvas.canvas import Canvas, plot_function
 from hepfit.plot.canvas.marks import draw_counts, draw_pulls, name_ticks
 from hepfit.plot.canvas.numbers import pvalue_text, typeset
-from hepfit.plot.canvas.style import StyleLike
+from hepfit.plot.canvas.palette import COLOURS
 from hepfit.plot.canvas.symbols import pick, symbols
 
 _PULL = "(fitted − true) / error"
 
 
+@plot_function
 def toy_pulls(
+    canvas: Canvas,
     study: ToyStudy,
     /,
     parameter: str | None = None,
     *,
     legend: Mapping[str, str] | None = None,
-    ax: AxesLike = None,
-    style: StyleLike = None,
-) -> tuple[Figure, Axes]:
+) -> None:
     """One parameter's pulls against a unit Gaussian or, by default, all side by side."""
     if not any(np.isfinite(pulls).any() for pulls in study.pulls.values()):
         raise HepfitError("the study has no pulls: every toy failed, or no parameter is free")
     texts = symbols(study.pulls, legend)
-    with styled(style) as style:
-        figure, (main, *_) = panels(ax)
-        box = [_count(study)]
-        if parameter is None:
-            if ax is None:
-                figure.set_figwidth(min(max(8, 2 + 0.7 * len(texts)), 24))
-            handles = _side_by_side(main, study, texts)
-        else:
-            name = pick(parameter, study.pulls, "parameter")
-            handles = draw_pulls(main, study.pulls[name], "Toys", "Toys")
-            main.set_xlabel(f"Pull of {texts[name]}: {_PULL}")
-            found = study.parameters[name]
-            shown = {"Mean": found.pull_mean, "Width": found.pull_width, "Coverage": found.coverage}
-            box += [f"{what} = {typeset(estimate.cell())}" for what, estimate in shown.items()]
-        finish(main, style, legend=handles, box=box)
-    return figure, main
+    main = canvas.panel()
+    box = [_count(study)]
+    if parameter is None:
+        if canvas.is_own:
+            canvas.figure.set_figwidth(min(max(8, 2 + 0.7 * len(texts)), 24))
+        handles = _side_by_side(main, study, texts)
+    else:
+        name = pick(parameter, study.pulls, "parameter")
+        handles = draw_pulls(main, study.pulls[name], "Toys", "Toys")
+        main.set_xlabel(f"Pull of {texts[name]}: {_PULL}")
+        found = study.parameters[name]
+        shown = {"Mean": found.pull_mean, "Width": found.pull_width, "Coverage": found.coverage}
+        box += [f"{what} = {typeset(estimate.cell())}" for what, estimate in shown.items()]
+    canvas.finish(main, legend=handles, box=box)
 
 
 def _side_by_side(ax: Axes, study: ToyStudy, texts: Mapping[str, str]) -> list[Any]:
@@ -72,27 +69,24 @@ def _side_by_side(ax: Axes, study: ToyStudy, texts: Mapping[str, str]) -> list[A
     return [shape, bars]
 
 
-def toy_pvalues(
-    study: ToyStudy, /, *, ax: AxesLike = None, style: StyleLike = None
-) -> tuple[Figure, Axes]:
+@plot_function
+def toy_pvalues(canvas: Canvas, study: ToyStudy, /) -> None:
     """The toys' p-values against the uniform distribution that a calibrated test gives."""
     pvalues = study.pvalues[np.isfinite(study.pvalues)]
     if not len(pvalues):
         raise HepfitError("the study has no p-values: every toy failed, or the fit has no test")
     edges = np.linspace(0, 1, 21 if len(pvalues) >= 400 else 11)
     counts = np.histogram(pvalues, edges)[0].astype(np.float64)
-    with styled(style) as style:
-        figure, (main, *_) = panels(ax)
-        handles: list[Any] = [draw_counts(main, edges, counts, counts, "Toys")]
-        handles += main.plot([0, 1], [counts.mean()] * 2, c=COLOURS[0], label="Uniform")
-        main.set(xlim=(0, 1), xlabel="p-value", ylabel=f"Toys / {edges[1]:g}")
-        main.set_ylim(bottom=0)
-        rejected = Measurement(100 * study.rejected.value, 100 * study.rejected.error)
-        box = [_count(study), f"p ≤ 0.05 in ({typeset(rejected)})%"]
-        if np.isfinite(study.uniformity_pvalue):
-            box.append(pvalue_text(study.uniformity_pvalue, "Uniformity: p"))
-        finish(main, style, legend=handles, box=box)
-    return figure, main
+    main = canvas.panel()
+    handles: list[Any] = [draw_counts(main, edges, counts, counts, "Toys")]
+    handles += main.plot([0, 1], [counts.mean()] * 2, c=COLOURS[0], label="Uniform")
+    main.set(xlim=(0, 1), xlabel="p-value", ylabel=f"Toys / {edges[1]:g}")
+    main.set_ylim(bottom=0)
+    rejected = Measurement(100 * study.rejected.value, 100 * study.rejected.error)
+    box = [_count(study), f"p ≤ 0.05 in ({typeset(rejected)})%"]
+    if np.isfinite(study.uniformity_pvalue):
+        box.append(pvalue_text(study.uniformity_pvalue, "Uniformity: p"))
+    canvas.finish(main, legend=handles, box=box)
 
 
 def _count(study: ToyStudy) -> str:

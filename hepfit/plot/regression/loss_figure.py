@@ -1,39 +1,35 @@
 """Loss against epoch."""
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from hepfit.plot.canvas.figure import COLOURS, AxesLike, finish, panels, safe, styled
-from hepfit.plot.canvas.style import StyleLike
+from hepfit.plot.canvas.canvas import Canvas, plot_function
+from hepfit.plot.canvas.labels import safe
+from hepfit.plot.canvas.palette import COLOURS
 from hepfit.regression.learning_curve import LearningCurve
 
 
-def learning_curve(
-    curve: LearningCurve, /, *, log_y: bool = False, ax: AxesLike = None, style: StyleLike = None
-) -> tuple[Figure, Axes]:
+@plot_function
+def learning_curve(canvas: Canvas, curve: LearningCurve, /, *, log_y: bool = False) -> None:
     """Training and validation, with the best epoch marked and the gap shaded once it opens."""
-    with styled(style) as style:
-        figure, (main, *_) = panels(ax)
-        lines = {"Training": (curve.train, "--"), "Validation": (curve.validation, "-")}
-        for (name, (values, dashes)), colour in zip(lines.items(), COLOURS, strict=False):
-            logged = np.isfinite(values)
-            marker = "o" if logged.sum() <= 25 else ""
-            main.plot(
-                curve.epoch[logged], values[logged], ls=dashes, marker=marker, c=colour, label=name
-            )
-        best = f"Best: {curve.best_validation:.4g} at epoch {curve.best_epoch:.12g}"
-        main.plot(curve.best_epoch, curve.best_validation, "k*", markersize=14, label=best)
-        if curve.divergence_epoch is not None:
-            epochs = curve.epoch[curve.epoch >= curve.divergence_epoch]
-            train, validation = (
-                np.interp(epochs, curve.epoch[np.isfinite(values)], values[np.isfinite(values)])
-                for values in (curve.train, curve.validation)
-            )
-            label = f"Diverging from epoch {curve.divergence_epoch:.12g}"
-            main.fill_between(epochs, train, validation, color="0.85", lw=0, label=label)
-        main.set(xlabel="Epoch", ylabel=safe(curve.label), yscale="log" if log_y else "linear")
-        main.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
-        finish(main, style)
-    return figure, main
+    main = canvas.panel()
+    lines = {"Training": (curve.train, "--"), "Validation": (curve.validation, "-")}
+    for (name, (values, dashes)), colour in zip(lines.items(), COLOURS, strict=False):
+        logged = np.isfinite(values)
+        marker = "o" if logged.sum() <= 25 else ""
+        main.plot(
+            curve.epoch[logged], values[logged], ls=dashes, marker=marker, c=colour, label=name
+        )
+    best = f"Best: {curve.best_validation:.4g} at epoch {curve.best_epoch:.12g}"
+    main.plot(curve.best_epoch, curve.best_validation, "k*", markersize=14, label=best)
+    if curve.divergence_epoch is not None:
+        epochs = curve.epoch[curve.epoch >= curve.divergence_epoch]
+        train, validation = (
+            np.interp(epochs, curve.epoch[np.isfinite(values)], values[np.isfinite(values)])
+            for values in (curve.train, curve.validation)
+        )
+        label = f"Diverging from epoch {curve.divergence_epoch:.12g}"
+        main.fill_between(epochs, train, validation, color="0.85", lw=0, label=label)
+    main.set(xlabel="Epoch", ylabel=safe(curve.label), yscale="log" if log_y else "linear")
+    main.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+    canvas.finish(main)

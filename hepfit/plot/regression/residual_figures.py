@@ -4,25 +4,15 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
-from matplotlib.figure import Figure
 
 from hepfit.core.errors import HepfitError
 from hepfit.core.tables import Measurement
-from hepfit.plot.canvas.figure import (
-    COLOURS,
-    AxesLike,
-    as_returned,
-    axis_label,
-    finish,
-    panels,
-    safe,
-    styled,
-)
+from hepfit.plot.canvas.canvas import Canvas, plot_function
+from hepfit.plot.canvas.labels import axis_label, safe
 from hepfit.plot.canvas.marks import colour_bar, draw_counts, gaussian_density, label_panel
 from hepfit.plot.canvas.numbers import chi2_text, count_axis, rounded, typeset
-from hepfit.plot.canvas.style import StyleLike
+from hepfit.plot.canvas.palette import COLOURS
 from hepfit.plot.canvas.symbols import pick
 from hepfit.regression.residuals_result import ESTIMATORS, Residuals, ResidualsAgainst
 from hepfit.regression.robust_widths import CORE_SIGMAS
@@ -39,80 +29,72 @@ _NAMES = {
 _MARKERS = "os^Dv<>P"
 
 
+@plot_function
 def residuals(
-    result: Residuals,
-    /,
-    *,
-    kind: ResidualKind = "residual",
-    log_y: bool = False,
-    ax: AxesLike = None,
-    style: StyleLike = None,
-) -> tuple[Figure, Axes]:
+    canvas: Canvas, result: Residuals, /, *, kind: ResidualKind = "residual", log_y: bool = False
+) -> None:
     """The distribution of residuals or relative residuals with its core fit, or that of pulls."""
     part = _part(result, kind)
     data = part.histogram
-    with styled(style) as style:
-        figure, (main, *_) = panels(ax)
-        handles: list[Any] = [draw_counts(main, data.edges, data.values, data.variances, "Data")]
-        area = (data.values.sum() + data.underflow + data.overflow) * np.diff(data.edges)[0]
-        if kind == "pulls":
-            x = np.linspace(data.edges[0], data.edges[-1], 300)
-            handles += main.plot(x, area * gaussian_density(x), c=COLOURS[0], label="Unit Gaussian")
-        elif np.isfinite(part.core_sigma):
-            z = np.linspace(-CORE_SIGMAS, CORE_SIGMAS, 200)
-            y = area * part.core_fraction * gaussian_density(z) / part.core_sigma
-            x = part.core_mean + part.core_sigma * z
-            handles += main.plot(x, y, c=COLOURS[1], label="Gaussian core")
-        main.set_xlabel(axis_label(_quantity(result.label, kind), data.unit))
-        main.set(xlim=data.edges[[0, -1]], ylabel=count_axis(data.edges, data.unit, "Entries")[1])
-        if log_y:
-            main.set_yscale("log")
-            main.set_ylim(bottom=data.values[data.values > 0].min() / 3)
-        elif data.values.min() >= 0:
-            main.set_ylim(bottom=0)
-        shown = {"bias": "Mean", "resolution": "Width"} if kind == "pulls" else _NAMES
-        box = [
-            f"{name} = {_measured(part, field)} {safe(data.unit)}".strip()
-            for field, name in shown.items()
-            if np.isfinite(getattr(part, field))
-        ]
-        if kind == "pulls":
-            box += chi2_text(*(getattr(result, name) for name in ("chi2", "ndof", "pvalue")))
-        if outside := data.underflow + data.overflow:
-            share = 100 * outside / (data.values.sum() + outside)
-            box.append(f"Outside the plot: {rounded(share, 2)}%")
-        finish(main, style, legend=handles, box=box)
-    return figure, main
+    main = canvas.panel()
+    handles: list[Any] = [draw_counts(main, data.edges, data.values, data.variances, "Data")]
+    area = (data.values.sum() + data.underflow + data.overflow) * np.diff(data.edges)[0]
+    if kind == "pulls":
+        x = np.linspace(data.edges[0], data.edges[-1], 300)
+        handles += main.plot(x, area * gaussian_density(x), c=COLOURS[0], label="Unit Gaussian")
+    elif np.isfinite(part.core_sigma):
+        z = np.linspace(-CORE_SIGMAS, CORE_SIGMAS, 200)
+        y = area * part.core_fraction * gaussian_density(z) / part.core_sigma
+        x = part.core_mean + part.core_sigma * z
+        handles += main.plot(x, y, c=COLOURS[1], label="Gaussian core")
+    main.set_xlabel(axis_label(_quantity(result.label, kind), data.unit))
+    main.set(xlim=data.edges[[0, -1]], ylabel=count_axis(data.edges, data.unit, "Entries")[1])
+    if log_y:
+        main.set_yscale("log")
+        main.set_ylim(bottom=data.values[data.values > 0].min() / 3)
+    elif data.values.min() >= 0:
+        main.set_ylim(bottom=0)
+    shown = {"bias": "Mean", "resolution": "Width"} if kind == "pulls" else _NAMES
+    box = [
+        f"{name} = {_measured(part, field)} {safe(data.unit)}".strip()
+        for field, name in shown.items()
+        if np.isfinite(getattr(part, field))
+    ]
+    if kind == "pulls":
+        box += chi2_text(*(getattr(result, name) for name in ("chi2", "ndof", "pvalue")))
+    if outside := data.underflow + data.overflow:
+        share = 100 * outside / (data.values.sum() + outside)
+        box.append(f"Outside the plot: {rounded(share, 2)}%")
+    canvas.finish(main, legend=handles, box=box)
 
 
-def predictions(
-    result: Residuals, /, *, ax: AxesLike = None, style: StyleLike = None
-) -> tuple[Figure, Axes]:
+@plot_function
+def predictions(canvas: Canvas, result: Residuals, /) -> None:
     """Predicted against actual values, with the line on which they are equal."""
     plane = result.plane
-    with styled(style) as style:
-        figure, (main, *_) = panels(ax)
-        values = np.ma.masked_less_equal(plane.values.T, 0)
-        # Not the lowest cell: there, weights of both signs may all but cancel.
-        low = np.quantile(values.compressed(), 0.05) if values.count() else np.inf
-        norm = LogNorm(low) if plane.values.max() > 30 * low else None
-        edges = plane.actual_edges, plane.predicted_edges
-        mesh = main.pcolor(*edges, values, norm=norm, cmap="viridis", rasterized=True)
-        colour_bar(main, mesh, "Entries")
-        span = min(axis[0] for axis in edges), max(axis[-1] for axis in edges)
-        main.plot(span, span, "--", c=COLOURS[1], lw=1.5, label="Predicted = actual")
-        label = f" {result.label}" if result.label else ""
-        main.set_xlabel(axis_label(f"Actual{label}", result.unit))
-        main.set_ylabel(axis_label(f"Predicted{label}", result.unit))
-        main.set(xlim=span, ylim=span)
-        box = [f"RMSE = {_measured(result, 'rmse')} {safe(result.unit)}".strip()]
-        if np.isfinite(result.r2):
-            box.insert(0, f"$R^2$ = {_measured(result, 'r2')}")
-        finish(main, style, box=box, grow=False)
-    return figure, main
+    main = canvas.panel()
+    values = np.ma.masked_less_equal(plane.values.T, 0)
+    # Not the lowest cell: there, weights of both signs may all but cancel.
+    low = np.quantile(values.compressed(), 0.05) if values.count() else np.inf
+    norm = LogNorm(low) if plane.values.max() > 30 * low else None
+    edges = plane.actual_edges, plane.predicted_edges
+    mesh = main.pcolor(*edges, values, norm=norm, cmap="viridis", rasterized=True)
+    colour_bar(main, mesh, "Entries")
+    span = min(axis[0] for axis in edges), max(axis[-1] for axis in edges)
+    main.plot(span, span, "--", c=COLOURS[1], lw=1.5, label="Predicted = actual")
+    label = f" {result.label}" if result.label else ""
+    main.set_xlabel(axis_label(f"Actual{label}", result.unit))
+    main.set_ylabel(axis_label(f"Predicted{label}", result.unit))
+    main.set(xlim=span, ylim=span)
+    box = [f"RMSE = {_measured(result, 'rmse')} {safe(result.unit)}".strip()]
+    if np.isfinite(result.r2):
+        box.insert(0, f"$R^2$ = {_measured(result, 'r2')}")
+    canvas.finish(main, box=box, grow=False)
 
 
+@plot_function
 def resolution(
+    canvas: Canvas,
     results: Residuals | Mapping[str, Residuals],
     /,
     variable: str | None = None,
@@ -120,9 +102,7 @@ def resolution(
     kind: ResidualKind = "residual",
     estimator: Literal["moments", "quantiles", "core"] | None = None,
     log_x: bool = False,
-    ax: AxesLike = None,
-    style: StyleLike = None,
-) -> tuple[Figure, Any]:
+) -> None:
     """The width (above) and the centre (below) in bins of a variable; by default the first.
 
     One result shows every estimator. Several, by name, are compared on the moments unless
@@ -138,38 +118,36 @@ def resolution(
         (name, _part(v, kind), v.edges, way) for name, v in variables.items() for way in chosen
     ]
     first, binned = next(iter(named.values())), next(iter(variables.values()))
-    with styled(style) as style:
-        figure, axes = panels(ax, lower=1)
-        for index, (name, part, edges, way) in enumerate(series):
-            centre, width = ESTIMATORS[way]
-            # The series stand side by side in each bin, so that their bars stay apart.
-            place = 0.5 + min(0.12, 0.6 / len(series)) * (index - (len(series) - 1) / 2)
-            low, high = edges[:-1], edges[1:]
-            x = low * (high / low) ** place if log_x and low[0] > 0 else low + place * (high - low)
-            words = {"moments": "Std. dev., mean", "quantiles": "Half 68% range, median"}
-            label = safe(name) if len(chosen) == 1 else words.get(way, "Gaussian core")
-            for panel, field in zip(axes, (width, centre), strict=False):
-                if np.isfinite(y := getattr(part, field)).any():
-                    errors = np.nan_to_num(getattr(part, f"{field}_error"))
-                    look: dict[str, Any] = {"fmt": _MARKERS[index % 8], "c": COLOURS[index % 8]}
-                    panel.errorbar(x, y, errors, (x - low, high - x), lw=1.2, label=label, **look)
-        centre, width = (_NAMES[field] for field in ESTIMATORS[chosen[0]])
-        if kind == "pulls":
-            centre, width = "Pull centre", "Pull width"
-            axes[0].axhline(1, c="0.5", lw=1, zorder=0)
-        elif kind == "relative":
-            centre, width = f"Rel. {centre.lower()}", f"Relative {width.lower()}"
-        unit = first.unit if kind == "residual" else ""
-        axes[0].set(ylabel=axis_label(width, unit), xscale="log" if log_x else "linear")
-        axes[0].set_xlim(binned.edges[0] or (None if log_x else 0), binned.edges[-1])
-        axes[0].set_ylim(0, 1.1 * axes[0].get_ylim()[1])
-        for lower in axes[1:2]:
-            lower.axhline(0, c="0.5", lw=1, zorder=0)
-            label_panel(lower, axis_label(centre, unit))
-            lower.margins(y=0.15)
-        axes[:2][-1].set_xlabel(axis_label(binned.label, binned.unit))
-        finish(axes[0], style)
-    return figure, as_returned(axes)
+    axes = canvas.panels(lower=1)
+    for index, (name, part, edges, way) in enumerate(series):
+        centre, width = ESTIMATORS[way]
+        # The series stand side by side in each bin, so that their bars stay apart.
+        place = 0.5 + min(0.12, 0.6 / len(series)) * (index - (len(series) - 1) / 2)
+        low, high = edges[:-1], edges[1:]
+        x = low * (high / low) ** place if log_x and low[0] > 0 else low + place * (high - low)
+        words = {"moments": "Std. dev., mean", "quantiles": "Half 68% range, median"}
+        label = safe(name) if len(chosen) == 1 else words.get(way, "Gaussian core")
+        for panel, field in zip(axes, (width, centre), strict=False):
+            if np.isfinite(y := getattr(part, field)).any():
+                errors = np.nan_to_num(getattr(part, f"{field}_error"))
+                look: dict[str, Any] = {"fmt": _MARKERS[index % 8], "c": COLOURS[index % 8]}
+                panel.errorbar(x, y, errors, (x - low, high - x), lw=1.2, label=label, **look)
+    centre, width = (_NAMES[field] for field in ESTIMATORS[chosen[0]])
+    if kind == "pulls":
+        centre, width = "Pull centre", "Pull width"
+        axes[0].axhline(1, c="0.5", lw=1, zorder=0)
+    elif kind == "relative":
+        centre, width = f"Rel. {centre.lower()}", f"Relative {width.lower()}"
+    unit = first.unit if kind == "residual" else ""
+    axes[0].set(ylabel=axis_label(width, unit), xscale="log" if log_x else "linear")
+    axes[0].set_xlim(binned.edges[0] or (None if log_x else 0), binned.edges[-1])
+    axes[0].set_ylim(0, 1.1 * axes[0].get_ylim()[1])
+    for lower in axes[1:2]:
+        lower.axhline(0, c="0.5", lw=1, zorder=0)
+        label_panel(lower, axis_label(centre, unit))
+        lower.margins(y=0.15)
+    axes[:2][-1].set_xlabel(axis_label(binned.label, binned.unit))
+    canvas.finish(axes[0])
 
 
 def _quantity(label: str, kind: ResidualKind) -> str:

@@ -1,0 +1,68 @@
+"""How the ticks of an axis read."""
+
+import math
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import (
+    Formatter,
+    FuncFormatter,
+    LogFormatterSciNotation,
+    LogLocator,
+    ScalarFormatter,
+)
+
+from hepfit.plot.canvas.numbers import typeset
+
+
+def label_ticks(panel: Axes, is_own: bool) -> None:
+    for axis in (panel.xaxis, panel.yaxis):
+        if axis.get_scale() == "log" and axis.isDefault_majfmt:
+            label_log_ticks(axis)
+        elif is_own and type(axis.get_major_formatter()) is ScalarFormatter:
+            axis.set_major_formatter(_PlainTicks(useMathText=False))
+    # The axis's power of ten sits where a right-aligned title ends.
+    formatter = panel.xaxis.get_major_formatter()
+    if panel.get_xlabel() and panel.get_xticklabels() and formatter.get_offset():
+        panel.xaxis.label.set_x(min(panel.xaxis.label.get_position()[0], 0.86))
+
+
+class _PlainTicks(ScalarFormatter):
+    """Typesets only the power of ten: parsing every tick as a formula is slow."""
+
+    def get_offset(self) -> str:
+        return typeset(super().get_offset().replace("−", "-")).removeprefix("1")
+
+
+def unlabel_above(axis: Axis, most: float) -> None:
+    def bounded(formatter: Formatter) -> FuncFormatter:
+        def label(value: float, position: int) -> str:
+            formatter.set_locs(list(axis.get_majorticklocs()))
+            return formatter(value, position) if value <= most * (1 + 1e-9) else ""
+
+        return FuncFormatter(label)
+
+    axis.set_major_formatter(bounded(axis.get_major_formatter()))
+    axis.set_minor_formatter(bounded(axis.get_minor_formatter()))
+
+
+def label_log_ticks(axis: Axis) -> None:
+    """1, 10, 10², and 2, 5, 20 in between where the axis is short; never 2×10⁰."""
+
+    def decades() -> float:
+        return float(abs(math.log10(axis.get_view_interval()[1] / axis.get_view_interval()[0])))
+
+    def major(value: float, _: Any) -> str:
+        plain = value in (1, 10) or (decades() < 2 and 1e-3 <= value <= 1e4)
+        return f"{value:g}" if plain else LogFormatterSciNotation()(value)
+
+    def minor(value: float, _: Any) -> str:
+        first_digit = int(f"{value:e}"[0])
+        crowded = decades() >= 2 or (decades() > 0.6 and first_digit not in (2, 5))
+        return "" if crowded else major(value, None)
+
+    axis.set_major_locator(LogLocator(numticks=12))
+    axis.set_minor_locator(LogLocator(subs="auto", numticks=12))
+    axis.set_major_formatter(FuncFormatter(major))
+    axis.set_minor_formatter(FuncFormatter(minor))
