@@ -38,9 +38,9 @@ class Run(Result):
     multiclass: dict[str, Multiclass] = Field(default_factory=dict)
     requirements: tuple[Requirement, ...] = ()
 
-    def entries(self) -> Iterator[tuple[str, str, Result]]:
-        """Each result, after its block and its name."""
-        for block in BLOCKS:
+    def entries(self, samples: bool = False) -> Iterator[tuple[str, str, Result]]:
+        """Each result, after its block and its name; with ``samples``, their summaries too."""
+        for block in (*BLOCKS, "samples") if samples else BLOCKS:
             for name, result in getattr(self, block).items():
                 yield block, name, result
 

@@ -12,6 +12,7 @@ from hepfit._version import __version__
 from hepfit.cli.messages import BAD_INPUT, INTERRUPTED, ProgressLines, exit_on, print_results, say
 from hepfit.core.errors import HepfitError
 from hepfit.core.progress import progress_bars
+from hepfit.output.folder import REPORT, OutputFolder
 
 _PATH = click.Path(path_type=Path)
 _CHANGE = "KEY.PATH=VALUE"
@@ -68,10 +69,9 @@ def app() -> None:
 @option("--max-entries", metavar="N", type=int, help="Read only the first N events of each sample.")
 def run(config: Path, out: Path, no_plots: bool, no_cache: bool, **options: Any) -> None:
     """Run a config and write its results."""
-    from hepfit.output.folder import REPORT
     from hepfit.runs.runner import execute
 
-    with progress_bars(otherwise=ProgressLines()) as progress:
+    with progress_bars(ProgressLines()) as progress:
         results = execute(
             config, out, plots=not no_plots, cache=not no_cache, progress=progress, **options
         )
@@ -129,13 +129,12 @@ def demo(folder: Path) -> None:
     DIR is hepfit-demo by default.
     """
     from hepfit.demo import write_demo
-    from hepfit.output.folder import REPORT
     from hepfit.runs.runner import execute
 
     runs = {}
     for config in write_demo(folder):
         out = folder / "results" / config.stem
-        with progress_bars(otherwise=ProgressLines()) as progress:
+        with progress_bars(ProgressLines()) as progress:
             runs[out] = execute(config, out, progress=progress)
         print_results(runs[out])
     for out in runs:
@@ -161,12 +160,11 @@ def report(
     This needs no input file. --set can change exports, and the keys of style.
     """
     from hepfit.output import store
-    from hepfit.output.folder import REPORT, OutputFolder
 
     changes = [f"style.experiment={style}", *overrides] if style else overrides
     results = store.restyled(store.load(folder), changes)
     output = OutputFolder(out or folder)
-    with progress_bars(otherwise=ProgressLines()) as progress:
+    with progress_bars(ProgressLines()) as progress:
         store.write(results, output, True, workers, progress)
     print(f"wrote {output.path / REPORT}")
 

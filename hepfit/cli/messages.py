@@ -21,12 +21,10 @@ def warn(text: str) -> None:
 
 
 def print_results(results: "Run") -> None:
-    from hepfit.output.store import results_in
-
     print(*results.tables(), sep="\n\n", end="\n\n")
     for text in results.warnings:
         warn(text)
-    for block, name, result in results_in(results):
+    for block, name, result in results.entries(samples=True):
         for text in result.all_warnings():
             warn(f"{block}.{name}: {text}")
 

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from hepfit.analysis.run_result import Run
 from hepfit.config.document import dotted, from_python
 from hepfit.core.results import Record, Result
 from hepfit.core.tables import Binned, Cell, Limit, Measurement, Table, format_cell
-from hepfit.output.store import load, results_in
+from hepfit.output.store import load
 
 # Less than this is the rounding of sums taken in another order.
 _SAME = 1e-10
@@ -64,8 +64,7 @@ def compare_runs(
     changes, unchanged = [], []
     for title, old, new in _paired(*map(_results_of, runs)):
         if old is None or new is None:
-            before, after = ("absent" if item is None else "present" for item in (old, new))
-            found = [Change(result=title, quantity="", first=before, second=after)]
+            found = [_change(title, "", *("present" if one else "absent" for one in (old, new)))]
         else:
             cells = _paired(*_cells_of(old, new)), _binned_cells(old, new)
             found = [
@@ -76,14 +75,9 @@ def compare_runs(
             ]
         changes += found
         unchanged += [] if found else [title]
-    settings = [
-        Change(result="", quantity=key, first=format_cell(a), second=format_cell(b))
-        for key, a, b in _paired(*map(_settings_of, runs))
-        if a != b
-    ]
-    return RunComparison(
-        changes=tuple(changes), settings=tuple(settings), unchanged=tuple(unchanged)
-    )
+    stated = _paired(*map(_settings_of, runs))
+    settings = tuple(_change("", key, a, b) for key, a, b in stated if a != b)
+    return RunComparison(changes=tuple(changes), settings=settings, unchanged=tuple(unchanged))
 
 
 def _paired(first: Mapping[str, Any], second: Mapping[str, Any]) -> Iterator[tuple[str, Any, Any]]:
@@ -91,7 +85,7 @@ def _paired(first: Mapping[str, Any], second: Mapping[str, Any]) -> Iterator[tup
 
 
 def _results_of(run: Run) -> dict[str, Result]:
-    return {f"{block}.{name}": result for block, name, result in results_in(run)}
+    return {f"{block}.{name}": result for block, name, result in run.entries(samples=True)}
 
 
 def _settings_of(run: Run) -> dict[str, str]:
@@ -125,16 +119,13 @@ def _cells_of(first: Result, second: Result) -> list[dict[str, Cell]]:
 
 def _naming_columns(table: Table) -> int:
     """How many leading columns it takes to tell the rows apart."""
-    width = int(all(isinstance(row[0], str) for row in table.rows))
-    while width < len(table.columns) - 1 and _has_twins(table.rows, width):
-        if any(isinstance(row[width], Measurement | Limit) for row in table.rows):
+    rows = table.rows
+    width = int(all(isinstance(row[0], str) for row in rows))
+    while width < len(table.columns) - 1 and len({tuple(row[:width]) for row in rows}) < len(rows):
+        if any(isinstance(row[width], Measurement | Limit) for row in rows):
             break
         width += 1
     return min(width, len(table.columns) - 1)
-
-
-def _has_twins(rows: Sequence[Sequence[Cell]], width: int) -> bool:
-    return len({tuple(row[:width]) for row in rows}) < len(rows)
 
 
 def _binned_cells(first: Result, second: Result) -> Iterator[tuple[str, Cell, Cell]]:
@@ -175,6 +166,7 @@ def _is_same(a: Cell, b: Cell) -> bool:
 
 
 def _change(result: str, quantity: str, a: Cell, b: Cell) -> Change:
+    change = Change(result=result, quantity=quantity, first=format_cell(a), second=format_cell(b))
     difference = sigmas = None
     first, second = _numbers(a), _numbers(b)
     if first and second and math.isfinite(shift := float(second[0]) - float(first[0])):
@@ -182,11 +174,4 @@ def _change(result: str, quantity: str, a: Cell, b: Cell) -> Change:
         if isinstance(a, Measurement) and isinstance(b, Measurement):
             error = math.hypot(a.errors[shift > 0], b.errors[shift <= 0])
             sigmas = shift / error if 0 < error < math.inf else None
-    return Change(
-        result=result,
-        quantity=quantity,
-        first=format_cell(a),
-        second=format_cell(b),
-        difference=difference,
-        sigmas=sigmas,
-    )
+    return change.model_copy(update={"difference": difference, "sigmas": sigmas})

@@ -3,11 +3,10 @@
 import os
 import shutil
 from collections.abc import Collection, Sequence
-from functools import partial
 from pathlib import Path
 
-from hepfit.analysis.registry import BLOCKS, SCHEMA, Config
-from hepfit.analysis.requirements import requirements_table
+from hepfit.analysis.figures import figures_of
+from hepfit.analysis.registry import SCHEMA, Config
 from hepfit.analysis.run_result import Run
 from hepfit.config.document import refuse
 from hepfit.config.loading import Overrides, load_document
@@ -15,15 +14,13 @@ from hepfit.config.sections import USUAL_FORMATS
 from hepfit.config.validation import validate
 from hepfit.core.errors import HepfitError
 from hepfit.core.progress import Progress, no_progress, progress_bars
-from hepfit.core.results import Result
+from hepfit.output.drawing_jobs import save_drawings
 from hepfit.output.encoding import read_results, write_results
 from hepfit.output.export.content import Content
 from hepfit.output.export.formats import SINGLE_FILES, write_exports
-from hepfit.output.export.unique_names import UniqueNames
 from hepfit.output.folder import ALWAYS_WRITTEN, ARRAYS, CONFIG, REPORT, RESULTS, OutputFolder
-from hepfit.output.report.page import Overview, write_page
-from hepfit.plot.canvas.drawing import save_drawings
-from hepfit.plot.canvas.style import StyleLike
+from hepfit.output.report.page import write_page
+from hepfit.plot.canvas.style import Style, StyleLike
 
 
 def load(folder: str | os.PathLike[str]) -> Run:
@@ -86,26 +83,21 @@ def write(
 ) -> None:
     """``unchanged`` names the results whose plots in the folder are still right."""
     folder.check_writable(main_files(_formats(run)))
-    contents = [Content.of(*entry) for entry in results_in(run)]
-    config = run.provenance.config_as_yaml()
+    contents = [Content.of(*entry) for entry in run.entries(samples=True)]
     drawn: dict[str, list[str]] = {}
     with folder.replacing({"plots": drawn}) as staging:
         write_results(run, staging)
-        (staging / CONFIG).write_text(config, encoding="utf-8")
+        (staging / CONFIG).write_text(run.provenance.config_as_yaml(), encoding="utf-8")
         write_exports(contents, _formats(run), staging)
         (staging / "plots").mkdir()
         drawn |= _copy_plots(run, folder, staging, unchanged)
         if plots:
-            drawn |= _draw(run, staging / "plots", drawn, workers, progress)
-        overview = Overview(
-            title=Path(run.provenance.source).name,
-            failures=run.failures,
-            warnings=run.warnings,
-            requirements=[requirements_table(run.requirements)] if run.requirements else [],
-            provenance=run.provenance.tables(),
-            config=config,
-        )
-        write_page(staging / REPORT, overview, contents, drawn)
+            figures = [figure for figure in figures_of(run) if figure[0] not in drawn]
+            for title, name, _ in figures:
+                drawn.setdefault(title, []).append(name)
+            jobs = [(staging / "plots" / name, drawing) for _, name, drawing in figures]
+            save_drawings(jobs, _with_pictures(run.style), workers, progress)
+        write_page(staging / REPORT, run, contents, drawn)
         if "png" not in run.style.formats:
             for picture in (staging / "plots").glob("*.png"):
                 picture.unlink()
@@ -114,11 +106,6 @@ def write(
 def main_files(formats: Collection[str]) -> list[str]:
     """The files whose names are known before the results are."""
     return [*ALWAYS_WRITTEN, *(name for kind, name in SINGLE_FILES.items() if kind in formats)]
-
-
-def results_in(run: Run) -> list[tuple[str, str, Result]]:
-    """Each result and then each sample's summary, after its block and its name."""
-    return [*run.entries(), *(("samples", name, item) for name, item in run.samples.items())]
 
 
 def _formats(run: Run) -> list[str]:
@@ -139,22 +126,7 @@ def _copy_plots(
     return copied
 
 
-def _draw(
-    run: Run, folder: Path, done: dict[str, list[str]], workers: int | None, progress: Progress
-) -> dict[str, list[str]]:
-    names = UniqueNames(name for taken in done.values() for name in taken)
-    jobs = {
-        f"{block}.{name}": [
-            (folder / names.new(block, name, drawing.name), drawing)
-            for drawing in BLOCKS[block].drawings(result)
-        ]
-        for block, name, result in run.entries()
-        if f"{block}.{name}" not in done
-    }
-    style = run.style
-    if not {"png", "svg"} & set(style.formats):
-        # The report needs pictures.
-        style = style.model_copy(update={"formats": (*style.formats, "png")})
-    drawings = [job for listed in jobs.values() for job in listed]
-    save_drawings(drawings, style, workers, partial(progress, "drawing plots"))
-    return {title: [path.name for path, _ in listed] for title, listed in jobs.items()}
+def _with_pictures(style: Style) -> Style:
+    """The report cannot show a PDF."""
+    has_pictures = {"png", "svg"} & set(style.formats)
+    return style if has_pictures else style.model_copy(update={"formats": (*style.formats, "png")})

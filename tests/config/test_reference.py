@@ -37,7 +37,7 @@ LIMITS = [
     "core.ordered_histogram:MAX_BINS",
     "data.engine.sample_checks:MAX_FILES",
     "config.document:MAX_MISTAKES_SHOWN",
-    "output.export.unique_names:MAX_NAME",
+    "core.unique_names:MAX_NAME",
     "data.engine.cache:DEFAULT_MEGABYTES",
 ]
 WORDS = {str: "text", int: "whole number", float: "number", bool: "true or false", Any: "any"}

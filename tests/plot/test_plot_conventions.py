@@ -6,8 +6,9 @@ from matplotlib.offsetbox import AnchoredOffsetbox
 
 import hepfit as hf
 from hepfit.core.errors import HepfitWarning
+from hepfit.output.drawing_jobs import save_drawings
 from hepfit.plot.canvas.canvas import Canvas
-from hepfit.plot.canvas.drawing import Drawing, save_drawings
+from hepfit.plot.canvas.drawing import Drawing
 from hepfit.plot.canvas.figure import styled
 from hepfit.plot.canvas.labels import label_problem, safe
 from hepfit.plot.canvas.marks import colour_bar

@@ -62,10 +62,8 @@ class Binned:
     def finite_contents(self) -> tuple[Numbers, Numbers]:
         """The contents with flow bins, for formats in which an undefined cell is an empty one."""
         values, variances = self.contents(flow=True)
-        defined = np.isfinite(values)
-        return np.where(defined, values, 0), np.where(
-            defined & np.isfinite(variances), variances, 0
-        )
+        has_variance = np.isfinite(values) & np.isfinite(variances)
+        return np.where(np.isfinite(values), values, 0), np.where(has_variance, variances, 0)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Self, TypeVar
 
 from hepfit.core.results import Result
 from hepfit.core.tables import Export, Table
-from hepfit.output.export.unique_names import UniqueNames
+from hepfit.core.unique_names import UniqueNames
 
 Kind = TypeVar("Kind", bound=Export)
 

@@ -1,18 +1,20 @@
 """Writing a run's content in the formats that were asked for."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from pathlib import Path
 
+from hepfit.core.tables import Table
 from hepfit.output.export import hepdata, root_objects, text_files, uhi
 from hepfit.output.export.content import Content
 
 SINGLE_FILES = {"root": root_objects.FILE, "uhi": uhi.FILE}
-WRITERS = {
+WRITERS: dict[str, Callable[[Sequence[Content], Path], None]] = {
     "root": root_objects.write_root,
     "uhi": uhi.write_uhi,
     "csv": text_files.write_csv,
-    "markdown": text_files.write_markdown,
-    "latex": text_files.write_latex,
+    "markdown": partial(text_files.write_tables, "md", Table.to_markdown),
+    "latex": partial(text_files.write_tables, "tex", Table.to_latex),
     "hepdata": hepdata.write_hepdata,
 }
 
@@ -24,7 +26,6 @@ def check_formats(formats: Collection[str]) -> None:
 
 
 def write_exports(contents: Sequence[Content], formats: Collection[str], folder: Path) -> None:
-    check_formats(formats)
     text_files.write_attachments(contents, folder)
     for name, write in WRITERS.items():
         if name in formats:

@@ -11,8 +11,8 @@ import numpy as np
 
 from hepfit.core.errors import import_extra
 from hepfit.core.tables import Binned, Cell, Curve, Limit, Measurement, Quantity, Table, format_cell
+from hepfit.core.unique_names import UniqueNames
 from hepfit.output.export.content import Content
-from hepfit.output.export.unique_names import UniqueNames
 
 # HEPData takes table names of up to 64 characters.
 _NAME_LENGTH = 58
@@ -50,7 +50,7 @@ def _parts(content: Content) -> Iterator[tuple[str, list[Any]]]:
             yield export.name, list(_binned_variables(export))
         elif isinstance(export, Curve) and len(export.columns[0].values):
             x, *others = export.columns
-            variables = [_independent(x, _positions(x))]
+            variables = [_variable(x, _positions(x))]
             yield export.name, variables + [_dependent(y, _cells(y)) for y in others]
 
 
@@ -67,7 +67,7 @@ def _table_variables(table: Table) -> Iterator[Any]:
         cells = [row[index] for row in table.rows]
         quantity = Quantity(column or "name", np.empty(0))
         if index == 0 and len(table.columns) > 1 and all(isinstance(c, str) for c in cells):
-            yield _independent(quantity, list(map(_value, cells)))
+            yield _variable(quantity, list(map(_value, cells)))
         else:
             yield _dependent(quantity, cells)
 
@@ -76,7 +76,7 @@ def _binned_variables(binned: Binned) -> Iterator[Any]:
     values, variances = binned.contents(flow=False)
     indices = np.indices(values.shape)
     for axis, edges, index in zip(binned.axes, binned.finite_edges(), indices, strict=True):
-        yield _independent(axis, [(edges[i], edges[i + 1]) for i in index.ravel()])
+        yield _variable(axis, [(edges[i], edges[i + 1]) for i in index.ravel()])
     content = Quantity(binned.label, values.ravel(), error=np.sqrt(variances.ravel()))
     yield _dependent(content, _cells(content))
 
@@ -90,16 +90,8 @@ def _cells(quantity: Quantity) -> list[Cell]:
     return list(quantity.values)
 
 
-def _independent(quantity: Quantity, values: list[Any]) -> Any:
-    is_binned = isinstance(values[0], tuple)
-    return _variable(quantity, values, is_independent=True, is_binned=is_binned)
-
-
 def _dependent(quantity: Quantity, cells: Sequence[Cell]) -> Any:
-    values = list(map(_value, cells))
-    variable = _variable(
-        quantity, values, is_independent=False, is_binned=False, zero_uncertainties_warning=False
-    )
+    variable = _variable(quantity, list(map(_value, cells)), is_independent=False)
     # The library leaves out an uncertainty of zero.
     errors = [cell.errors if isinstance(cell, Measurement) else (0, 0) for cell in cells]
     errors = [pair if math.isfinite(sum(pair)) else (0, 0) for pair in errors]
@@ -111,9 +103,11 @@ def _dependent(quantity: Quantity, cells: Sequence[Cell]) -> Any:
     return variable
 
 
-def _variable(quantity: Quantity, values: list[Any], **options: bool) -> Any:
-    name = _inert(quantity.label or "x")
-    variable = library().Variable(name, units=_inert(quantity.unit), values=values, **options)
+def _variable(quantity: Quantity, values: list[Any], is_independent: bool = True) -> Any:
+    kind = {"is_independent": is_independent, "is_binned": isinstance(values[0], tuple)}
+    name, unit = _inert(quantity.label or "x"), _inert(quantity.unit)
+    variable = library().Variable(name, units=unit, values=values, **kind)
+    variable.zero_uncertainties_warning = False
     variable.digits = _DIGITS
     return variable
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from hepfit.core.tables import Binned, Curve, Quantity
+from hepfit.core.tables import Binned, Curve
+from hepfit.core.unique_names import UniqueNames
 from hepfit.output.export.content import Content, named_exports
-from hepfit.output.export.unique_names import UniqueNames
 
 FILE = "histograms.root"
 
@@ -53,22 +53,18 @@ def _histogram(binned: Binned) -> Any:
 
 def _graphs(name: str, curve: Curve, names: UniqueNames) -> Iterator[tuple[str, Any]]:
     """One graph for each column after x, and two for its band: uproot writes no error bars."""
+    import uproot
+
     x, *others = curve.columns
     for index, y in enumerate(others):
+        axes = {"xAxisLabel": _as_tlatex(x.heading), "yAxisLabel": _as_tlatex(y.heading)}
         stem = names.new(name, y.label) if index else name
         lines = {stem: y.values}
         if y.band is not None:
             lines |= {names.new(stem, "low"): y.band[0], names.new(stem, "high"): y.band[1]}
         for key, values in lines.items():
             if (defined := np.isfinite(x.values) & np.isfinite(values)).any():
-                yield key, _graph(x, y, x.values[defined], values[defined])
-
-
-def _graph(x: Quantity, y: Quantity, xs: Any, ys: Any) -> Any:
-    import uproot
-
-    labels = {"xAxisLabel": _as_tlatex(x.heading), "yAxisLabel": _as_tlatex(y.heading)}
-    return uproot.as_TGraph({"x": xs, "y": ys}, **labels)
+                yield key, uproot.as_TGraph({"x": x.values[defined], "y": values[defined]}, **axes)
 
 
 def _as_tlatex(label: str) -> str:

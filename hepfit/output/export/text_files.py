@@ -9,8 +9,8 @@ import numpy as np
 
 from hepfit.core.tables import Attachment, Binned, Curve, Table
 from hepfit.core.tables.numeric import add_column, as_csv
+from hepfit.core.unique_names import UniqueNames
 from hepfit.output.export.content import Content, named_exports
-from hepfit.output.export.unique_names import UniqueNames
 
 
 def write_csv(contents: Sequence[Content], folder: Path) -> None:
@@ -25,21 +25,13 @@ def write_csv(contents: Sequence[Content], folder: Path) -> None:
         _write(folder / "curves" / f"{name}.csv", as_csv(_curve_columns(curve)))
 
 
-def write_markdown(contents: Sequence[Content], folder: Path) -> None:
-    _write_tables(contents, folder, "md", Table.to_markdown)
-
-
-def write_latex(contents: Sequence[Content], folder: Path) -> None:
-    _write_tables(contents, folder, "tex", Table.to_latex)
-
-
 def write_attachments(contents: Sequence[Content], folder: Path) -> None:
     for name, attachment in named_exports(contents, Attachment):
         _write(folder / f"{name}.{attachment.extension}", attachment.text)
 
 
-def _write_tables(
-    contents: Sequence[Content], folder: Path, extension: str, render: Callable[[Table], str]
+def write_tables(
+    extension: str, render: Callable[[Table], str], contents: Sequence[Content], folder: Path
 ) -> None:
     names = UniqueNames()
     for content in contents:

@@ -2,11 +2,11 @@
 
 import base64
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
+from hepfit.analysis.requirements import requirements_table
+from hepfit.analysis.run_result import Run
 from hepfit.core.results import Result
-from hepfit.core.tables import Table
 from hepfit.core.tables.markup import TABLE_STYLE
 from hepfit.output.export.content import Content
 from hepfit.output.report.charts import charts_of, plotly_script
@@ -16,20 +16,8 @@ _INPUTS = ("histograms", "samples")  # shown after what is made from them
 _MEDIA_TYPES = {"png": "image/png", "svg": "image/svg+xml", "pdf": "application/pdf"}
 
 
-@dataclass(frozen=True)
-class Overview:
-    """What the page says of a run as a whole. ``config`` is YAML text."""
-
-    title: str
-    failures: Sequence[str]
-    warnings: Sequence[str]
-    requirements: Sequence[Table]
-    provenance: Sequence[Table]
-    config: str
-
-
 def write_page(
-    path: Path, overview: Overview, contents: Sequence[Content], plots: Mapping[str, list[str]]
+    path: Path, run: Run, contents: Sequence[Content], plots: Mapping[str, list[str]]
 ) -> None:
     """``plots`` gives, by a result's title, the names of its files in plots/ beside the page."""
     import jinja2
@@ -55,7 +43,9 @@ def write_page(
         for content in sorted(contents, key=lambda content: content.block in _INPUTS)
     ]
     page = environment.get_template("page.html").render(
-        overview=overview,
+        run=run,
+        title=Path(run.provenance.source).name,
+        requirements=requirements_table(run.requirements),
         sections=sections,
         table_style=TABLE_STYLE,
         colours=COLOURS,

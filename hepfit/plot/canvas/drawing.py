@@ -1,13 +1,11 @@
 """The list of a result's plots, as jobs that any process can draw."""
 
 import textwrap
-import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hepfit.core.errors import HepfitWarning
 from hepfit.plot.canvas.style import Style
 
 
@@ -22,30 +20,11 @@ class Drawing:
     draw: Callable[..., tuple[Any, Any]]
 
 
-def save_drawings(
-    drawings: Iterable[tuple[Path, Drawing]],
-    style: Style,
-    workers: int | None = None,
-    progress: Callable[[int, int], None] = lambda done, total: None,
-) -> None:
-    """Write each drawing to its path, in each of the style's formats, on ``workers`` cores.
+def save_drawing(path: Path, drawing: Drawing, style: Style) -> str | None:
+    """Write a file in each of the style's formats, and return what went wrong, if anything.
 
-    One that fails must not lose the run: it gives a warning, and a picture that says so.
+    One that fails must not lose the run: its picture says so.
     """
-    import joblib
-
-    jobs = [joblib.delayed(_save)(path, drawing, style) for path, drawing in drawings]
-    # A new process pays for importing matplotlib, which only several figures earn back.
-    processes = max(1, min(workers or joblib.cpu_count(), len(jobs) // 4))
-    saved = joblib.Parallel(processes, return_as="generator_unordered", max_nbytes=None)(jobs)
-    for done, failure in enumerate(saved, 1):
-        if failure:
-            warnings.warn(failure, HepfitWarning, stacklevel=2)
-        progress(done, len(jobs))
-
-
-def _save(path: Path, drawing: Drawing, style: Style) -> str | None:
-    """Returns what went wrong, if anything."""
     from hepfit.plot.canvas.figure import new_figure, styled
 
     with styled(style, detached=True):
