@@ -2,30 +2,12 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from hepfit.core.errors import HepfitError
-
-
-class Section(BaseModel):
-    """A mapping of the config. Each field's docstring is its description in the JSON Schema."""
-
-    model_config = ConfigDict(
-        frozen=True,
-        extra="forbid",
-        defer_build=True,
-        coerce_numbers_to_str=True,
-        use_attribute_docstrings=True,
-    )
-
-
-def _as_text(value: Any) -> Any:
-    return repr(int(value)) if isinstance(value, bool) else value
-
-
-# Text in the expression language, and text drawn on a plot.
-Expression = Annotated[str, BeforeValidator(_as_text), "expression"]
-Label = Annotated[str, "label"]
+from hepfit.core.section import Expression as Expression
+from hepfit.core.section import Label as Label
+from hepfit.core.section import Section as Section
 
 
 def as_list(value: Any) -> Any:

@@ -48,6 +48,11 @@ def finite_weights(weight: Any, name: str = "weight") -> Floats | None:
     return weights
 
 
+def taken(array: Floats | None, rows: Any) -> Any:
+    """Some rows of an array that may be absent, as weights are."""
+    return None if array is None else array[rows]
+
+
 def largest_size(values: Floats) -> float:
     """max |value|: 0 if there are none, NaN if one is."""
     return float(np.maximum(values.max(initial=0), -values.min(initial=0)))

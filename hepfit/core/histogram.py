@@ -1,15 +1,14 @@
 """One-dimensional weighted histograms: their edges, their filling and their frozen form."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hepfit.core.arrays import as_floats
 from hepfit.core.errors import HepfitError
-from hepfit.core.numpy_speed import FEW_EDGES, count_edges
+from hepfit.core.grid import GridSums
 from hepfit.core.results import Array, Floats, Result
 from hepfit.core.tables import Binned, Export, Measurement, Quantity, Table
 
@@ -120,52 +119,18 @@ def _checked_edges(edges: Floats) -> Floats:
     return edges
 
 
-def bin_index(edges: Floats, values: NDArray[Any]) -> NDArray[np.intp]:
-    """0 for underflow, 1 to n for the bins [low, high), n + 1 for overflow and NaN."""
-    if len(edges) <= FEW_EDGES:
-        return len(edges) - count_edges(np.less, values, edges)
-    count = len(edges) - 1
-    width = (edges[-1] - edges[0]) / count
-    if np.abs(edges - np.linspace(edges[0], edges[-1], count + 1)).max() > width / 4:
-        return np.searchsorted(edges, values, side="right")
-    # Arithmetic finds the nearest edge; the stated edge itself decides the side.
-    with np.errstate(over="ignore"):
-        position = (np.asarray(values, dtype=np.float64) - edges[0]) / width + 0.5
-    nearest = np.fmax(np.fmin(position, count), 0).astype(np.intp)
-    return np.asarray(nearest + ~(values < edges[nearest]))
-
-
-class HistogramSums:
+class HistogramSums(GridSums):
     """Accumulates the column ``value`` into a histogram."""
 
     def __init__(self, edges: Floats) -> None:
-        import boost_histogram as bh
-
+        super().__init__({"value": edges})
         self.edges = edges
-        cells = bh.axis.Integer(0, len(edges) + 1, underflow=False, overflow=False)
-        self.sums = bh.Histogram(cells, storage=bh.storage.Weight())
-        self.nan = self.infinite = 0
-
-    def fill(self, columns: Mapping[str, NDArray[Any]], weight: Floats | None) -> None:
-        values = as_floats(columns["value"], "a histogram's values")
-        if not (finite := np.isfinite(values)).all():
-            self.nan += int(np.isnan(values).sum())
-            self.infinite += int(np.isinf(values).sum())
-            values, weight = values[finite], None if weight is None else weight[finite]
-        self.sums.fill(bin_index(self.edges, values), weight=weight)
-
-    def merge(self, other: Self) -> None:
-        self.sums += other.sums
-        self.nan += other.nan
-        self.infinite += other.infinite
 
     def freeze(self, label: str = "", unit: str = "", counted: str = "Events") -> Histogram:
-        view: Any = self.sums.view()
         left_out = {"NaN": self.nan, "infinite": self.infinite}
         return Histogram.from_flow(
             self.edges,
-            view.value,
-            view.variance,
+            *self.sums,
             nan=self.nan,
             infinite=self.infinite,
             label=label,

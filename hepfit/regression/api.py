@@ -8,8 +8,7 @@ import numpy as np
 
 from hepfit.core.arrays import as_floats, finite_weights, flat_arrays
 from hepfit.core.errors import HepfitError, suggest, under
-from hepfit.core.histogram import bin_edges
-from hepfit.core.results import Floats
+from hepfit.core.variable import Axis, Variable
 from hepfit.regression.moments import Moments
 from hepfit.regression.residual_sums import MAX_AGAINST_BINS, AgainstSums, ResidualSums
 from hepfit.regression.residuals_result import (
@@ -21,7 +20,6 @@ from hepfit.regression.residuals_result import (
 )
 from hepfit.regression.robust_widths import heavy_tie
 
-_VARIABLE_KEYS = ("value", "bins", "range", "label", "unit")
 _LARGEST = 1e60  # errors need fourth powers, summed in float64
 _CHUNK = 2**17
 
@@ -54,12 +52,13 @@ def residuals(
     for name, variable in (against or {}).items():
         if not isinstance(variable, Mapping) or not {"value", "bins"} <= variable.keys():
             raise HepfitError(f"against: {name} needs a dict with 'value' and 'bins'")
-        if unknown := [key for key in variable if key not in _VARIABLE_KEYS]:
-            hint = suggest(str(unknown[0]), _VARIABLE_KEYS)
+        if unknown := [key for key in variable if key not in Variable.model_fields]:
+            hint = suggest(str(unknown[0]), Variable.model_fields)
             raise HepfitError(f"against: {name} has an unknown key '{unknown[0]}'{hint}")
-        in_bins = AgainstSums(against_edges(name, variable["bins"], variable.get("range")))
-        _fill(in_bins, arrays | {"value": variable["value"]})
-        binned[name] = in_bins, variable.get("label", name), variable.get("unit", "")
+        with under("against", name):
+            axis = Variable.model_construct(**{**variable, "value": name}).axis(MAX_AGAINST_BINS)
+        binned[name] = AgainstSums(axis.edges), axis
+        _fill(binned[name][0], arrays | {"value": variable["value"]})
     return judge(sums, binned, n_parameters, label, unit)._announced()
 
 
@@ -75,25 +74,15 @@ def _fill(sums: ResidualSums | AgainstSums, arrays: dict[str, Any]) -> None:
         sums.fill(chunk, None if weight is None else weight[rows])
 
 
-def against_edges(name: str, bins: Any, range: Any) -> Floats:
-    """The bin edges of one of the ``against`` variables."""
-    with under("against", name):
-        edges = bin_edges(bins, range)
-    if len(edges) - 1 > MAX_AGAINST_BINS:
-        message = f"{name} may have at most {MAX_AGAINST_BINS} bins, not {len(edges) - 1}"
-        raise HepfitError(message, key=("against", name, "bins"))
-    return edges
-
-
 def judge(
     sums: ResidualSums,
-    against: Mapping[str, tuple[AgainstSums, str, str]],
+    against: Mapping[str, tuple[AgainstSums, Axis]],
     n_parameters: int | None,
     label: str,
     unit: str,
     warnings: tuple[str, ...] = (),
 ) -> Residuals:
-    """The result from filled accumulators; each in ``against`` comes with its label and unit."""
+    """The result from filled accumulators."""
     notes = [*warnings, *(f"{n} entries {why}" for why, n in sums.left_out.items() if n)]
     if sums.largest and not 1 / _LARGEST < sums.largest < _LARGEST:
         raise HepfitError(
@@ -182,11 +171,9 @@ def _chi2(pulls: Moments, n_parameters: int, notes: list[str]) -> dict[str, Any]
     return {"chi2": chi2, "ndof": ndof, "reduced_chi2": chi2 / ndof, "pvalue": chdtrc(ndof, chi2)}
 
 
-def _against(
-    name: str, sums: AgainstSums, label: str, unit: str, notes: list[str]
-) -> ResidualsAgainst:
+def _against(name: str, sums: AgainstSums, axis: Axis, notes: list[str]) -> ResidualsAgainst:
     def arrays(kind: str) -> dict[str, Any]:
-        found = [sums.bins[kind, number].estimates() for number in range(len(sums.edges) - 1)]
+        found = [sums[number].kinds[kind].estimates() for number in range(len(axis.centres))]
         return {field: [each[field] for each in found] for field in Spread.model_fields}
 
     residual, relative, pulls = map(arrays, ("residual", "relative", "pulls"))
@@ -196,9 +183,7 @@ def _against(
         notes.append(f"{empty} bins of {name} are empty or have no positive sum of weights")
     return ResidualsAgainst(
         **residual,
-        edges=sums.edges,
-        label=label,
-        unit=unit,
+        **dict(axis),
         relative=BinnedSpread(**relative) if any(relative["entries"]) else None,
         pulls=BinnedSpread(**pulls) if any(pulls["entries"]) else None,
     )

@@ -1,32 +1,32 @@
 """Accumulators of residuals. They take the columns ``actual``, ``predicted`` and ``sigma``."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hepfit.core.arrays import as_floats
-from hepfit.core.histogram import Histogram, bin_index
+from hepfit.core.additive import Additive, Columns
+from hepfit.core.arrays import as_floats, taken
+from hepfit.core.grid import PerCell, bin_index
+from hepfit.core.histogram import Histogram
 from hepfit.core.ordered_histogram import MAX_BINS, OrderedHistogram, common_bins
 from hepfit.core.results import Floats
 from hepfit.regression.moments import Moments
 from hepfit.regression.prediction_plane import PredictionSums
-from hepfit.regression.residuals_result import Distribution, Spread
+from hepfit.regression.residuals_result import KINDS, Distribution, Spread
 from hepfit.regression.robust_widths import Cells, core_estimates, quantile_estimates
 
-MAX_AGAINST_BINS = 250  # a bin's number fits in a byte, which sorts fastest
+MAX_AGAINST_BINS = 250
 _CELLS_PER_BIN = 2**14
 _SHOWN_WIDTHS = 5
 
-Columns = Mapping[str, NDArray[Any]]
 
-
-class SpreadSums:
+class SpreadSums(Additive):
     """All that is needed for the centre and width of one kind of residual."""
+
+    ADDED = ("moments", "_ordered")
 
     def __init__(self, max_cells: int = MAX_BINS) -> None:
         self.moments = Moments()
@@ -34,13 +34,9 @@ class SpreadSums:
 
     def fill(self, values: Floats, weight: Floats | None, actual: Floats | None = None) -> None:
         if not (defined := np.isfinite(values)).all():
-            values, weight, actual = (_part(array, defined) for array in (values, weight, actual))
+            values, weight, actual = (taken(array, defined) for array in (values, weight, actual))
         self.moments.fill(values, weight, actual)
         self._ordered.fill(values, weight)
-
-    def merge(self, other: Self) -> None:
-        self.moments.merge(other.moments)
-        self._ordered.merge(other._ordered)
 
     def estimates(self) -> dict[str, float]:
         """The fields of ``Spread``: NaN for each that these entries do not determine."""
@@ -86,11 +82,13 @@ def _shown_edges(cells: Cells, median: float, half_68: float) -> Floats:
     return (np.arange(round(low / width) - 1, round(high / width) + 3) - 0.5) * width
 
 
-class ResidualSums:
+class ResidualSums(Additive):
     """All entries together. Those that cannot be used are counted in ``left_out``, by cause."""
 
+    ADDED = ("kinds", "plane", "left_out")
+
     def __init__(self) -> None:
-        self.kinds = {kind: SpreadSums() for kind in ("residual", "relative", "pulls")}
+        self.kinds = {kind: SpreadSums() for kind in KINDS}
         self.plane = PredictionSums()
         self.left_out: Counter[str] = Counter()
         self.largest = 0.0
@@ -112,38 +110,32 @@ class ResidualSums:
             )
 
     def merge(self, other: Self) -> None:
-        for kind, sums in self.kinds.items():
-            sums.merge(other.kinds[kind])
-        self.plane.merge(other.plane)
-        self.left_out.update(other.left_out)
+        super().merge(other)
         self.largest = max(self.largest, other.largest)
 
 
-class AgainstSums:
+class _BinSums(Additive):
+    """Each kind of residual, given as a column of its name."""
+
+    ADDED = ("kinds",)
+
+    def __init__(self) -> None:
+        self.kinds = {kind: SpreadSums(_CELLS_PER_BIN) for kind in KINDS}
+
+    def fill(self, columns: Columns, weight: Floats | None) -> None:
+        for kind, values in columns.items():
+            self.kinds[kind].fill(values, weight)
+
+
+class AgainstSums(PerCell):
     """The entries in each bin [low, high) of the column ``value``."""
 
     def __init__(self, edges: Floats) -> None:
-        self.edges = edges
-        self.nan = 0
-        self.bins: defaultdict[tuple[str, int], SpreadSums] = defaultdict(
-            partial(SpreadSums, _CELLS_PER_BIN)
-        )
+        super().__init__(_BinSums, {"value": edges})
 
     def fill(self, columns: Columns, weight: Floats | None) -> None:
         usable, weight, _ = _usable(columns, weight)
-        self.nan += int(np.count_nonzero(np.isnan(usable["value"])))
-        index = bin_index(self.edges, usable["value"]).astype(np.uint8)
-        order = np.argsort(index, kind="stable")
-        members = np.split(order, np.searchsorted(index[order], np.arange(len(self.edges)) + 1))
-        for kind, values in _residuals(usable).items():
-            for number, rows in enumerate(members[1:-1]):
-                if len(rows):
-                    self.bins[kind, number].fill(values[rows], _part(weight, rows))
-
-    def merge(self, other: Self) -> None:
-        self.nan += other.nan
-        for key, sums in other.bins.items():
-            self.bins[key].merge(sums)
+        super().fill(_residuals(usable) | {"value": usable["value"]}, weight)
 
 
 def _usable(
@@ -156,7 +148,7 @@ def _usable(
     if (keep := finite if weight is None else finite & (weight != 0)).all():
         return floats, weight, 0
     kept = {name: column[keep] for name, column in floats.items()}
-    return kept, _part(weight, keep), int(np.count_nonzero(~finite))
+    return kept, taken(weight, keep), int(np.count_nonzero(~finite))
 
 
 def _residuals(columns: Mapping[str, Floats]) -> dict[str, Floats]:
@@ -166,7 +158,3 @@ def _residuals(columns: Mapping[str, Floats]) -> dict[str, Floats]:
         if (sigma := columns.get("sigma")) is not None:
             kinds["pulls"] = np.where((sigma > 0) & (sigma < np.inf), residual / sigma, np.nan)
     return kinds
-
-
-def _part(array: Floats | None, rows: NDArray[Any]) -> Any:
-    return None if array is None else array[rows]

@@ -9,6 +9,7 @@ from pydantic import Field
 from hepfit.core.histogram import Histogram
 from hepfit.core.results import Array, BulkArray, Record, Result
 from hepfit.core.tables import Cell, Curve, Export, Measurement, Quantity, Table
+from hepfit.core.variable import Axis
 
 Number = TypeVar("Number")
 
@@ -20,7 +21,7 @@ ESTIMATORS = {
 }
 _FIELDS = [name for pair in ESTIMATORS.values() for name in pair]
 _HEADINGS = ["bias", "resolution", "median", "half 68% range", "core mean", "core σ"]
-_KINDS = {"residual": "residual", "relative": "relative residual", "pulls": "pull"}
+KINDS = {"residual": "residual", "relative": "relative residual", "pulls": "pull"}
 
 
 class Spread(Record, Generic[Number]):
@@ -58,12 +59,9 @@ class BinnedSpread(Spread[Array]):
     """One value for each bin; NaN where a bin has too few entries."""
 
 
-class ResidualsAgainst(BinnedSpread):
+class ResidualsAgainst(Axis, BinnedSpread):
     """Residuals in bins of a variable, and likewise the relative residuals and the pulls."""
 
-    edges: Array
-    label: str
-    unit: str
     relative: BinnedSpread | None
     pulls: BinnedSpread | None
 
@@ -113,14 +111,11 @@ class Residuals(Distribution, Result):
             note += f" {zeros} entries with actual = 0 have no relative residual."
         tables = [Table("Residuals", ["", "entries", *_HEADINGS], rows, note), self._goodness()]
         for name, against in self.against.items():
-            spans = [
-                f"{a:g} to {b:g}" for a, b in zip(against.edges, against.edges[1:], strict=False)
-            ]
             for title, part in _parts(against).items():
                 rows = [
-                    [span, int(part.entries[index]), *_measurements(part, index)]
-                    for index, span in enumerate(spans)
-                    if part.entries[index]
+                    [against.span(index), int(entries), *_measurements(part, index)]
+                    for index, entries in enumerate(part.entries)
+                    if entries
                 ]
                 heading = f"{title.capitalize()}s against {name}"
                 tables.append(Table(heading, [name, "entries", *_HEADINGS], rows))
@@ -128,17 +123,14 @@ class Residuals(Distribution, Result):
 
     def exports(self) -> list[Export]:
         exports: list[Export] = []
-        for kind in _KINDS:
+        for kind in KINDS:
             if (part := getattr(self, kind, self)) is not None:
                 name = "" if part is self else kind
                 exports += [replace(item, name=name) for item in part.histogram.exports()]
         for name, against in self.against.items():
-            low, high = against.edges[:-1], against.edges[1:]
-            for kind in _KINDS:
+            for kind in KINDS:
                 if (part := getattr(against, kind, against)) is not None:
                     known = np.isfinite(part.bias)
-                    span = low[known], high[known]
-                    x = Quantity(against.label, np.mean(span, axis=0), against.unit, interval=span)
                     unit = self.unit if part is against else ""
                     columns = [
                         Quantity(
@@ -149,7 +141,7 @@ class Residuals(Distribution, Result):
                         )
                         for field in _FIELDS
                     ]
-                    exports.append(Curve(f"{kind}_{name}", [x, *columns]))
+                    exports.append(Curve(f"{kind}_{name}", [against.points(known), *columns]))
         return exports
 
     def _goodness(self) -> Table:
@@ -171,7 +163,7 @@ class Residuals(Distribution, Result):
 
 
 def _parts(whole: Residuals | ResidualsAgainst) -> dict[str, Any]:
-    parts = {title: getattr(whole, kind, whole) for kind, title in _KINDS.items()}
+    parts = {title: getattr(whole, kind, whole) for kind, title in KINDS.items()}
     return {title: part for title, part in parts.items() if part is not None}
 
 

@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from hepfit.classify.tagging.slice_sums import levels
-from hepfit.core.histogram import bin_index
+from hepfit.core.grid import bin_index, levels
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])

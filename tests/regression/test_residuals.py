@@ -10,6 +10,7 @@ from scipy import stats
 from sklearn import metrics
 
 import hepfit as hf
+from hepfit.core.variable import Axis
 from hepfit.regression.api import judge
 from hepfit.regression.prediction_plane import PredictionSums
 from hepfit.regression.residual_sums import AgainstSums, ResidualSums
@@ -109,13 +110,15 @@ def test_chunks_and_their_order_do_not_matter():
     predicted[5] = 1e25
     columns = {"actual": actual, "predicted": predicted, "sigma": sigma, "value": actual}
 
+    axis = Axis(edges=[20, 60, 500], label="x")
+
     def result(parts):
-        whole, binned = ResidualSums(), AgainstSums(np.array([20.0, 60, 500]))
+        whole, binned = ResidualSums(), AgainstSums(axis.edges)
         for rows in parts:
-            for total, part in ((whole, ResidualSums()), (binned, AgainstSums(binned.edges))):
+            for total, part in ((whole, ResidualSums()), (binned, AgainstSums(axis.edges))):
                 part.fill({name: column[rows] for name, column in columns.items()}, weight[rows])
                 total.merge(pickle.loads(pickle.dumps(part)))
-        return judge(whole, {"x": (binned, "x", "")}, 2, "", "")
+        return judge(whole, {"x": (binned, axis)}, 2, "", "")
 
     weight[5] = 1
     one = result([slice(None)])

@@ -6,6 +6,7 @@ from pydantic import model_validator
 
 from hepfit.blocks.blinding import Origin
 from hepfit.config.sections import Expression, Label, Section
+from hepfit.core.variable import Variable
 
 
 class HistogramEntry(Section):
@@ -31,6 +32,11 @@ class HistogramEntry(Section):
     """The x axis; by default the expression, or the stored axis title."""
     unit: Label = ""
     """The unit of the x axis."""
+
+    @property
+    def variable(self) -> Variable:
+        """What a histogram that is filled from a sample shows."""
+        return Variable(**{key: getattr(self, key) for key in Variable.model_fields})
 
     @property
     def origin(self) -> Origin:

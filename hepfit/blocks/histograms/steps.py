@@ -5,7 +5,7 @@ from functools import partial
 from hepfit.blocks.blinding import blinded
 from hepfit.blocks.context import Context, Steps, read, stored_file
 from hepfit.blocks.histograms.entry import HistogramEntry
-from hepfit.core.histogram import Histogram, HistogramSums, bin_edges
+from hepfit.core.histogram import Histogram, HistogramSums
 from hepfit.data.request import Request, given
 from hepfit.data.stored_objects import stored_histogram
 
@@ -17,14 +17,12 @@ def histograms_steps(entry: HistogramEntry, context: Context) -> Steps[Histogram
 
 def _filled(entry: HistogramEntry) -> Steps[Histogram]:
     assert entry.sample is not None
-    assert entry.value is not None
-    assert entry.bins is not None
-    start = partial(HistogramSums, bin_edges(entry.bins, entry.range))
-    request = Request(start, {"value": entry.value}, given(entry.cut), given(entry.weight))
+    variable, cuts, weights = entry.variable, given(entry.cut), given(entry.weight)
+    axis = variable.axis()
+    request = Request(partial(HistogramSums, axis.edges), {"value": variable.value}, cuts, weights)
     (filled,) = (yield from read({"value": (entry.sample, request)})).values()
-    label = entry.value if entry.label is None else entry.label
     counted = "Events" if filled.per_event else "Entries"
-    histogram: Histogram = filled.sums.freeze(label, entry.unit, counted)
+    histogram: Histogram = filled.sums.freeze(axis.label, axis.unit, counted)
     return histogram.model_copy(update={"warnings": filled.warnings + histogram.warnings})
 
 

@@ -46,7 +46,7 @@ def multiclass_steps(entry: MulticlassEntry, context: Context) -> Steps[Multicla
         classes = {class_name: filled[class_name, None].sums for class_name in layout.labels}
         parts, doubts = by_part(classes)
         warnings += doubts
-        is_text = any(sums.is_text for sums in classes.values())
+        is_text = any(sums.with_text for sums in classes.values())
         cuts = {part: _cut_for(entry.split, part, is_text) for part in parts}
     judging = Judging(
         layout,

@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from hepfit.blocks.variable import Variable
 from hepfit.config.sections import Expression, Label, Section
+from hepfit.core.variable import Variable
 
 
 class RegressionEntry(Section):

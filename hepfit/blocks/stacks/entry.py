@@ -6,8 +6,8 @@ from pydantic import Field
 
 from hepfit.blocks.blinding import Origin
 from hepfit.blocks.true_classes import ClassOrCut
-from hepfit.blocks.variable import Variable
 from hepfit.config.sections import Expression, Texts
+from hepfit.core.variable import Variable
 
 
 class StackEntry(Variable):

@@ -10,7 +10,7 @@ from hepfit.blocks.stacks.entry import StackEntry
 from hepfit.blocks.true_classes import ClassEntry, class_looks, resolved_classes
 from hepfit.classify.tagging.stack_result import Stack, StackPart, summed
 from hepfit.core.errors import HepfitError, known_name
-from hepfit.core.histogram import Histogram, HistogramSums, bin_edges
+from hepfit.core.histogram import Histogram, HistogramSums
 from hepfit.data.request import Filled, Request, given
 from hepfit.expr import enclosed
 
@@ -21,7 +21,8 @@ OTHER = "other"
 def stacks_steps(entry: StackEntry, context: Context) -> Steps[Stack]:
     samples = _checked_samples(entry, context)
     lumi, classes = _luminosity(entry, context), _parts(entry, samples)
-    start = partial(HistogramSums, bin_edges(entry.bins, entry.range))
+    axis = entry.axis()
+    start = partial(HistogramSums, axis.edges)
 
     def request(sample: str, cut: str | None, *weights: str | None) -> tuple[str, Request]:
         return sample, Request(
@@ -44,12 +45,11 @@ def stacks_steps(entry: StackEntry, context: Context) -> Steps[Stack]:
             "classes and weights per object need a value or a cut per object"
         )
 
-    label = entry.value if entry.label is None else entry.label
     counted = (
         "Events" if filled["data", "", ""].per_event else "Jets" if entry.preset else "Entries"
     )
     found: dict[tuple[str, str, str], Histogram] = {
-        key: part.sums.freeze(label, entry.unit, counted) for key, part in filled.items()
+        key: part.sums.freeze(axis.label, axis.unit, counted) for key, part in filled.items()
     }
     data = found["data", "", ""]
     warnings = [

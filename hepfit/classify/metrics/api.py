@@ -17,7 +17,7 @@ from hepfit.classify.scores.class_labels import (
 )
 from hepfit.core.arrays import as_floats, finite_weights, flat_arrays
 from hepfit.core.errors import HepfitError, known_name
-from hepfit.core.results import Floats
+from hepfit.core.grid import weighted_counts
 
 
 def confusion(
@@ -63,16 +63,10 @@ def confusion(
         codes.append(np.where(scores > threshold, names.index(signal), 1 - names.index(signal)))
         if nan := np.count_nonzero(np.isnan(scores)):
             notes.append(f"{nan} scores are NaN; they fail the cut")
-    claims = Claims.exclusive(cell_sums(codes[1], codes[0], weights, len(names)))
+    size = len(names)
+    sums = weighted_counts(codes[1] * size + codes[0], weights, size**2)
+    claims = Claims.exclusive(sums.reshape(2, size, size))
     return Confusion.of(names, claims, signal, beta, threshold, notes)._announced()
-
-
-def cell_sums(predicted: Codes, actual: Codes, weight: Floats | None, size: int) -> Floats:
-    """Σw and Σw² as [predicted, actual]."""
-    cells = predicted * size + actual
-    sumw = np.bincount(cells, weight, size**2)
-    sumw2 = sumw if weight is None else np.bincount(cells, weight**2, size**2)
-    return np.array([sumw, sumw2], dtype=np.float64).reshape(2, size, size)
 
 
 def _against_the_rest(

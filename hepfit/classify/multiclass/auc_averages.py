@@ -7,7 +7,7 @@ takes a second look at them once the curves are known.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from hepfit.classify.multiclass.class_sums import Layout
 from hepfit.classify.roc.curve import auc_influence, placements, small_sample_factor
 from hepfit.classify.scores.score_bins import ScoreBins
+from hepfit.core.additive import Additive, Columns
 from hepfit.core.results import Floats
 
 AVERAGES = {
@@ -72,23 +73,22 @@ class Averages:
         return np.asarray(np.sqrt(np.sum(variances, axis=0)))
 
 
-class InfluenceSums:
+class InfluenceSums(Additive):
     """Accumulates Σ w² influence² for the entries of one class."""
+
+    ADDED = ("squares",)
 
     def __init__(self, layout: Layout, influence: Influence) -> None:
         self._layout, self._influence = layout, influence
         self.squares = np.zeros(len(AVERAGES))
 
-    def fill(self, columns: Mapping[str, NDArray[Any]], weight: Floats | None) -> None:
+    def fill(self, columns: Columns, weight: Floats | None) -> None:
         scores = dict(zip(self._layout.labels, self._layout.scores(columns), strict=True))
         total = self._influence.constant
         for name, upper in self._influence.upper.items():
             index = np.searchsorted(upper, np.fmax(scores[name], -np.inf))
             total = total + self._influence.terms[name].take(index, axis=0, mode="clip")
         self.squares += np.sum(np.square(total if weight is None else total * weight[:, None]), 0)
-
-    def merge(self, other: Self) -> None:
-        self.squares += other.squares
 
     def __getstate__(self) -> dict[str, Any]:
         """Only the sums travel back from a worker, or into the cache."""

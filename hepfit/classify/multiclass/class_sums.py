@@ -2,14 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hepfit.classify.scores.score_sums import ScoreSums, sentinels, weight_sums
+from hepfit.core.additive import Additive, Columns
 from hepfit.core.errors import HepfitError, known_name
-from hepfit.core.ordered_histogram import MAX_BINS, OrderedHistogram
+from hepfit.core.ordered_histogram import MAX_BINS
 from hepfit.core.results import Floats
 
 MAX_CLASSES = 50
@@ -63,7 +64,7 @@ class Layout:
             raise HepfitError(f"group '{name}' has the name of a class", key=key)
         return tuple(label for label in self.labels if label in inside)
 
-    def scores(self, columns: Mapping[str, NDArray[Any]]) -> Floats:
+    def scores(self, columns: Columns) -> Floats:
         """The columns ``score LABEL`` as rows, with NaN for missing values."""
         scores = np.array([columns[f"score {label}"] for label in self.labels], dtype=np.float64)
         if self.missing:
@@ -71,22 +72,23 @@ class Layout:
         return scores
 
 
-class ClassSums:
+class ClassSums(Additive):
     """Accumulates the entries of one actual class.
 
     ``highest`` and ``above`` hold Σw and Σw² of what each class claims by the highest score and by
     its threshold, then of what none claims, what several do, and of all entries.
     """
 
+    ADDED = ("scores", "highest", "above", "entries", "tied", "unscored")
+
     def __init__(self, layout: Layout) -> None:
         self.layout, size = layout, len(layout.labels)
-        self.scores = {name: ScoreSums() for name in (*layout.labels, *layout.groups)}
-        for sums in self.scores.values():
-            sums.histogram = OrderedHistogram(min(max(_ALL_BINS // size**2, 4096), MAX_BINS))
+        bins = min(max(_ALL_BINS // size**2, 4096), MAX_BINS)
+        self.scores = {name: ScoreSums(max_bins=bins) for name in (*layout.labels, *layout.groups)}
         self.highest, self.above = np.zeros((2, 2, size + 3))
         self.entries = self.tied = self.unscored = 0
 
-    def fill(self, columns: Mapping[str, NDArray[Any]], weight: Floats | None) -> None:
+    def fill(self, columns: Columns, weight: Floats | None) -> None:
         layout, scores = self.layout, self.layout.scores(columns)
         rows = dict(zip(layout.labels, scores, strict=True))
         for name, members in layout.groups.items():
@@ -103,15 +105,6 @@ class ClassSums:
         self.highest += _claimed(top, weight)
         if layout.thresholds:
             self.above += _claimed(scores > np.array(layout.thresholds)[:, None], weight)
-
-    def merge(self, other: Self) -> None:
-        for name, sums in self.scores.items():
-            sums.merge(other.scores[name])
-        self.highest += other.highest
-        self.above += other.above
-        self.entries += other.entries
-        self.tied += other.tied
-        self.unscored += other.unscored
 
 
 def _claimed(claims: NDArray[np.bool_], weight: Floats | None) -> Floats:

@@ -8,6 +8,7 @@ sums them.
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -15,9 +16,11 @@ from numpy.typing import NDArray
 
 from hepfit.classify.roc.curve import GRID, Comparison, auc_influence, small_sample_factor
 from hepfit.classify.roc.score_result import ScoreResult
+from hepfit.classify.scores.paired_ratio import level_influence, paired_ratio
 from hepfit.classify.scores.rates import rates
 from hepfit.classify.scores.score_bins import Cuts, ScoreBins
 from hepfit.classify.scores.working_points import Ratio
+from hepfit.core.additive import Additive, Columns
 from hepfit.core.results import Floats
 
 
@@ -51,8 +54,10 @@ class Lookup:
         return index
 
 
-class PairedSums:
+class PairedSums(Additive):
     """Accumulates one class. Each column is a score times its sign, or NaN if it is missing."""
+
+    ADDED = ("joint", "auc")
 
     def __init__(self, lookups: Mapping[str, Lookup], reference: str) -> None:
         self._lookups, self._reference = lookups, reference
@@ -61,7 +66,7 @@ class PairedSums:
         self.joint = {name: np.zeros((levels, levels)) for name in others}
         self.auc = {name: dict.fromkeys(lookup.influence, 0.0) for name, lookup in others.items()}
 
-    def fill(self, columns: Mapping[str, NDArray[Any]], weight: Floats | None) -> None:
+    def fill(self, columns: Columns, weight: Floats | None) -> None:
         reference = self._lookups[self._reference]
         at_reference = reference.index(columns[self._reference])
         squares = np.ones(len(at_reference)) if weight is None else weight**2
@@ -73,12 +78,6 @@ class PairedSums:
             for background in lookup.influence.keys() & reference.influence.keys():
                 own, other = lookup.influence[background], reference.influence[background]
                 self.auc[name][background] += np.sum(squares * (own[at] - other[at_reference]) ** 2)
-
-    def merge(self, other: Self) -> None:
-        for name, joint in self.joint.items():
-            joint += other.joint[name]
-            for background, variance in other.auc[name].items():
-                self.auc[name][background] += variance
 
     def __getstate__(self) -> dict[str, Any]:
         """Only the sums travel back from a worker, or into the cache."""
@@ -154,28 +153,18 @@ class _Pair:
             rates(score.bins, background, at, anchor)
             for score, at in zip(self.scores, cuts, strict=True)
         )
-        usable = (own.efficiency > 0) & (other.efficiency > 0)
-        a, b = (np.where(usable, rate.efficiency, np.nan) for rate in (own, other))
-        variance = own.variance / a**2 + other.variance / b**2
-        if self.sums:
-            covariance = self._covariance(background, cuts)
-            if anchor is not None:
-                covariance += own.slope * other.slope * self._covariance(anchor, cuts)
-            variance -= 2 * covariance / (a * b)
-        return b / a, np.sqrt(variance.clip(0))
+        covariance = partial(self._covariance, cuts) if self.sums else None
+        return paired_ratio(other, own, background, anchor, covariance)
 
-    def _covariance(self, name: str, cuts: Sequence[Cuts]) -> Floats:
+    def _covariance(self, cuts: Sequence[Cuts], name: str) -> Floats:
         """Between the two scores' efficiencies for a class, at each pair of cuts."""
         joint = self.sums[name].joint[self.name]
         influences = []
         for score, at in zip(self.scores, cuts, strict=True):
-            passes = (
-                np.arange(len(joint)) > 1 + np.searchsorted(_cuts_of_interest(score), at)[:, None]
-            )
-            total = score.bins.total(name)[0]
-            influence = (passes - score.bins.passed(name)[0][at, None] / total) / total
-            influence[:, 0] *= not score.drop_missing
-            influences.append(influence)
+            looser = np.searchsorted(_cuts_of_interest(score), at)
+            efficiency = score.bins.efficiency(name)[at]
+            influence = level_influence(len(joint), looser, efficiency, score.drop_missing)
+            influences.append(influence / score.bins.total(name)[0])
         return np.asarray(np.sum(influences[0] @ joint * influences[1], axis=1))
 
 

@@ -15,7 +15,7 @@ class Rates:
     """A class's efficiency at some cuts, and its 68.27% interval.
 
     ``slope`` is dε/dε_anchor, and ``variance`` is σ² + slope² σ_anchor², where the anchor is the
-    class whose efficiency set the cuts.
+    class whose efficiency set the cuts. ``passed`` and ``total`` hold Σw and Σw².
     """
 
     efficiency: Floats
@@ -23,6 +23,13 @@ class Rates:
     high: Floats
     variance: Floats
     slope: Floats
+    passed: Floats
+    total: Floats
+
+    @property
+    def counting_error(self) -> Floats:
+        """The error on the efficiency if the threshold did not fluctuate."""
+        return np.sqrt(efficiency_variance(*self.passed, *self.total))
 
 
 def rates(bins: ScoreBins, name: str, cuts: Cuts, anchor: str | None = None) -> Rates:
@@ -30,8 +37,9 @@ def rates(bins: ScoreBins, name: str, cuts: Cuts, anchor: str | None = None) -> 
     sums = _sums(bins, name, cuts)
     efficiency, variance = sums[0] / sums[2], efficiency_variance(*sums)
     low, high = efficiency_interval(*sums)
+    counts = np.array(sums[:2]), np.array(sums[2:])[:, None]
     if anchor is None or anchor == name:
-        return Rates(efficiency, low, high, variance, np.zeros_like(efficiency))
+        return Rates(efficiency, low, high, variance, np.zeros_like(efficiency), *counts)
     anchor_sums = _sums(bins, anchor, cuts)
     anchor_error = np.sqrt(efficiency_variance(*anchor_sums))
     slope, down, up = _follow(
@@ -41,7 +49,7 @@ def rates(bins: ScoreBins, name: str, cuts: Cuts, anchor: str | None = None) -> 
     low = efficiency - np.hypot(efficiency - low, down)
     high = efficiency + np.hypot(high - efficiency, up)
     low, high = (np.where(bounded, end.clip(0, 1), end) for end in (low, high))
-    return Rates(efficiency, low, high, variance + (slope * anchor_error) ** 2, slope)
+    return Rates(efficiency, low, high, variance + (slope * anchor_error) ** 2, slope, *counts)
 
 
 def rejection_of(efficiency: ArrayLike) -> Floats:

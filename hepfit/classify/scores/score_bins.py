@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import PrivateAttr
 
-from hepfit.core.histogram import Histogram, bin_index
+from hepfit.core.grid import bin_index
+from hepfit.core.histogram import Histogram
 from hepfit.core.results import BulkArray, Floats, Record
 
 Cuts = NDArray[np.intp]

@@ -1,14 +1,15 @@
 """Filling a score's histograms, and what can be wrong with them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hepfit.classify.scores.score_bins import ScoreBins
-from hepfit.core.arrays import as_floats
-from hepfit.core.ordered_histogram import OrderedHistogram, common_bins, float32_below
+from hepfit.core.additive import Additive, Columns
+from hepfit.core.arrays import as_floats, taken
+from hepfit.core.ordered_histogram import MAX_BINS, OrderedHistogram, common_bins, float32_below
 from hepfit.core.results import Floats, Record
 
 USUAL_SENTINELS = (-1.0, -2.0, -3.0, -10.0, -99.0, -100.0, -999.0, -1000.0, -9999.0, -99999.0)
@@ -22,22 +23,28 @@ class ScoreCounts(Record):
     missing: int
 
 
-class ScoreSums:
+class ScoreSums(Additive):
     """Accumulates the column ``score`` of one class.
 
     What passes each of ``thresholds`` is also counted directly, which makes them exact edges.
     """
 
+    ADDED = ("histogram", "passed", "unscored", "entries", "nan", "n_missing")
+
     def __init__(
-        self, missing: Sequence[float] = (), thresholds: Sequence[float] = (), sign: int = 1
+        self,
+        missing: Sequence[float] = (),
+        thresholds: Sequence[float] = (),
+        sign: int = 1,
+        max_bins: int = MAX_BINS,
     ) -> None:
         self.missing, self.thresholds, self.sign = sentinels(missing), tuple(thresholds), sign
-        self.histogram = OrderedHistogram()
+        self.histogram = OrderedHistogram(max_bins)
         self.passed = np.zeros((len(self.thresholds), 2))
         self.unscored = np.zeros(2)
         self.entries = self.nan = self.n_missing = 0
 
-    def fill(self, columns: Mapping[str, NDArray[Any]], weight: Floats | None) -> None:
+    def fill(self, columns: Columns, weight: Floats | None) -> None:
         """An optional column ``missing`` marks more entries as having no score."""
         score = columns["score"]
         score = score if score.dtype in (np.float32, np.float64) else score.astype(np.float64)
@@ -52,19 +59,11 @@ class ScoreSums:
             self.nan += int(np.count_nonzero(unscored))
         if unscored.any():
             self.unscored += weight_sums(unscored, weight)
-            score, weight = score[~unscored], None if weight is None else weight[~unscored]
+            score, weight = score[~unscored], taken(weight, ~unscored)
         score = score if self.sign > 0 else -score
         self.histogram.fill(score, weight)
         for sums, threshold in zip(self.passed, self.thresholds, strict=True):
             sums += weight_sums(score > np.float64(self.sign * threshold), weight)
-
-    def merge(self, other: Self) -> None:
-        self.histogram.merge(other.histogram)
-        self.passed += other.passed
-        self.unscored += other.unscored
-        self.entries += other.entries
-        self.nan += other.nan
-        self.n_missing += other.n_missing
 
     def shrink(self) -> None:
         self.histogram.shrink()
@@ -74,17 +73,14 @@ class ScoreSums:
         return ScoreCounts(entries=self.entries, nan=self.nan, missing=self.n_missing)
 
 
-class EntryCount:
+class EntryCount(Additive):
     """Counts the entries for which the column ``any`` is true."""
 
-    def __init__(self) -> None:
-        self.entries = 0
+    ADDED = ("entries",)
+    entries = 0
 
-    def fill(self, columns: Mapping[str, NDArray[Any]], weight: Floats | None) -> None:
+    def fill(self, columns: Columns, weight: Floats | None) -> None:
         self.entries += int(np.count_nonzero(columns["any"]))
-
-    def merge(self, other: Self) -> None:
-        self.entries += other.entries
 
 
 def sentinels(missing: Sequence[float]) -> tuple[float, ...]:

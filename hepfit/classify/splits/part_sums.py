@@ -9,58 +9,52 @@ from numpy.typing import NDArray
 
 from hepfit.classify.metrics.formulas import metric_cell
 from hepfit.classify.scores.class_labels import encode, label_name
+from hepfit.core.additive import Columns
+from hepfit.core.arrays import taken
 from hepfit.core.errors import HepfitError
+from hepfit.core.grid import CellEntries, PerCell
 from hepfit.core.results import Floats, Record
 from hepfit.core.tables import Cell, Table
 
 MAX_PARTS = 20
 
 
-class PartSums:
+class PartSums(PerCell):
     """One ``start()`` per part: per whole number or text in the column ``split``, or, given
     ``names``, per condition in the columns ``split NAME``."""
 
-    def __init__(self, start: Callable[[], Any], names: Sequence[str] = ()) -> None:
-        self.start, self.names = start, tuple(names)
-        self.parts: dict[str, Any] = {name: start() for name in names}
-        self.in_none = self.in_several = 0
-        self.is_text, self.problem = False, ""
+    ADDED = ("filled", "in_none", "in_several", "with_text")
 
-    def fill(self, columns: Mapping[str, NDArray[Any]], weight: Floats | None) -> None:
+    def __init__(self, start: Callable[[], Any], names: Sequence[str] = ()) -> None:
+        super().__init__(start, {})
+        self.names, self.problem = tuple(names), ""
+        self.in_none = self.in_several = self.with_text = 0
+
+    def split(self, columns: Columns, weight: Floats | None) -> Iterator[CellEntries]:
         memberships = np.zeros(len(next(iter(columns.values()))), dtype=np.int8)
         own = {key: column for key, column in columns.items() if not key.startswith("split")}
         for name, chosen in self._members(columns):
             memberships += chosen
-            if name not in self.parts:
-                self.parts[name] = self.start()
             rows = np.flatnonzero(chosen)
-            some = {key: column[rows] for key, column in own.items()}
-            self.parts[name].fill(some, None if weight is None else weight[rows])
+            yield name, {key: column[rows] for key, column in own.items()}, taken(weight, rows)
         self.in_none += int(np.count_nonzero(memberships == 0))
         self.in_several += int(np.count_nonzero(memberships > 1))
-        self._limit(len(self.parts))
+        self._limit(len(self.filled))
 
     def merge(self, other: Self) -> None:
-        for name, sums in other.parts.items():
-            if name in self.parts:
-                self.parts[name].merge(sums)
-            else:
-                self.parts[name] = sums
-        self.in_none += other.in_none
-        self.in_several += other.in_several
-        self.is_text |= other.is_text
+        super().merge(other)
         self.problem = self.problem or other.problem
-        self._limit(len(self.parts))
+        self._limit(len(self.filled))
 
-    def _members(self, columns: Mapping[str, NDArray[Any]]) -> Iterator[tuple[str, Any]]:
+    def _members(self, columns: Columns) -> Iterator[tuple[str, Any]]:
         for name in self.names:
             condition = columns[f"split {name}"]
             yield name, (condition != 0) & ~np.isnan(condition)
         if self.names or self.problem:
             return
         split = columns["split"]
-        self.is_text |= split.dtype.kind not in "biuf"
-        values = np.unique(split[split != "" if self.is_text else np.isfinite(split)])
+        self.with_text |= split.dtype.kind not in "biuf"
+        values = np.unique(split[split != "" if self.with_text else np.isfinite(split)])
         if values.dtype.kind == "f" and (values % 1).any():
             self.problem = (
                 f"split must give whole numbers or text, not {values[values % 1 != 0][0]:g}"
@@ -72,23 +66,18 @@ class PartSums:
     def _limit(self, count: int) -> None:
         if count > MAX_PARTS:
             self.problem = self.problem or f"split gives more than {MAX_PARTS} parts"
-            self.parts = {}
+            self.filled = {}
 
 
 def by_part(classes: Mapping[str, PartSums]) -> tuple[dict[str, dict[str, Any]], list[str]]:
     """The accumulators by part and then by class, and the warnings about the split."""
     first = next(iter(classes.values()))
-    found = {name for sums in classes.values() for name in sums.parts}
+    found = {name for sums in classes.values() for name in sums.filled}
     names = first.names or sorted(found, key=_order)
     first._limit(len(names))
     for problem in filter(None, (sums.problem for sums in classes.values())):
         raise HepfitError(problem, key=("split",))
-    parts = {
-        name: {
-            class_name: sums.parts.get(name) or sums.start() for class_name, sums in classes.items()
-        }
-        for name in names
-    }
+    parts = {name: {key: sums[name] for key, sums in classes.items()} for name in names}
     none, several = np.sum([(sums.in_none, sums.in_several) for sums in classes.values()], axis=0)
     doubts = {
         f"{none} entries are in no part of the split": none,

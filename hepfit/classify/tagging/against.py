@@ -6,11 +6,12 @@ from typing import Self
 import numpy as np
 
 from hepfit.classify.scores.working_points import Target, rate_cells, rate_columns
-from hepfit.classify.tagging.efficiencies import Axis, Efficiencies
+from hepfit.classify.tagging.efficiencies import Efficiencies
 from hepfit.classify.tagging.points_in_slices import SlicedPoint
 from hepfit.core.histogram import Histogram
 from hepfit.core.results import Array, BulkArray, Floats, Record, Result
-from hepfit.core.tables import Cell, Curve, Exact, Export, Quantity, Table
+from hepfit.core.tables import Cell, Curve, Exact, Export, Table
+from hepfit.core.variable import Axis
 
 
 class BinnedRates(Efficiencies):
@@ -40,8 +41,8 @@ class BinnedPoint(Record):
         classes = {}
         for name, measured in point.classes.items():
             ratio, error = ratios.get(name, (None, None))
-            classes[name] = BinnedRates(
-                **dict(measured.efficiencies),
+            classes[name] = BinnedRates.at_cuts(
+                measured,
                 passed=measured.passed,
                 total=measured.total,
                 efficiency_ratio=ratio,
@@ -98,13 +99,11 @@ class RatesAgainst(Result):
         return [table for table in tables if table.rows]
 
     def exports(self) -> list[Export]:
-        axis = self.variable
-        x = Quantity(axis.label, axis.centres, axis.unit, None, (axis.edges[:-1], axis.edges[1:]))
         return [
             Curve(
                 f"{score}_{name}_{cut}",
                 [
-                    x,
+                    self.variable.points(),
                     *(
                         rates.quantity(f"{class_name} efficiency")
                         for class_name, rates in point.classes.items()

@@ -5,36 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from hepfit.classify.scores.rates import rejection_interval_of, rejection_of
+from hepfit.classify.scores.rates import Rates, rejection_interval_of, rejection_of
 from hepfit.classify.scores.score_sums import is_populated
 from hepfit.classify.scores.working_points import ClassRate
 from hepfit.core.intervals import efficiency_interval, efficiency_variance
 from hepfit.core.results import Array, Floats, Record
 from hepfit.core.tables import Quantity
-
-
-class Axis(Record):
-    """A variable's bins [low, high)."""
-
-    edges: Array
-    label: str
-    unit: str = ""
-
-    @property
-    def centres(self) -> Floats:
-        return self.edges[1:] / 2 + self.edges[:-1] / 2
-
-    def span(self, index: int) -> str:
-        return f"{self.edges[index]:g} to {self.edges[index + 1]:g}"
-
-    def spans(self, chosen: Any) -> str:
-        """Some of the bins, for a message."""
-        found = [self.span(int(index)) for index in np.flatnonzero(chosen)]
-        more = f" and {len(found) - 3} more" * (len(found) > 3)
-        return ", ".join(found[:3]) + more
-
-    def quantity(self) -> Quantity:
-        return Quantity(self.label, self.edges, self.unit)
 
 
 class Efficiencies(Record):
@@ -58,6 +34,11 @@ class Efficiencies(Record):
             error=np.sqrt(efficiency_variance(*sums)),
             **fields,
         )
+
+    @classmethod
+    def at_cuts(cls, rates: Rates, **fields: Any) -> Self:
+        interval, error = np.array([rates.low, rates.high]), np.sqrt(rates.variance)
+        return cls(efficiency=rates.efficiency, interval=interval, error=error, **fields)
 
     @property
     def rejection(self) -> Floats:

@@ -6,9 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from hepfit.classify.tagging.efficiencies import Axis, Efficiencies
+from hepfit.classify.tagging.efficiencies import Efficiencies
 from hepfit.core.results import Array, Floats, Result
 from hepfit.core.tables import Attachment, Binned, Cell, Export, Table
+from hepfit.core.variable import Axis
 
 FLAGS = {"empty": 1, "0 or less": 2, "1 or more": 3}
 

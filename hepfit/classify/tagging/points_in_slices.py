@@ -6,19 +6,19 @@ threshold, and at wider steps around it, which give the slope that carries its f
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Self
 
 import numpy as np
 
 from hepfit.classify.roc.score_result import ScoreResult
-from hepfit.classify.scores.rates import rates
+from hepfit.classify.scores.paired_ratio import level_influence
+from hepfit.classify.scores.rates import Rates, rates
 from hepfit.classify.scores.score_bins import ScoreBins
 from hepfit.classify.scores.score_sums import is_populated, score_bins
 from hepfit.classify.scores.working_points import Target
-from hepfit.classify.tagging.efficiencies import Efficiencies
-from hepfit.classify.tagging.slice_sums import SliceHistograms, from_the_top
-from hepfit.core.intervals import efficiency_variance
+from hepfit.classify.tagging.slice_sums import from_the_top
+from hepfit.core.grid import PerCell
 from hepfit.core.ordered_histogram import float32_below
 from hepfit.core.results import Floats
 
@@ -42,14 +42,14 @@ class SlicePlan:
     def of(
         cls,
         targets: Sequence[Target],
-        anchors: Mapping[str, SliceHistograms],
+        anchors: Mapping[str, PerCell],
         slices: int,
         score: ScoreResult,
     ) -> Self:
         """A target's threshold must be that of the oriented score."""
         drop_missing, narrow = score.drop_missing, _is_float32(score)
         bins = {
-            name: [score_bins({name: sums}, drop_missing) for sums in anchors[name].sums]
+            name: [score_bins({name: anchors[name][i]}, drop_missing) for i in range(slices)]
             for name in {target.of for target in targets if target.of}
         }
         columns = [
@@ -95,30 +95,15 @@ def _candidates(bins: ScoreBins, target: Target, narrow: bool) -> Floats:
 
 
 @dataclass(frozen=True)
-class Measured:
-    """One class at one target, per slice. ``slope`` is dε/dε_anchor."""
-
-    efficiencies: Efficiencies
-    slope: Floats
-    passed: Floats
-    total: Floats
-
-    @property
-    def counting_error(self) -> Floats:
-        """The error on the efficiency if the threshold did not fluctuate."""
-        return np.sqrt(efficiency_variance(*self.passed, *self.total))
-
-
-@dataclass(frozen=True)
 class SlicedPoint:
     """One target's threshold per slice, which is NaN where it cannot be found, and its effect."""
 
     thresholds: Floats
-    classes: dict[str, Measured]
+    classes: dict[str, Rates]
 
 
 def measure(plan: SlicePlan, levels: Mapping[str, Floats]) -> list[SlicedPoint]:
-    """Each target's outcome, from the sums of ``SliceLevels`` per class."""
+    """Each target's outcome, from each class's sums at the plan's thresholds."""
     slices = [_slice_bins(plan, levels, number) for number in range(len(plan.thresholds))]
     return [_point(slices, list(levels), target) for target in plan.targets]
 
@@ -151,21 +136,9 @@ def _point(slices: Sequence[ScoreBins], classes: Sequence[str], target: Target) 
         thresholds[number] = bins.upper[cut]
         for name in bins.sumw:
             rate = rates(bins, name, np.array([cut]), target.of)
-            parts = rate.efficiency, rate.low, rate.high, np.sqrt(rate.variance), rate.slope
-            passed = [sums[cut] for sums in bins.passed(name)]
-            found[name][:, number] = np.r_[*parts, passed, bins.total(name)]
-    return SlicedPoint(
-        thresholds,
-        {
-            name: Measured(
-                Efficiencies(efficiency=rows[0], interval=rows[1:3], error=rows[3]),
-                slope=rows[4],
-                passed=rows[5:7],
-                total=rows[7:],
-            )
-            for name, rows in found.items()
-        },
-    )
+            found[name][:, number] = np.concatenate(astuple(rate), axis=None)
+    in_slices = {name: Rates(*[*rows[:5], rows[5:7], rows[7:]]) for name, rows in found.items()}
+    return SlicedPoint(thresholds, in_slices)
 
 
 def _entries(bins: ScoreBins, name: str) -> float:
@@ -177,7 +150,7 @@ def correlation(
 ) -> Floats:
     """Per slice, the correlation between a class's efficiencies under two scores.
 
-    ``joint`` is from ``JointLevels`` at the sorted guesses, and ``levels`` from ``SliceLevels``.
+    ``joint`` is Σw² at the sorted guesses of both, and ``levels`` has the sums at their thresholds.
     """
     influences = []
     for plan, target, sums, size in zip(plans, targets, levels, joint.shape[1:], strict=True):
@@ -185,31 +158,10 @@ def correlation(
         above = from_the_top(sums[0])
         passed = np.take_along_axis(above, 2 + (plan.thresholds < guess).sum(1)[:, None], axis=1)
         total = above[:, int(plan.drop_missing), None]
-        passes = np.arange(size) >= 2 + (plan.guesses < guess).sum(1)[:, None]
-        influence = passes - np.divide(passed, total, out=np.zeros_like(total), where=total > 0)
-        influence[:, 0] *= not plan.drop_missing
-        influences.append(influence)
+        efficiency = np.divide(passed, total, out=np.zeros_like(total), where=total > 0)[:, 0]
+        looser = (plan.guesses < guess).sum(1)
+        influences.append(level_influence(size, looser, efficiency, plan.drop_missing))
     a, b = influences
     covariance = np.einsum("si,sij,sj->s", a, joint, b)
     scale = np.sqrt(np.einsum("si,sij->s", a**2, joint) * np.einsum("sij,sj->s", joint, b**2))
     return np.asarray(np.divide(covariance, scale, out=np.zeros_like(scale), where=scale > 0))
-
-
-def efficiency_ratio(
-    points: Sequence[SlicedPoint], name: str, anchor: str | None, correlations: Mapping[str, Floats]
-) -> tuple[Floats, Floats]:
-    """A class's efficiency under one score over that under another, and the ratio's error.
-
-    Without ``correlations`` (per class), the scores are of independent samples.
-    """
-    own, other = (point.classes[name] for point in points)
-    usable = (own.efficiencies.efficiency > 0) & (other.efficiencies.efficiency > 0)
-    a, b = (np.where(usable, part.efficiencies.efficiency, np.nan) for part in (own, other))
-    variance = (own.efficiencies.error / a) ** 2 + (other.efficiencies.error / b) ** 2
-    if correlations:
-        covariance = correlations[name] * own.counting_error * other.counting_error
-        if anchor is not None:
-            errors = [point.classes[anchor].counting_error for point in points]
-            covariance += correlations[anchor] * own.slope * other.slope * errors[0] * errors[1]
-        variance -= 2 * covariance / (a * b)
-    return a / b, a / b * np.sqrt(variance.clip(0))

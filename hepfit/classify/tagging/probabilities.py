@@ -1,13 +1,14 @@
 """The distributions of the class probabilities that a discriminant is made of."""
 
 from dataclasses import replace
-from typing import Self
 
 import numpy as np
 
 from hepfit.classify.scores.score_sums import is_populated
-from hepfit.classify.tagging.slice_sums import Columns, weighted_counts
-from hepfit.core.histogram import Histogram, bin_edges, bin_index
+from hepfit.core.additive import Columns
+from hepfit.core.arrays import taken
+from hepfit.core.grid import GridSums
+from hepfit.core.histogram import Histogram, bin_edges
 from hepfit.core.results import BulkArray, Floats, Record, Result
 from hepfit.core.tables import Export, Table
 
@@ -58,11 +59,13 @@ class Probabilities(Result):
         ]
 
 
-class ProbabilitySums:
+class ProbabilitySums(GridSums):
     """Accumulates the column ``value``. NaN is left out, and what is outside [0, 1] is counted."""
 
+    ADDED = ("sums", "moment", "outside")
+
     def __init__(self) -> None:
-        self.sums = np.zeros((2, len(EDGES) - 1))
+        super().__init__({"value": EDGES})
         self.moment = 0.0
         self.outside = 0
 
@@ -71,17 +74,11 @@ class ProbabilitySums:
         # Probabilities that were stored as float32 may pass 1 by rounding.
         inside = (value >= 0) & (value <= 1 + 1e-6)
         self.outside += int(np.count_nonzero(~inside & (value == value)))
-        value, weight = value[inside], None if weight is None else weight[inside]
-        index = np.minimum(bin_index(EDGES, value), len(EDGES) - 1) - 1
-        self.sums += weighted_counts(index, weight, len(EDGES) - 1)
+        value, weight = value[inside], taken(weight, inside)
+        super().fill({"value": np.minimum(value, EDGES[-2])}, weight)
         self.moment += float(np.sum(value if weight is None else value * weight))
-
-    def merge(self, other: Self) -> None:
-        self.sums += other.sums
-        self.moment += other.moment
-        self.outside += other.outside
 
     def freeze(self) -> Probability | None:
         if not is_populated(self.sums.sum(axis=1)):
             return None
-        return Probability(sums=self.sums, mean=self.moment / self.sums[0].sum())
+        return Probability(sums=self.inside, mean=self.moment / self.sums[0].sum())

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import ROUND_CEILING, Decimal
 from itertools import pairwise
-from typing import Self
 
 import numpy as np
 from pydantic import Field
@@ -13,7 +12,7 @@ from hepfit.classify.roc.score_result import ScoreResult
 from hepfit.classify.scores.score_sums import is_populated
 from hepfit.classify.scores.working_points import ClassRate, rate_cells, rate_columns
 from hepfit.classify.tagging.efficiencies import Efficiencies
-from hepfit.classify.tagging.slice_sums import Columns, from_the_top, levels, weighted_counts
+from hepfit.classify.tagging.slice_sums import from_the_top
 from hepfit.core.histogram import bin_edges
 from hepfit.core.results import BulkArray, Floats, Record, Result
 from hepfit.core.tables import Cell, Curve, Exact, Export, Quantity, Table
@@ -46,21 +45,6 @@ def _rounded_up(rising: Floats) -> Floats:
             place = Decimal(10) ** Decimal((following - value) / 10).adjusted()
             rounded[index] = (Decimal(value) / place).to_integral_value(ROUND_CEILING) * place
     return rounded
-
-
-class PairSums:
-    """Σw and Σw² per level of the oriented scores ``x`` and ``y`` among their thresholds."""
-
-    def __init__(self, x: Floats, y: Floats) -> None:
-        self._x, self._y = x, y
-        self.sums = np.zeros((2, len(x) + 2, len(y) + 2))
-
-    def fill(self, columns: Columns, weight: Floats | None) -> None:
-        cell = levels(self._x, columns["x"]) * self.sums.shape[2] + levels(self._y, columns["y"])
-        self.sums += weighted_counts(cell, weight, self.sums[0].size).reshape(self.sums.shape)
-
-    def merge(self, other: Self) -> None:
-        self.sums += other.sums
 
 
 class PairPoint(Record):

@@ -6,9 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from hepfit.classify.tagging.efficiencies import Axis, Efficiencies
+from hepfit.classify.tagging.efficiencies import Efficiencies
 from hepfit.core.results import BulkArray, Floats, Record, Result
 from hepfit.core.tables import Binned, Export, Measurement, Table
+from hepfit.core.variable import Axis
 
 
 class Sculpted(Record):

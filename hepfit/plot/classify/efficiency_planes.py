@@ -10,8 +10,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
 from hepfit.classify.classifier import Classifier
-from hepfit.classify.tagging.efficiencies import Axis
 from hepfit.classify.tagging.efficiency_maps import ClassMap
+from hepfit.core.variable import Axis
 from hepfit.plot.canvas.canvas import Canvas, plot_function
 from hepfit.plot.canvas.labels import axis_label, capitalised, safe
 from hepfit.plot.canvas.marks import colour_bar

@@ -10,9 +10,9 @@ from hepfit import plot
 from hepfit.blocks.classifiers.first_pass import Scored
 from hepfit.blocks.classifiers.setup import Setup
 from hepfit.blocks.classifiers.studies.choices import (
+    MAX_BINS,
     Choice,
     announced,
-    axis_of,
     flat_targets,
     scores_and_points,
 )
@@ -23,24 +23,15 @@ from hepfit.blocks.classifiers.study import (
     for_each_name,
 )
 from hepfit.blocks.context import Steps, read
-from hepfit.blocks.variable import Variable
 from hepfit.classify.classifier import Classifier, joined
+from hepfit.classify.scores.paired_ratio import paired_ratio
 from hepfit.classify.scores.working_points import Target
 from hepfit.classify.tagging.against import BinnedPoint, BinnedPoints, RatesAgainst, gaps
-from hepfit.classify.tagging.points_in_slices import (
-    SlicedPoint,
-    SlicePlan,
-    correlation,
-    efficiency_ratio,
-    measure,
-)
-from hepfit.classify.tagging.slice_sums import (
-    JointLevels,
-    SliceHistograms,
-    SliceLevels,
-    VariableSlices,
-)
+from hepfit.classify.tagging.points_in_slices import SlicedPoint, SlicePlan, correlation, measure
+from hepfit.classify.tagging.slice_sums import BRACKETING, at_thresholds, stacked
+from hepfit.core.grid import PerCell
 from hepfit.core.results import Floats
+from hepfit.core.variable import Variable
 from hepfit.plot.canvas.drawing import Drawing
 
 
@@ -51,15 +42,15 @@ class AgainstEntry(Choice, Variable):
 
 def steps(setup: Setup, name: str, entry: AgainstEntry) -> Steps[RatesAgainst | None]:
     scores, points = scores_and_points(setup, entry)
-    axis = axis_of(entry)
-    slices = VariableSlices(axis.edges)
+    axis = entry.axis(MAX_BINS)
+    slices = {"x": axis.edges}
     flat = {score: flat_targets(setup, score, points) if entry.flat else {} for score in scores}
     columns = {score: {"x": entry.value, "score": setup.scores[score].oriented} for score in scores}
     first, scored = yield from first_pass(
         announced(setup, scores, {"x": entry.value})
         | {
             (score, class_name): setup.request(
-                partial(SliceHistograms, slices), class_name, score, columns[score]
+                partial(PerCell, BRACKETING, slices), class_name, score, columns[score]
             )
             for score in scores
             for class_name in dict.fromkeys(str(target.of) for target in flat[score].values())
@@ -76,19 +67,24 @@ def steps(setup: Setup, name: str, entry: AgainstEntry) -> Steps[RatesAgainst | 
         }
         keys[score] = list(targets)
         plans[score] = SlicePlan.of(
-            list(targets.values()), anchors, len(slices), scored.results[score]
+            list(targets.values()), anchors, len(axis.centres), scored.results[score]
         )
     if not plans:
         return None
     counting = {
         (score, class_name): setup.request(
-            partial(SliceLevels, slices, plan.thresholds), class_name, score, columns[score]
+            partial(PerCell, at_thresholds(score=plan.thresholds), slices),
+            class_name,
+            score,
+            columns[score],
         )
         for score, plan in plans.items()
         for class_name in scored.classes(score)
     }
     second = yield from read(counting | _joint_requests(scored, slices, plans, columns))
-    counted = _Counted(scored, keys, plans, {key: part.sums.sums for key, part in second.items()})
+    counted = _Counted(
+        scored, keys, plans, {key: stacked(part.sums) for key, part in second.items()}
+    )
     result = RatesAgainst(
         signal=setup.signal, variable=axis, fixed=counted.of("fixed"), flat=counted.of("flat")
     )
@@ -98,7 +94,7 @@ def steps(setup: Setup, name: str, entry: AgainstEntry) -> Steps[RatesAgainst | 
 
 def _joint_requests(
     scored: Scored,
-    slices: VariableSlices,
+    slices: Mapping[str, Floats],
     plans: Mapping[str, SlicePlan],
     columns: Mapping[str, dict[str, str]],
 ) -> Requests:
@@ -108,7 +104,9 @@ def _joint_requests(
     guesses = {score: np.sort(plan.guesses, axis=1) for score, plan in plans.items()}
     return {
         (score, class_name, "joint"): setup.request(
-            partial(JointLevels, slices, guesses[score], guesses[reference]),
+            partial(
+                PerCell, at_thresholds(score=guesses[score], reference=guesses[reference]), slices
+            ),
             class_name,
             score,
             columns[score] | {"reference": columns[reference]["score"]},
@@ -129,28 +127,21 @@ class _Counted:
     sums: Mapping[tuple[str, ...], Floats]
 
     def __post_init__(self) -> None:
-        self.points: dict[str, list[SlicedPoint]] = {
-            score: measure(
-                plan,
-                {
-                    class_name: self.sums[score, class_name]
-                    for class_name in self.scored.classes(score)
-                },
-            )
-            for score, plan in self.plans.items()
-        }
+        self.points: dict[str, list[SlicedPoint]] = {}
+        for score, plan in self.plans.items():
+            sums = {name: self.sums[score, name] for name in self.scored.classes(score)}
+            self.points[score] = measure(plan, sums)
 
     def of(self, cut: str) -> BinnedPoints:
         found: BinnedPoints = {}
         for score, plan in self.plans.items():
-            for key, target, point in zip(
-                self.keys[score], plan.targets, self.points[score], strict=True
-            ):
+            sign = self.scored.setup.scores[score].sign
+            for index, key in enumerate(self.keys[score]):
                 if key[0] == cut:
                     found.setdefault(score, {})[key[1]] = BinnedPoint.of(
-                        point,
-                        target,
-                        self.scored.setup.scores[score].sign,
+                        self.points[score][index],
+                        plan.targets[index],
+                        sign,
                         self._ratios(score, key),
                     )
         return found
@@ -160,32 +151,20 @@ class _Counted:
         if reference is None or reference == score or key not in self.keys.get(reference, ()):
             return {}
         pair = score, reference
-        plans, targets = (
-            [self.plans[one] for one in pair],
-            [self.keys[one].index(key) for one in pair],
-        )
-        classes = [
-            class_name
-            for class_name in self.scored.classes(score)
-            if class_name in self.scored.classes(reference)
-        ]
-        correlations = {
-            class_name: correlation(
-                plans,
-                targets,
-                self.sums[score, class_name, "joint"],
-                [self.sums[one, class_name] for one in pair],
-            )
-            for class_name in classes
-            if (score, class_name, "joint") in self.sums
-        }
-        points = [self.points[one][index] for one, index in zip(pair, targets, strict=True)]
-        anchor = plans[0].targets[targets[0]].of
-        return {
-            class_name: efficiency_ratio(points, class_name, anchor, correlations)
-            for class_name in classes
-            if class_name != anchor
-        }
+        plans, targets = [self.plans[s] for s in pair], [self.keys[s].index(key) for s in pair]
+        own, other = (self.points[s][at].classes for s, at in zip(pair, targets, strict=True))
+
+        def covariance(name: str) -> Floats:
+            joint, levels = self.sums[score, name, "joint"][1], [self.sums[s, name] for s in pair]
+            errors = own[name].counting_error * other[name].counting_error
+            return correlation(plans, targets, joint, levels) * errors
+
+        anchor, found = plans[0].targets[targets[0]].of, {}
+        paired = covariance if self.scored.share_entries(*pair) else None
+        for name in (own.keys() & other.keys()) - {anchor}:
+            ratio, error = paired_ratio(own[name], other[name], name, anchor, paired)
+            found[name] = ratio, ratio * error
+        return found
 
 
 def drawings(result: Classifier) -> Iterator[Drawing]:

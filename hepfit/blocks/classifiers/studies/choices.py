@@ -6,12 +6,9 @@ from pydantic import Field
 
 from hepfit.blocks.classifiers.setup import Setup
 from hepfit.blocks.classifiers.study import Requests
-from hepfit.blocks.variable import Variable
 from hepfit.classify.scores.working_points import Target
-from hepfit.classify.tagging.efficiencies import Axis
 from hepfit.config.sections import Section
 from hepfit.core.errors import HepfitError, known_name
-from hepfit.core.histogram import bin_edges
 
 # Of one variable. A bin of a flat curve holds a score histogram for each score.
 MAX_BINS = 200
@@ -45,14 +42,6 @@ def flat_targets(setup: Setup, score: str, points: Collection[str]) -> dict[str,
     return {
         key: target for key, target in setup.targets[score].items() if key in points and target.of
     }
-
-
-def axis_of(variable: Variable) -> Axis:
-    edges = bin_edges(variable.bins, variable.range)
-    if len(edges) > MAX_BINS + 1:
-        raise HepfitError(f"at most {MAX_BINS} bins, not {len(edges) - 1}", key=("bins",))
-    label = variable.value if variable.label is None else variable.label
-    return Axis(edges=edges, label=label, unit=variable.unit)
 
 
 def announced(setup: Setup, scores: Iterable[str], columns: Mapping[str, str]) -> Requests:

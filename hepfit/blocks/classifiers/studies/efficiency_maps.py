@@ -7,14 +7,14 @@ from pydantic import Field
 
 from hepfit import plot
 from hepfit.blocks.classifiers.setup import Setup
-from hepfit.blocks.classifiers.studies.choices import Choice, axis_of
+from hepfit.blocks.classifiers.studies.choices import MAX_BINS, Choice
 from hepfit.blocks.classifiers.studies.passing import passing_in_bins
 from hepfit.blocks.classifiers.study import Study, for_each_name
 from hepfit.blocks.context import Steps
-from hepfit.blocks.variable import Variable
 from hepfit.classify.classifier import Classifier, joined
 from hepfit.classify.tagging.efficiency_maps import ClassMap, EfficiencyMaps, flag_warnings
 from hepfit.core.errors import HepfitError, under
+from hepfit.core.variable import Variable
 from hepfit.plot.canvas.drawing import Drawing
 
 
@@ -29,7 +29,7 @@ def steps(setup: Setup, name: str, entry: MapEntry) -> Steps[EfficiencyMaps | No
         with under("variables", key):
             if key in ("systematic", "working_point", "flavour"):
                 raise HepfitError(f"'{key}' is taken by another input of the correctionlib file")
-            axes[key] = axis_of(variable)
+            axes[key] = variable.axis(MAX_BINS)
     classes = list(setup.classes)
     passing, warnings = yield from passing_in_bins(
         setup, entry, list(entry.variables.values()), classes

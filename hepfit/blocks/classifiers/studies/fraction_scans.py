@@ -13,9 +13,10 @@ from hepfit.blocks.classifiers.studies.choices import chosen, flat_targets
 from hepfit.blocks.classifiers.study import Study, first_pass, for_each_name
 from hepfit.blocks.context import Steps, read
 from hepfit.classify.classifier import Classifier, joined
+from hepfit.classify.tagging.efficiencies import Efficiencies
 from hepfit.classify.tagging.fraction_scan import FractionScan, ScannedScore
 from hepfit.classify.tagging.points_in_slices import SlicePlan, measure
-from hepfit.classify.tagging.slice_sums import Blends, SliceHistograms, SliceLevels
+from hepfit.classify.tagging.slice_sums import BRACKETING, BlendLevels, PerBlend, stacked
 from hepfit.config.sections import Fraction, Section
 from hepfit.core.errors import HepfitError, known_name
 from hepfit.core.results import Floats
@@ -50,16 +51,15 @@ def steps(setup: Setup, of: str, entry: FractionScanEntry) -> Steps[FractionScan
     scans = {score: _Scan.of(setup, score, of, entry.values) for score in scores}
     first, scored = yield from first_pass(
         {
-            score: setup.request(partial(SliceHistograms, scan.slices), anchor, score, scan.columns)
+            score: setup.request(
+                partial(PerBlend, BRACKETING, scan.shares), anchor, score, scan.columns
+            )
             for score, scan in scans.items()
         }
     )
     plans = {
         score: SlicePlan.of(
-            [target],
-            {anchor: first[score].sums},
-            len(scan.slices),
-            scored.results[score],
+            [target], {anchor: first[score].sums}, len(scan.shares), scored.results[score]
         )
         for score, scan in scans.items()
         if point in scored.results[score].working_points
@@ -67,7 +67,7 @@ def steps(setup: Setup, of: str, entry: FractionScanEntry) -> Steps[FractionScan
     second = yield from read(
         {
             (score, name): setup.request(
-                partial(SliceLevels, scans[score].slices, plan.thresholds),
+                partial(BlendLevels, plan.thresholds, scans[score].shares),
                 name,
                 score,
                 scans[score].columns,
@@ -78,13 +78,14 @@ def steps(setup: Setup, of: str, entry: FractionScanEntry) -> Steps[FractionScan
     )
     found = {}
     for score, plan in plans.items():
-        (measured,) = measure(plan, {k[1]: v.sums.sums for k, v in second.items() if k[0] == score})
+        sums = {name: stacked(second[score, name].sums) for name in scored.classes(score)}
+        (measured,) = measure(plan, sums)
         if np.isfinite(measured.thresholds).any():
             found[score] = ScannedScore(
                 values=scans[score].values,
                 in_use=setup.scores[score].entry.fractions[of],
                 rest=scans[score].rest,
-                classes={name: own.efficiencies for name, own in measured.classes.items()},
+                classes={name: Efficiencies.at_cuts(own) for name, own in measured.classes.items()},
             )
     if not found:
         return None
@@ -101,7 +102,7 @@ def steps(setup: Setup, of: str, entry: FractionScanEntry) -> Steps[FractionScan
 class _Scan:
     values: Floats
     rest: str
-    slices: Blends
+    shares: Floats
     columns: dict[str, str]
 
     @classmethod
@@ -123,7 +124,7 @@ class _Scan:
         for column, value in {"first": 0.0, "last": room}.items():
             end = setup.with_fractions(name, {**fractions, class_name: value})
             columns[column] = replace(end, value=linear.format(enclosed(end.value))).oriented
-        return cls(values, rest[0], Blends(values / room), columns)
+        return cls(values, rest[0], values / room, columns)
 
 
 def drawings(result: Classifier) -> Iterator[Drawing]:

@@ -12,9 +12,10 @@ from hepfit.blocks.classifiers.studies.choices import chosen
 from hepfit.blocks.classifiers.study import Study, first_pass, for_each_name
 from hepfit.blocks.context import Steps, read
 from hepfit.classify.classifier import Classifier, joined
-from hepfit.classify.tagging.score_pairs import PairPlane, PairSums, ScorePair, grid_thresholds
+from hepfit.classify.tagging.score_pairs import PairPlane, ScorePair, grid_thresholds
 from hepfit.config.sections import Fraction, Section
 from hepfit.core.errors import HepfitError, known_name, under
+from hepfit.core.grid import GridSums, Thresholds
 from hepfit.plot.canvas.drawing import Drawing
 
 MAX_PAIR_POINTS = 10
@@ -54,7 +55,8 @@ def steps(setup: Setup, name: str, entry: ScorePairEntry) -> Steps[ScorePair | N
         score: grid_thresholds(scored.results[score], [both[score] for both in stated], limits)
         for score in entry.scores
     }
-    start, columns = partial(PairSums, *grid.values()), {"x": x.oriented, "y": y.oriented}
+    start = partial(GridSums, {score: Thresholds(own) for score, own in grid.items()})
+    columns = {score: setup.scores[score].oriented for score in grid}
     filled = yield from read(
         {
             class_name: setup.request(start, class_name, entry.scores[0], columns, x.kept + y.kept)

@@ -7,14 +7,14 @@ from pydantic import Field
 
 from hepfit import plot
 from hepfit.blocks.classifiers.setup import Setup
-from hepfit.blocks.classifiers.studies.choices import Choice, axis_of, chosen
+from hepfit.blocks.classifiers.studies.choices import Choice, chosen
 from hepfit.blocks.classifiers.studies.passing import passing_in_bins
 from hepfit.blocks.classifiers.study import Study, for_each_name
 from hepfit.blocks.context import Steps
-from hepfit.blocks.variable import Variable
 from hepfit.classify.classifier import Classifier, joined
 from hepfit.classify.scores.score_sums import is_populated
 from hepfit.classify.tagging.sculpting import Sculpted, Sculpting
+from hepfit.core.variable import Variable
 from hepfit.plot.canvas.drawing import Drawing
 
 
@@ -38,7 +38,7 @@ def steps(setup: Setup, name: str, entry: SculptingEntry) -> Steps[Sculpting | N
             )
     if not passing:
         return None
-    return Sculpting(variable=axis_of(entry), classes=found, warnings=tuple(warnings))
+    return Sculpting(variable=entry.axis(), classes=found, warnings=tuple(warnings))
 
 
 def drawings(result: Classifier) -> Iterator[Drawing]:

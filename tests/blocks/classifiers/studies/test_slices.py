@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from hepfit.classify.tagging.slice_sums import Blends, SliceLevels, levels
+from hepfit.classify.tagging.slice_sums import BlendLevels
+from hepfit.core.grid import levels
 from hepfit.core.numpy_speed import FEW_EDGES
 
 
@@ -28,10 +29,10 @@ def test_blends_that_fail_everywhere_are_still_counted():
     shares, weight = np.array([0, 0.3, 1]), rng.normal(1, 1, 500)
     thresholds = np.sort(rng.uniform(0, 2, (3, 12)), axis=1)
     thresholds[0, :1] = thresholds[1, :3] = -np.inf
-    sums = SliceLevels(Blends(shares), thresholds)
+    sums = BlendLevels(thresholds, shares)
     sums.fill({"first": first, "last": last}, weight)
     for number, share in enumerate(shares):
         score = np.r_[first[:9], (1 - share) * first[9:] + share * last[9:]]
         level = counted(thresholds[number], score)
         expected = np.array([np.bincount(level, weight**power, 14) for power in (1, 2)])
-        assert sums.sums[:, number] == pytest.approx(expected)
+        assert sums[number].sums == pytest.approx(expected)

@@ -1,0 +1,154 @@
+"""Entries on a grid of variables: Σw and Σw² in each cell, or any accumulator for each."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hepfit.core.additive import Additive, Columns
+from hepfit.core.arrays import as_floats, taken
+from hepfit.core.numpy_speed import FEW_EDGES, count_edges
+from hepfit.core.results import Floats
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """Bins a column as rising cuts on it do, where edges would not: see ``levels``."""
+
+    values: Floats
+
+
+# The bins of each column, by its name: edges, or thresholds.
+Grid = Mapping[str, Floats | Thresholds]
+# A cell's key, and the columns and weights of its entries.
+CellEntries = tuple[Any, Columns, Floats | None]
+
+
+class _OnGrid(Additive):
+    """Entries that are NaN or infinite in a column with edges are in no cell, and are counted."""
+
+    def __init__(self, grid: Grid) -> None:
+        self.grid = grid
+        self.shape = tuple(
+            len(bins.values) + 2 if isinstance(bins, Thresholds) else len(bins) + 1
+            for bins in grid.values()
+        )
+        self.nan = self.infinite = 0
+
+    def cells(self, columns: Columns) -> NDArray[np.intp]:
+        """Each entry's index in the flattened grid, or the number of cells if it is in none."""
+        cell: Any = None
+        undefined = []
+        for (name, bins), size in zip(self.grid.items(), self.shape, strict=True):
+            values = as_floats(columns[name], "a histogram's values")
+            if isinstance(bins, Thresholds):
+                index = levels(bins.values, values)
+            else:
+                index = bin_index(bins, values)
+                undefined += [] if np.isfinite(values).all() else [values]
+            cell = index if cell is None else cell * size + index
+        if undefined:
+            lost = ~np.isfinite(undefined).all(axis=0)
+            nan = int(np.count_nonzero(np.isnan(undefined).any(axis=0)))
+            self.nan += nan
+            self.infinite += int(np.count_nonzero(lost)) - nan
+            cell[lost] = math.prod(self.shape)
+        return np.asarray(cell)
+
+
+class GridSums(_OnGrid):
+    """``sums[0]`` is Σw and ``sums[1]`` Σw², each with an axis per column, flow bins included."""
+
+    ADDED: ClassVar[tuple[str, ...]] = ("sums", "nan", "infinite")
+
+    def __init__(self, grid: Grid) -> None:
+        super().__init__(grid)
+        self.sums = np.zeros((2, *self.shape))
+
+    def fill(self, columns: Columns, weight: Floats | None) -> None:
+        counts = weighted_counts(self.cells(columns), weight, self.sums[0].size + 1)
+        self.sums += counts[:, :-1].reshape(self.sums.shape)
+
+    @property
+    def inside(self) -> Floats:
+        """``sums`` without the underflow and overflow of the columns with edges."""
+        flows = [not isinstance(bins, Thresholds) for bins in self.grid.values()]
+        return self.sums[:, *(slice(1, -1) if has else slice(None) for has in flows)]
+
+
+class PerCell(_OnGrid):
+    """An accumulator for each cell inside the edges: ``per_cell[i, j]``, with bins counted from 0.
+
+    ``start`` makes one, or maps each cell to what makes its own. A subclass may ``split`` the
+    entries in another way than by a grid.
+    """
+
+    ADDED: ClassVar[tuple[str, ...]] = ("filled", "nan", "infinite")
+
+    def __init__(
+        self, start: Callable[[], Any] | Mapping[Any, Callable[[], Any]], grid: Mapping[str, Floats]
+    ) -> None:
+        super().__init__(grid)
+        self.start = start
+        self.filled: dict[Any, Any] = {}
+
+    def __getitem__(self, cell: Any) -> Any:
+        """With one variable, a cell is a bin's number. One that got no entries is made empty."""
+        if cell not in self.filled:
+            self.filled[cell] = (self.start if callable(self.start) else self.start[cell])()
+        return self.filled[cell]
+
+    def fill(self, columns: Columns, weight: Floats | None) -> None:
+        for cell, own, weights in self.split(columns, weight):
+            self[cell].fill(own, weights)
+
+    def split(self, columns: Columns, weight: Floats | None) -> Iterator[CellEntries]:
+        """The grid's own columns are not handed on."""
+        size = math.prod(self.shape)
+        cells = self.cells(columns)
+        order = np.argsort(cells.astype(np.min_scalar_type(size)), kind="stable")  # a radix sort
+        counts = np.bincount(cells, minlength=size + 1)[:-1].reshape(self.shape)
+        ends = np.cumsum(counts).reshape(self.shape)
+        for cell in np.argwhere(counts[(slice(1, -1),) * counts.ndim]):
+            rows = order[ends[*cell + 1] - counts[*cell + 1] : ends[*cell + 1]]
+            own = {name: values[rows] for name, values in columns.items() if name not in self.grid}
+            yield tuple(cell.tolist()) if cell[1:].size else cell.item(), own, taken(weight, rows)
+
+
+def bin_index(edges: Floats, values: NDArray[Any]) -> NDArray[np.intp]:
+    """0 for underflow, 1 to n for the bins [low, high), n + 1 for overflow and NaN."""
+    if len(edges) <= FEW_EDGES:
+        return len(edges) - count_edges(np.less, values, edges)
+    count = len(edges) - 1
+    width = (edges[-1] - edges[0]) / count
+    if np.abs(edges - np.linspace(edges[0], edges[-1], count + 1)).max() > width / 4:
+        return np.searchsorted(edges, values, side="right")
+    # Arithmetic finds the nearest edge; the stated edge itself decides the side.
+    with np.errstate(over="ignore"):
+        position = (np.asarray(values, dtype=np.float64) - edges[0]) / width + 0.5
+    nearest = np.fmax(np.fmin(position, count), 0).astype(np.intp)
+    return np.asarray(nearest + ~(values < edges[nearest]))
+
+
+def levels(thresholds: Floats, score: Floats) -> NDArray[np.intp]:
+    """0 for NaN, and otherwise 1 + how many of the rising thresholds the score is above."""
+    level: NDArray[np.intp] = (score == score).astype(np.intp)
+    if len(thresholds) <= FEW_EDGES:
+        level += count_edges(np.greater, score, thresholds)
+    else:
+        # Most of a background fails the loosest threshold above −inf, and needs no search.
+        if bottom := int(np.count_nonzero(thresholds[:-1] == -np.inf)):
+            level += bottom * (score > -np.inf)
+        rows = np.flatnonzero(score > thresholds[bottom])
+        level[rows] += np.searchsorted(thresholds[bottom:], score[rows])
+    return level
+
+
+def weighted_counts(cell: NDArray[np.intp], weight: Floats | None, size: int) -> Floats:
+    """Σw and Σw² per cell."""
+    sumw = np.bincount(cell, weight, size)
+    sumw2 = sumw if weight is None else np.bincount(cell, weight**2, size)
+    return np.array([sumw, sumw2], dtype=np.float64)
