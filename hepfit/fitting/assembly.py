@@ -153,12 +153,13 @@ def _parameters(
     own = np.linalg.norm(found.root, axis=-1)
     errors[parameters.free] = np.where(found.undetermined, np.nan, own)
     at_limit = np.isin(np.arange(len(values)), parameters.free[found.at_limit])
+    limits = np.where(np.isinf(parameters.limits), np.array(None), parameters.limits).tolist()
     return {
         name: Parameter(
             value=values[index],
             error=errors[index],
             fixed=setting.fixed,
-            limits=[None if np.isinf(end) else end for end in parameters.limits[index].tolist()],
+            limits=limits[index],
             at_limit=bool(at_limit[index]),
             constraint=setting.constraint,
             tied=setting.tied,
