@@ -10,7 +10,7 @@ from hepfit.fitting.costs.deviance import TINY
 from hepfit.fitting.costs.efficiency import EfficiencyCost, bin_average, nodes_in
 from hepfit.fitting.fit_records import Dataset, FittedCurve, Sign
 from hepfit.fitting.minimise.minimum import Minimum
-from hepfit.fitting.models import CurveModel, Model, Spectrum
+from hepfit.fitting.models import Model, Spectrum
 
 CURVE_POINTS = 500
 
@@ -37,10 +37,9 @@ def dataset_of(found: Minimum, key: str, shown: dict[str, Any], sign: Sign) -> D
     curve = None
     if not several and shown["range"][0] < shown["range"][1]:
         x = _grid(model, theta, *shown["range"])
-        total, parts = _drawn(model)
         unit = shown.get("bin_width") or 1.0
-        y, band = propagated(lambda theta: total(theta, x) * unit)
-        components = {name: values * unit for name, values in parts(theta, x).items()}
+        y, band = propagated(lambda theta: model.values(theta, x) * unit)
+        components = {name: own * unit for name, own in model.part_values(theta, x).items()}
         curve = FittedCurve(
             x=x, y=y, error=band, components=components if len(components) > 1 else {}
         )
@@ -60,19 +59,10 @@ def _at_entries(model: Model, shown: dict[str, Any]) -> Callable[[Floats], Float
     """The model in every bin, or at every point, that is shown."""
     if isinstance(model, Spectrum):
         return lambda theta: model.counts(theta, shown["edges"])
-    total = _drawn(model)[0]
     if shown["kind"] == "efficiency":
-        return lambda theta: bin_average(total(theta, nodes_in(shown["x_low"], shown["x_high"])))
-    return lambda theta: total(theta, shown["x"])
-
-
-def _drawn(
-    model: Model,
-) -> tuple[Callable[[Floats, Floats], Floats], Callable[[Floats, Floats], dict[str, Floats]]]:
-    if isinstance(model, Spectrum):
-        return model.density, model.part_densities
-    assert isinstance(model, CurveModel)
-    return model.values, model.part_values
+        nodes = nodes_in(shown["x_low"], shown["x_high"])
+        return lambda theta: bin_average(model.values(theta, nodes))
+    return lambda theta: model.values(theta, shown["x"])
 
 
 def _grid(model: Model, theta: Floats, low: float, high: float) -> Floats:

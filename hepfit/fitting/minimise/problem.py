@@ -11,7 +11,7 @@ from hepfit.fitting.costs.base import CostTerm, Mask, Rows, Slope, project
 from hepfit.fitting.costs.xy_points import PointsCost
 from hepfit.fitting.minimise.parameters import Parameters, Settings
 from hepfit.fitting.models import Model
-from hepfit.fitting.models.custom import Custom, Unnormalised
+from hepfit.fitting.models.custom import Custom
 
 
 @dataclass(frozen=True)
@@ -130,9 +130,7 @@ class Problem:
         """For points, at one vector of parameters: what the cost sums the squares of."""
         ((term, theta, _),) = self.parts(x)
         assert isinstance(term, PointsCost)
-        return np.concatenate(
-            [term.residuals(theta).ravel(), self.constraint_residuals(x)[0].ravel()]
-        )
+        return np.append(term.residuals(theta), self.constraint_residuals(x)[0])
 
     def residuals_gradient(self, x: Floats) -> tuple[Floats, Floats]:
         """Those residuals, and minus their Jacobian."""
@@ -160,7 +158,7 @@ class Problem:
 
 def of_shapes(model: Model) -> Mask:
     """Which parameters belong to shapes, not to the user's formulas and functions."""
-    formulas = [isinstance(part.shape, Custom | Unnormalised) for part in model.parts]
+    formulas = [isinstance(part.shape, Custom) for part in model.parts]
     return ~np.repeat(formulas, [len(part.names) for part in model.parts])
 
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from hepfit.core.results import Floats
-from hepfit.fitting.costs.base import Given, Slope
-from hepfit.fitting.minimise.fisher_scoring import Descent, descend
+from hepfit.fitting.costs.base import Given
+from hepfit.fitting.minimise.fisher_scoring import descend
 from hepfit.fitting.minimise.least_squares import least_squares, with_estimated_sigma
 from hepfit.fitting.minimise.minimum import Minimum, finish, tolerance_for
 from hepfit.fitting.minimise.parameters import given_values
@@ -35,18 +35,13 @@ def minimise_from(problem: Problem, starts: Floats) -> Minimum | None:
         starts = least_squares(problem, starts)
     elif len(starts) > 1 or any(term.rough is not term for term in problem.terms.values()):
         rough = problem.with_terms([term.rough for term in problem.terms.values()])
-        starts = _lowest(descend(rough, starts, tolerance=1e-5)).x
+        ends, (cost, *_), _ = descend(rough, starts, tolerance=1e-5)
+        # Of equally good minima, such as two peaks swapped, the one from the first start.
+        starts = ends[[np.argmax(cost <= cost.min() + 1e-3)]]
     if problem.points and problem.points.estimated:
         problem, starts = with_estimated_sigma(problem, starts)
     descent = descend(problem, starts, tolerance_for(problem))
     return finish(problem, descent) if np.isfinite(descent.slope.cost[0]) else None
-
-
-def _lowest(descent: Descent) -> Descent:
-    """Of minima that are equally good, such as two peaks swapped, the one from the first start."""
-    cost = descent.slope.cost
-    row = [int(np.argmax(cost <= cost.min() + 1e-3))]
-    return Descent(descent.x[row], Slope(*(a[row] for a in descent.slope)), descent.settled[row])
 
 
 def _is_better(found: Minimum, best: Minimum) -> bool:

@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from hepfit.core.results import Floats
-from hepfit.fitting.models.custom import is_custom
+from hepfit.fitting.models.custom import Custom
 from hepfit.fitting.models.model import Model, evaluate, gradient
 from hepfit.fitting.models.parts import Part
 from hepfit.fitting.models.search_targets import SearchTarget
+from hepfit.fitting.shapes.base import Limits
 
 _ITERATIONS = 25
 _DAMPINGS = np.array([1e-7, 1e-3, 0.03, 0.3, 3.0, 30.0, 1e3])
@@ -24,21 +25,17 @@ class RoughFit:
         model: Model,
         target: SearchTarget,
         given: Mapping[str, float],
-        limits: Mapping[str, Sequence[float | None]],
+        limits: Limits,
     ) -> None:
         self.model, self.target = model, target
         self.given = np.array([given.get(name, np.nan) for name in model.names], dtype=np.float64)
         self.free = np.isnan(self.given)
         self.low, self.high = model.limits.T.copy()
-        for name, (low, high) in limits.items():
+        for name, ends in limits.items():
             i = model.names.index(name)
-            self.low[i], self.high[i] = (
-                -np.inf if low is None else low,
-                np.inf if high is None else high,
-            )
+            self.low[i], self.high[i] = ends
         # A fit may end with a negative yield, but one that starts there is easily lost.
-        is_yield = np.array([name in model.yield_names for name in model.names], dtype=bool)
-        self.counting = is_yield & target.positive & (self.high > 0)
+        self.counting = model.is_yield & target.positive & (self.high > 0)
         self.low[self.counting] = np.maximum(self.low[self.counting], 0)
 
     def steps(self, theta: Floats) -> Floats:
@@ -106,7 +103,7 @@ class RoughFit:
             trials = np.tile(theta, (len(moves), 1))
             room = (_TOWARD_LIMIT * (limit - theta)[free] for limit in (self.low, self.high))
             trials[:, free] += np.clip(moves, *room)
-            if any(is_custom(part.shape) for part in parts):
+            if any(isinstance(part.shape, Custom) for part in parts):
                 # In a*exp(b*x) far from x = 0, a must follow b further than a linear step goes.
                 trials = np.concatenate([trials, self._solve_linear(parts, trials)[0]])
             costs = self._cost(parts, trials)

@@ -14,7 +14,7 @@ from hepfit.core.errors import HepfitError, suggest
 from hepfit.core.results import Floats
 from hepfit.expr import Formula
 from hepfit.fitting.models.parts import columns
-from hepfit.fitting.shapes.base import Function, Hint, Shape, Starts
+from hepfit.fitting.shapes.base import Function, Hint, Starts
 from hepfit.fitting.shapes.catalogue import shape_names
 from hepfit.fitting.shapes.quadrature import integrate
 
@@ -213,35 +213,6 @@ class PythonShape(Custom):
                 f"the function {self.label} failed with {error!r}; it must take an array of x "
                 "and return one number for each (use np.exp and np.where, not math.exp and if)"
             ) from error
-
-
-class Unnormalised(Shape):
-    """A user's function, taken as a shape that hepfit normalises."""
-
-    def __init__(self, custom: Custom) -> None:
-        super().__init__(custom.low, custom.high)
-        self.custom, self.parameters = custom, custom.parameters
-
-    def density(self, x: Floats, /, *parameters: Floats) -> Floats:
-        return self.custom.density(x, *parameters)
-
-    def starts(self, hint: Hint) -> Starts:
-        return self.custom.starts(hint)
-
-    def integrals(self, edges: Floats, /, *parameters: Floats) -> Floats:
-        return self.custom.integrals(edges, *parameters)
-
-    def landmarks(self, *parameters: Floats) -> Sequence[Floats]:
-        return self.custom.landmarks(*parameters)
-
-
-def is_custom(shape: Shape) -> bool:
-    return isinstance(shape, Custom | Unnormalised)
-
-
-def features_of(shape: Shape) -> list[Feature]:
-    inner = shape.custom if isinstance(shape, Unnormalised) else shape
-    return inner.features if isinstance(inner, Custom) else []
 
 
 def _is_number(value: Any) -> bool:

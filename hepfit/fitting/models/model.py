@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from hepfit.core.errors import HepfitError, suggest
 from hepfit.core.results import Floats
 from hepfit.fitting.models.domain import Domain
-from hepfit.fitting.models.parts import AtPoints, OverBins, Part, Where
+from hepfit.fitting.models.parts import OverBins, Part, Where, at_points
 from hepfit.fitting.models.shape_moments import moments
 
 
@@ -35,10 +36,22 @@ class Model:
         self.notes, self.warnings = tuple(notes), tuple(warnings)
         self.names = tuple(name for part in parts for name in part.names)
         self.part_names = tuple(part.name for part in parts)
-        self.yield_names = tuple(part.names[0] for part in parts if part.has_yield)
+        self.is_yield = np.isin(self.names, [part.names[0] for part in parts if part.has_yield])
         self.limits: Floats = np.concatenate([part.limits for part in parts])
         self.linear = np.concatenate([part.linear for part in parts])
         self.description = " + ".join(part.label for part in parts)
+
+    def values(self, theta: Floats, x: Any) -> Floats:
+        """The model at x: an array, or a dict of arrays for several variables."""
+        return evaluate(self.parts, at_points(x), theta)
+
+    def part_values(self, theta: Floats, x: Any) -> dict[str, Floats]:
+        """`values` of each part."""
+        return self._each(at_points(x), theta)
+
+    def gradient(self, theta: Floats, x: Any, steps: Floats | None = None) -> tuple[Floats, Floats]:
+        """`values`, and their derivatives, of shape (..., P, n)."""
+        return gradient(self.parts, at_points(x), theta, steps)
 
     def steps(self, theta: Floats) -> Floats:
         """For each parameter, a change that alters the model markedly."""
@@ -77,7 +90,7 @@ class Model:
 
         def summarise(row: Floats) -> Floats:
             def density(x: Floats) -> Floats:
-                return evaluate(parts, AtPoints(x.ravel(), x.size), row).reshape(x.shape)
+                return evaluate(parts, at_points(x.ravel()), row).reshape(x.shape)
 
             marks = [m for p in parts for m in p.shape.landmarks(*p.shape_parameters(row[p.at]))]
             return np.array(moments(density, self.domain.low, self.domain.high, marks))

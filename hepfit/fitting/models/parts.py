@@ -1,5 +1,6 @@
 """One term of a model's sum, with its normalisation and its derivatives."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from hepfit.core.results import Floats
 from hepfit.fitting.models.domain import Domain
-from hepfit.fitting.shapes.base import Function, Gradient, Shape
+from hepfit.fitting.shapes.base import Gradient, Shape
 
 _RELATIVE_STEP = 1e-5
 _STEP_TRIALS = 8
@@ -26,6 +27,13 @@ class AtPoints:
 
     def gradient_of(self, shape: Shape, parameters: list[Floats]) -> Gradient | None:
         return shape.density_gradient(self.x, *parameters)
+
+
+def at_points(x: Any) -> AtPoints:
+    named = x if isinstance(x, Mapping) else {"x": x}
+    arrays = {name: np.atleast_1d(np.asarray(v, dtype=np.float64)) for name, v in named.items()}
+    first = next(iter(arrays.values()))
+    return AtPoints(arrays if len(arrays) > 1 else first, first.shape[-1])
 
 
 class OverBins:
@@ -61,11 +69,11 @@ class Part:
         self, name: str, label: str, shape: Shape, domain: Domain, first: int, factor: float = 1.0
     ) -> None:
         self.name, self.label, self.shape, self.factor = name, label, shape, factor
-        self.has_yield = not isinstance(shape, Function)
+        self.has_yield = shape.has_yield
         own = ("yield",) * self.has_yield + tuple(shape.parameters)
         self.names = tuple(f"{name}.{parameter}" if name else parameter for parameter in own)
         self.at = slice(first, first + len(own))
-        linear = shape.linear if isinstance(shape, Function) else ("yield",)
+        linear = ("yield",) if self.has_yield else shape.linear
         self.linear = np.array([parameter in linear for parameter in own], dtype=bool)
         limits = shape.limits()
         self.limits = np.array([limits.get(p, (-np.inf, np.inf)) for p in own]).reshape(-1, 2)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from hepfit.core.results import Floats
-from hepfit.fitting.models.custom import is_custom
+from hepfit.fitting.models.custom import Custom
 from hepfit.fitting.models.domain import Domain
 from hepfit.fitting.models.parts import AtPoints, OverBins, Where
 from hepfit.fitting.shapes.base import Hint, Shape
@@ -21,7 +21,7 @@ class _RoughBins(OverBins):
     """A formula has hundreds of candidates, which a two-point rule ranks well enough."""
 
     def of(self, shape: Shape, parameters: list[Floats]) -> Floats:
-        if not is_custom(shape) or self.size < 10:
+        if not isinstance(shape, Custom) or self.size < 10:
             return super().of(shape, parameters)
         half = np.diff(self.edges) / 2
         nodes = (self.edges[:-1] + half * (1 + side / np.sqrt(3)) for side in (-1, 1))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from hepfit.core.errors import HepfitError, KeyPath, suggest
-from hepfit.fitting.models.custom import Custom, FormulaShape, PythonShape, Unnormalised
+from hepfit.fitting.models.custom import Custom, FormulaShape, PythonShape
 from hepfit.fitting.models.domain import Domain
 from hepfit.fitting.models.parts import Part
 from hepfit.fitting.models.probing import Probe
@@ -180,9 +180,9 @@ class Builder:
             return custom.label, custom
         if "yield" in custom.parameters or len(self.variables) > 1:
             raise HepfitError("a formula with a `yield` or several variables cannot be normalised")
-        custom.linear = ()
+        custom.has_yield, custom.linear = True, ()
         self.notes.append(f"{subject} is normalised over the fit range, to {prefix}yield entries")
-        return custom.label, Unnormalised(custom)
+        return custom.label, custom
 
     def _needs_yield(self, probe: Probe, subject: str, prefix: str) -> bool:
         if "yield" in probe.shape.parameters:

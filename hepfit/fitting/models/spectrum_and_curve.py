@@ -10,13 +10,13 @@ import numpy as np
 from hepfit.core.results import Floats
 from hepfit.fitting.models.domain import Domain
 from hepfit.fitting.models.model import Model, evaluate, gradient
-from hepfit.fitting.models.parts import AtPoints, OverBins
+from hepfit.fitting.models.parts import OverBins, at_points
 from hepfit.fitting.models.search_targets import CountsTarget, Measurements
 from hepfit.fitting.models.spec import Builder, terms_of
 from hepfit.fitting.models.starts import Start, find_starts
+from hepfit.fitting.shapes.base import Limits
 
 NOTHING: Mapping[str, Any] = MappingProxyType({})
-UserLimits = Mapping[str, Sequence[float | None]]
 
 
 class Spectrum(Model):
@@ -62,19 +62,8 @@ class Spectrum(Model):
         """`counts`, and their derivatives, of shape (..., P, bins)."""
         return gradient(self.parts, OverBins(edges, self.domain), theta, steps)
 
-    def density(self, theta: Floats, x: Floats) -> Floats:
-        """Expected entries per unit of x."""
-        return evaluate(self.parts, _points(x), theta)
-
-    def part_densities(self, theta: Floats, x: Floats) -> dict[str, Floats]:
-        """`density` of each part."""
-        return self._each(_points(x), theta)
-
-    def density_gradient(
-        self, theta: Floats, x: Floats, steps: Floats | None = None
-    ) -> tuple[Floats, Floats]:
-        """`density`, and its derivatives, of shape (..., P, n)."""
-        return gradient(self.parts, _points(x), theta, steps)
+    # A spectrum's values are the expected entries per unit of x.
+    density, density_gradient = Model.values, Model.gradient
 
     def total(self, theta: Floats) -> Floats:
         """Expected entries in the domain."""
@@ -85,9 +74,8 @@ class Spectrum(Model):
         theta = np.asarray(theta, dtype=np.float64)
         others = [part for part in self.parts if not part.has_yield]
         pieces, slopes = gradient(others, OverBins(self.domain.edges, self.domain), theta, steps)
-        is_yield = np.array([name in self.yield_names for name in self.names], dtype=bool)
-        total = pieces[..., ::2].sum(axis=-1) + theta[..., is_yield].sum(axis=-1)
-        return total, slopes[..., ::2].sum(axis=-1) + is_yield
+        total = pieces[..., ::2].sum(axis=-1) + theta[..., self.is_yield].sum(axis=-1)
+        return total, slopes[..., ::2].sum(axis=-1) + self.is_yield
 
     def template_variances(self, theta: Floats, edges: Floats) -> Floats:
         """The variance of each of `counts` that comes from the templates' finite statistics."""
@@ -114,7 +102,7 @@ class Spectrum(Model):
         counts: Floats,
         variances: Floats | None = None,
         given: Mapping[str, float] = NOTHING,
-        limits: UserLimits = NOTHING,
+        limits: Limits = NOTHING,
     ) -> list[Start]:
         """Places to start a fit from, best first. Bins outside the domain are not looked at."""
         return find_starts(self, CountsTarget(self.domain, edges, counts, variances), given, limits)
@@ -139,28 +127,16 @@ class CurveModel(Model):
         builder = Builder(domain, given, self.variables, curve=True, efficiency=efficiency)
         super().__init__(builder.parts(terms_of(spec)), domain, builder.notes, builder.warnings)
 
-    def values(self, theta: Floats, x: Any) -> Floats:
-        """The curve at x."""
-        return evaluate(self.parts, _points(x), theta)
-
-    def part_values(self, theta: Floats, x: Any) -> dict[str, Floats]:
-        """`values` of each part."""
-        return self._each(_points(x), theta)
-
-    def gradient(self, theta: Floats, x: Any, steps: Floats | None = None) -> tuple[Floats, Floats]:
-        """`values`, and their derivatives, of shape (..., P, n)."""
-        return gradient(self.parts, _points(x), theta, steps)
-
     def starts(
         self,
         x: Any,
         y: Floats,
         errors: Floats | None = None,
         given: Mapping[str, float] = NOTHING,
-        limits: UserLimits = NOTHING,
+        limits: Limits = NOTHING,
     ) -> list[Start]:
         """Places to start a fit from, best first."""
-        return find_starts(self, Measurements(_points(x), y, errors), given, limits)
+        return find_starts(self, Measurements(at_points(x), y, errors), given, limits)
 
 
 def parameter_names(spec: Any, variables: Sequence[str] | None = None) -> tuple[str, ...]:
@@ -171,12 +147,3 @@ def parameter_names(spec: Any, variables: Sequence[str] | None = None) -> tuple[
     ]
     builder = Builder(Domain.of(0.1, 0.9), NOTHING, variables or ("x",), curve=bool(variables))
     return tuple(name for part in builder.parts(terms) for name in part.names)
-
-
-def _points(x: Any) -> AtPoints:
-
-    if not isinstance(x, Mapping):
-        x = {"x": x}
-    arrays = {name: np.atleast_1d(np.asarray(v, dtype=np.float64)) for name, v in x.items()}
-    first = next(iter(arrays.values()))
-    return AtPoints(arrays if len(arrays) > 1 else first, first.shape[-1])

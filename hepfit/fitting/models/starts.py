@@ -10,14 +10,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hepfit.core.errors import HepfitError, suggest
+from hepfit.core.errors import HepfitError
 from hepfit.core.results import Floats
 from hepfit.fitting.models.background_starts import RoughFit
-from hepfit.fitting.models.custom import features_of, is_custom
+from hepfit.fitting.models.custom import Custom, Feature
 from hepfit.fitting.models.model import Model
 from hepfit.fitting.models.parts import Part
 from hepfit.fitting.models.search_targets import SearchTarget
-from hepfit.fitting.shapes.base import FWHM_PER_SIGMA, Hint
+from hepfit.fitting.shapes.base import FWHM_PER_SIGMA, Hint, Limits
 
 _BUMPS, _KEPT = 3, 3
 
@@ -31,18 +31,9 @@ class Start:
 
 
 def find_starts(
-    model: Model,
-    target: SearchTarget,
-    given: Mapping[str, float],
-    limits: Mapping[str, Sequence[float | None]],
+    model: Model, target: SearchTarget, given: Mapping[str, float], limits: Limits
 ) -> list[Start]:
     """Best first. The ``given`` values are kept, and all others lie within their limits."""
-    for name in (*given, *limits):
-        if name not in model.names:
-            raise HepfitError(
-                f"the model has no parameter '{name}'{suggest(name, model.names)}",
-                key=("parameters", name),
-            )
     with np.errstate(all="ignore"):
         search = _Search(model, target, given, limits)
         return [Start(theta, search.steps(theta)) for theta in search.run()]
@@ -51,6 +42,10 @@ def find_starts(
 def _place(part: Part) -> int:
     """The index of a peak's position."""
     return part.at.start + part.has_yield
+
+
+def _features(part: Part) -> list[Feature]:
+    return part.shape.features if isinstance(part.shape, Custom) else []
 
 
 def _best(found: list[tuple[float, Floats]]) -> Floats:
@@ -79,15 +74,15 @@ class _Search(RoughFit):
         """A peak whose position is known claims its bump before the others look for theirs."""
         if part.shape.is_peak:
             return 3 if self.free[_place(part)] else 2
-        return int(bool(features_of(part.shape)))
+        return int(bool(_features(part)))
 
     def _hints(self, parts: Sequence[Part], theta: Floats) -> list[Hint]:
         """Where the last of the parts might have its peak."""
         *others, part = parts
         target, domain = self.target, self.model.domain
         span = domain.high - domain.low
-        custom = is_custom(part.shape)
-        if not (part.shape.is_peak or features_of(part.shape)):
+        custom = isinstance(part.shape, Custom)
+        if not (part.shape.is_peak or _features(part)):
             return [target.hint(domain.low + span / 2, span / 4)]
         free = self._free_in(others)
         expected, jacobian = self._gradient(others, theta, np.where(free, np.nan, 0.0))
@@ -116,7 +111,7 @@ class _Search(RoughFit):
         table[:, _place(part) : part.at.stop] = offered
         table, costs = self._solve_linear(parts, np.unique(self._allowed(table), axis=0))
         table = table[np.argsort(costs, kind="stable")]
-        if not is_custom(part.shape):
+        if not isinstance(part.shape, Custom):
             return table[:1]
         # Until its background is right, a formula gains more by bending its peak into one.
         on_bump = (table[:, part.at] == hint.position).any(axis=1)
@@ -125,7 +120,7 @@ class _Search(RoughFit):
     def _relocations(self, parts: Sequence[Part], theta: Floats) -> list[tuple[float, Floats]]:
         """Each peak in the newest part, if that is a formula, tries the bump that is left over."""
         part, found = parts[-1], []
-        features = features_of(part.shape)
+        features = _features(part)
         for _ in features if len(features) > 1 else ():
             expected, jacobian = self._gradient(parts, theta, 1.0 * self.model.linear)
             (hint,) = self.target.bumps(expected, jacobian, 1, int(self.target.positive))

@@ -43,6 +43,8 @@ class Shape:
 
     parameters: tuple[str, ...] = ()
     is_peak = False
+    has_yield = True
+    linear: tuple[str, ...] = ()
     # What a reader of the fitted values must know about their meaning.
     note = ""
 
@@ -111,7 +113,7 @@ class Shape:
 class Function(Shape):
     """A shape that sets its own height, and is linear in the parameters named in ``linear``."""
 
-    linear: tuple[str, ...] = ()
+    has_yield = False
     warnings: tuple[str, ...] = ()
 
 

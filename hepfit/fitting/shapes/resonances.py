@@ -34,11 +34,10 @@ class BreitWigner(Peak):
         return parameters[0], parameters[1]
 
 
-class RelativisticBreitWigner(Peak):
+class RelativisticBreitWigner(BreitWigner):
     """1 / ((x² − mean²)² + mean² width²), with a constant width."""
 
-    parameters = ("mean", "width")
-    widths = ("width",)
+    integrals = Peak.integrals
 
     def __init__(self, low: float, high: float) -> None:
         super().__init__(low, high)
@@ -49,15 +48,9 @@ class RelativisticBreitWigner(Peak):
         mean, width = parameters
         return 1 / (1 + ((x - mean) * (x + mean) / (mean * width)) ** 2)
 
-    def starts(self, hint: Hint) -> Starts:
-        return [(hint.position, 2 * hint.sigma)]
-
     def limits(self) -> Limits:
         limits = super().limits()
         return {**limits, "mean": (max(limits["mean"][0], 0.0), limits["mean"][1])}
-
-    def peak(self, *parameters: Floats) -> tuple[Floats, Floats]:
-        return parameters[0], parameters[1]
 
 
 class Voigt(Peak):

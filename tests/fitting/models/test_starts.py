@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from hepfit.core.errors import HepfitError
 from hepfit.fitting.models import CurveModel, Domain, Spectrum
 
 STUDY = runpy.run_path(Path(__file__).parents[2] / "validation" / "no_start_values.py")
@@ -48,7 +47,7 @@ def test_peaks_of_different_kinds_each_find_their_own():
 
 
 @pytest.mark.parametrize(
-    "settings", [{"given": {"sig.mean": 30.0}}, {"limits": {"sig.mean": (None, 50)}}]
+    "settings", [{"given": {"sig.mean": 30.0}}, {"limits": {"sig.mean": (-np.inf, 50)}}]
 )
 def test_a_start_or_a_limit_selects_the_lesser_peak(settings):
     counts = spectrum((1500, stats.norm(30, 1)), (2000, stats.norm(70, 1)))
@@ -61,12 +60,10 @@ def test_given_values_are_kept():
     assert best(ONE, counts, given={"sig.sigma": 4.0})["sig.sigma"] == 4
     everything = dict(zip(Spectrum(ONE, WHOLE).names, [1, 2, 3, 4, 5], strict=True))
     assert best(ONE, counts, given=everything) == everything
-    with pytest.raises(HepfitError, match=r"did you mean 'sig\.mean'"):
-        best(ONE, counts, given={"sig.maen": 1})
 
 
 def test_a_yield_that_must_be_negative_finds_a_dip():
-    found = best(ONE, spectrum((-900, stats.norm(40, 2))), limits={"sig.yield": (None, 0)})
+    found = best(ONE, spectrum((-900, stats.norm(40, 2))), limits={"sig.yield": (-np.inf, 0)})
     assert found["sig.mean"] == pytest.approx(40, abs=0.5)
 
 
