@@ -1,8 +1,8 @@
 """The true classes of an entry: where their entries come from, and whether they overlap."""
 
 import itertools
-from collections.abc import Callable, Mapping
-from typing import Annotated
+from collections.abc import Callable, Iterable, Mapping
+from typing import Annotated, Any
 
 from hepfit.blocks.context import Context, Steps, read
 from hepfit.classify.roc.score_result import ClassLook
@@ -93,6 +93,17 @@ class TrueClasses:
         weights = given(self._selection.weight, own.weight)
         return self.sample_of(class_name, score), Request(start, columns, cuts, weights)
 
+    def each_class(
+        self,
+        start: Callable[[], Accumulator] | None,
+        score: str | None,
+        columns: Mapping[str, str],
+        classes: Iterable[str] | None = None,
+    ) -> dict[Any, tuple[str, Request]]:
+        """A request by (score, class) for each of these classes, or of all."""
+        names = self.classes if classes is None else classes
+        return {(score, name): self.request(start, name, score, columns) for name in names}
+
     def sample_of(self, class_name: str, score: str | None) -> str:
         for_class = self.classes[class_name].sample
         for_score = None if score is None else self._score_samples.get(score)
@@ -112,9 +123,7 @@ class TrueClasses:
         It cancels among the classes of one sample, unless their sums are taken ``as_yields``.
         """
         for score in self._scores():
-            samples = dict.fromkeys(
-                self.sample_of(class_name, score) for class_name in self.classes
-            )
+            samples = dict.fromkeys(self.sample_of(name, score) for name in self.classes)
             stated = [n for n in samples if context.config.samples[n].cross_section is not None]
             if stated and (as_yields or len(samples) > 1):
                 return [

@@ -1,7 +1,7 @@
 """The base of every result: frozen, typed, and complete enough to redraw without the input."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -79,6 +79,10 @@ class Result(Record):
         """This result's warnings and those of the results inside it, each after its name."""
         return list(dict.fromkeys(_warnings_in(self, "")))
 
+    def _warned(self, *messages: str) -> Self:
+        """With these warnings after its own, each once."""
+        return self.model_copy(update={"warnings": tuple(dict.fromkeys(self.warnings + messages))})
+
     def _announced(self) -> Self:
         """Issue the warnings: the last step of a public function. A run prints them itself."""
         for message in self.all_warnings():
@@ -97,6 +101,11 @@ class Result(Record):
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(repr(self))
+
+
+def all_keys(mappings: Iterable[Iterable[str]]) -> list[str]:
+    """Each key that any of these has, in the order in which they first appear."""
+    return list(dict.fromkeys(key for mapping in mappings for key in mapping))
 
 
 def _warnings_in(value: Any, prefix: str) -> Iterator[str]:

@@ -25,7 +25,7 @@ class Resolver:
         self._defined: dict[str, Node] = {}
         self._entered: list[str] = []
         self._redefined: Redefinitions = ()
-        self._family = {self._redefined: self}
+        self._family: dict[Redefinitions, Resolver] = {self._redefined: self}
 
     def __call__(self, text: str) -> Node:
         if text not in self._expressions:
@@ -70,7 +70,7 @@ class Resolver:
         with blaming(text):
             resolved = rewrite(root, self._meaning)
         branches = [word for word in names_of(root) if self._meaning(name(word)) is name(word)]
-        self.mentions[redefined(text, self._redefined)] = branches
+        self.mentions.setdefault(redefined(text, self._redefined), []).extend(branches)
         return resolved
 
     def _meaning(self, node: Node) -> Node:

@@ -109,7 +109,7 @@ def judge(
             "quantiles and the core move in steps, and their errors do not hold"
         )
     binned = {name: _against(name, *parts, notes) for name, parts in against.items()}
-    actual_edges, predicted_edges, values = sums.plane.histogram()
+    x_edges, y_edges, values = sums.plane.histogram()
     return Residuals(
         **dict(whole),
         **goodness,
@@ -120,9 +120,7 @@ def judge(
         relative=sums.kinds["relative"].distribution("(Predicted − actual) / actual"),
         pulls=pulls,
         against=binned,
-        plane=PredictionPlane(
-            actual_edges=actual_edges, predicted_edges=predicted_edges, values=values
-        ),
+        plane=PredictionPlane(actual_edges=x_edges, predicted_edges=y_edges, values=values),
         warnings=tuple(notes),
     )
 

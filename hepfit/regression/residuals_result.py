@@ -132,15 +132,8 @@ class Residuals(Distribution, Result):
                 if (part := getattr(against, kind, against)) is not None:
                     known = np.isfinite(part.bias)
                     unit = self.unit if part is against else ""
-                    columns = [
-                        Quantity(
-                            field,
-                            getattr(part, field)[known],
-                            unit,
-                            getattr(part, f"{field}_error")[known],
-                        )
-                        for field in _FIELDS
-                    ]
+                    own = {field: getattr(part, field)[known] for field in Spread.model_fields}
+                    columns = [Quantity(f, own[f], unit, own[f"{f}_error"]) for f in _FIELDS]
                     exports.append(Curve(f"{kind}_{name}", [against.points(known), *columns]))
         return exports
 

@@ -12,11 +12,12 @@ from hepfit.blocks.classifiers.setup import Setup
 from hepfit.blocks.classifiers.steps import classifiers_steps
 from hepfit.blocks.context import Context
 from hepfit.classify.classifier import Classifier, joined
+from hepfit.core.results import all_keys
 from hepfit.plot.canvas.drawing import Drawing
 
 
 def drawings(result: Classifier) -> Iterator[Drawing]:
-    backgrounds = dict.fromkeys(name for score in result.scores.values() for name in score.roc)
+    backgrounds = all_keys(score.roc for score in result.scores.values())
     if backgrounds:
         yield Drawing(result.curves.kind, partial(plot.roc, result))
     for name in backgrounds:

@@ -138,12 +138,9 @@ class Setup(TrueClasses):
 
     def _targets(self, point: WorkingPointEntry) -> dict[str, Target]:
         if isinstance(point.threshold, dict):
-            return {
-                known_name(score, self.scores, "score", ("threshold", score)): Target(
-                    kind="threshold", value=value
-                )
-                for score, value in point.threshold.items()
-            }
+            for score in point.threshold:
+                known_name(score, self.scores, "score", ("threshold", score))
+            return {key: Target(kind="threshold", value=t) for key, t in point.threshold.items()}
         if point.threshold is not None:
             target = Target(kind="threshold", value=point.threshold)
         elif point.efficiency is not None:
@@ -153,8 +150,8 @@ class Setup(TrueClasses):
         elif point.of is None and len(self.backgrounds) > 1:
             raise HepfitError(f"say whose mistag rate it is: of: {' or '.join(self.backgrounds)}")
         else:
-            class_name = known_name(
+            name = known_name(
                 point.of or self.backgrounds[0], self.backgrounds, "background", ("of",)
             )
-            target = Target(kind="mistag", value=point.mistag, of=class_name)
+            target = Target(kind="mistag", value=point.mistag, of=name)
         return dict.fromkeys(self.scores, target)

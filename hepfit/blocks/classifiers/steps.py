@@ -10,7 +10,7 @@ from hepfit.blocks.classifiers.entry import STUDIES
 from hepfit.blocks.classifiers.first_pass import Scored
 from hepfit.blocks.classifiers.keys import ClassifierKeys
 from hepfit.blocks.classifiers.setup import Setup
-from hepfit.blocks.classifiers.study import first_pass
+from hepfit.blocks.classifiers.study import Requests, first_pass
 from hepfit.blocks.context import Context, Steps, announce, read, result_of, resumed, together
 from hepfit.blocks.true_classes import class_looks
 from hepfit.classify.classifier import Classifier
@@ -85,9 +85,7 @@ def _scored(setup: Setup, filled: dict[Any, Filled]) -> tuple[Scored, list[str]]
             sums, setup.signal, targets, entry.drop_missing, entry.range, **looks
         )
         varied = {
-            variation: {
-                class_name: filled[name, class_name, variation].sums for class_name in setup.classes
-            }
+            variation: {key: filled[name, key, variation].sums for key in setup.classes}
             for variation in setup.entry.variations
             if (name, setup.signal, variation) in filled
         }
@@ -97,9 +95,8 @@ def _scored(setup: Setup, filled: dict[Any, Filled]) -> tuple[Scored, list[str]]
     scored = Scored(setup, results, per_event)
     warnings: list[str] = []
     for (name, class_name, key), part in filled.items():
-        own = [
-            text for text in part.warnings if text not in filled[name, class_name, None].warnings
-        ]
+        nominal = filled[name, class_name, None].warnings
+        own = [text for text in part.warnings if text not in nominal]
         warnings += [f"{class_name}: {text}" for text in part.warnings if key is None]
         warnings += [f"{class_name}, variation '{key}': {text}" for text in own]
         warnings += scored.repeats(f"variation '{key}'", name, class_name, part)
@@ -125,11 +122,8 @@ def _score_requests(setup: Setup) -> Iterator[tuple[Any, tuple[str, Request]]]:
                 varied = replace(varied, weights=weights, use_sample_weight=False)
             yield (name, class_name, key), (sample, varied)
         # As typed, so that a mistake in one is reported at its own line.
-        typed = dict(enumerate(given(*score.inputs, setup.entry.truth)))
-        yield (
-            (name, class_name, 0),
-            setup.request(None, class_name, name, {str(i): t for i, t in typed.items()}),
-        )
+        typed = {str(i): text for i, text in enumerate(given(*score.inputs, setup.entry.truth))}
+        yield (name, class_name, 0), setup.request(None, class_name, name, typed)
 
 
 def _without_shared_warnings(
@@ -177,9 +171,8 @@ def _compared(setup: Setup) -> Steps[dict[str, ScoreResult]]:
     requests = {}
     for class_name in results[reference].bins.sumw if paired else ():
         names = [name for name in (reference, *paired) if class_name in results[name].bins.sumw]
-        start = partial(
-            PairedSums, {name: Lookup.of(results[name], class_name) for name in names}, reference
-        )
+        lookups = {name: Lookup.of(results[name], class_name) for name in names}
+        start = partial(PairedSums, lookups, reference)
         columns = {name: setup.scores[name].oriented for name in names}
         requests[class_name] = setup.request(start, class_name, reference, columns)
     sums = {class_name: filled.sums for class_name, filled in (yield from read(requests)).items()}
@@ -190,13 +183,12 @@ def _compared(setup: Setup) -> Steps[dict[str, ScoreResult]]:
 
 def _negative_probabilities(setup: Setup) -> Steps[list[str]]:
     """A sentinel in every probability cancels in the discriminant, which then looks ordinary."""
-    requests = {}
-    for (name, score), class_name in itertools.product(setup.scores.items(), setup.classes):
+    requests: Requests = {}
+    for name, score in setup.scores.items():
         if score.probabilities:
             negative = " || ".join(f"{enclosed(text)} < 0" for text in score.inputs)
             declared = f" && !({score.is_missing})" if score.is_missing else ""
-            columns = {"any": f"({negative}){declared}"}
-            requests[name, class_name] = setup.request(EntryCount, class_name, name, columns)
+            requests |= setup.each_class(EntryCount, name, {"any": f"({negative}){declared}"})
     counts = dict.fromkeys(setup.scores, 0)
     for (name, _), part in (yield from read(requests)).items():
         counts[name] += part.sums.entries

@@ -24,48 +24,31 @@ def multiclass_steps(entry: MulticlassEntry, context: Context) -> Steps[Multicla
     start = partial(ClassSums, layout)
     truth = TrueClasses(entry, resolved_classes(entry.classes))
     requests: dict[Any, Any] = {
-        class_name: truth.request(start, class_name, None, scores) for class_name in layout.labels
+        name: truth.request(start, name, None, scores) for name in layout.labels
     }
     if entry.split is not None:
         columns, names = split_columns(entry.split)
-        in_parts = partial(PartSums, start, names)
-        for class_name in layout.labels:
-            requests[class_name, None] = truth.request(in_parts, class_name, None, scores | columns)
+        requests |= truth.each_class(partial(PartSums, start, names), None, scores | columns)
     both: list[Steps[Any]] = [read(requests), truth.overlaps()]
     filled, warnings = yield from together(both)
 
-    warnings += [
-        f"{class_name}: {text}"
-        for class_name in layout.labels
-        for text in filled[class_name].warnings
-    ]
+    warnings += [f"{name}: {text}" for name in layout.labels for text in filled[name].warnings]
     warnings += truth.unscaled(context)
     parts: dict[str, dict[str, ClassSums]] = {}
     cuts: dict[str | None, str] = {}
     if entry.split is not None:
-        classes = {class_name: filled[class_name, None].sums for class_name in layout.labels}
+        classes = {name: filled[None, name].sums for name in layout.labels}
         parts, doubts = by_part(classes)
         warnings += doubts
         is_text = any(sums.with_text for sums in classes.values())
         cuts = {part: _cut_for(entry.split, part, is_text) for part in parts}
-    judging = Judging(
-        layout,
-        {class_name: filled[class_name].sums for class_name in layout.labels},
-        parts,
-        entry.beta,
-    )
-    again = {}
-    for (part, class_name), influence in judging.influences():
+    whole = {name: filled[name].sums for name in layout.labels}
+    judging, again = Judging(layout, whole, parts, entry.beta), {}
+    for (part, name), influence in judging.influences():
         summed = partial(InfluenceSums, layout, influence)
-        again[part, class_name] = truth.request(
-            summed, class_name, None, scores, given(cuts.get(part))
-        )
-    second = yield from read(again)
-    return judging.result(
-        {subset: found.sums for subset, found in second.items()},
-        warnings,
-        classes=class_looks(truth.classes),
-    )
+        again[part, name] = truth.request(summed, name, None, scores, given(cuts.get(part)))
+    second = {subset: found.sums for subset, found in (yield from read(again)).items()}
+    return judging.result(second, warnings, classes=class_looks(truth.classes))
 
 
 def _cut_for(split: str | Mapping[str, str], part: str, is_text: bool) -> str:

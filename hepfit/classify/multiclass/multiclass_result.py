@@ -119,12 +119,8 @@ class Multiclass(Result):
 
 def against_the_rest(bins: ScoreBins, name: str, members: Sequence[str]) -> ScoreBins:
     inside = [class_name for class_name in bins.sumw if class_name in members]
-    return bins.grouped(
-        {
-            name: inside,
-            f"not {name}": [class_name for class_name in bins.sumw if class_name not in inside],
-        }
-    )
+    outside = [class_name for class_name in bins.sumw if class_name not in inside]
+    return bins.grouped({name: inside, f"not {name}": outside})
 
 
 def _area(found: RocCurve | Average | None) -> Cell:

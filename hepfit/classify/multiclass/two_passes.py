@@ -1,4 +1,4 @@
-"""From the sums of many classes to their result, around the second look at the entries."""
+"""From the sums of many classes to their result, before and after the second pass."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -27,7 +27,7 @@ Subset = tuple[str | None, str]
 
 
 class Judging:
-    """``influences`` says what the second look needs, and ``result`` takes what it gave."""
+    """``influences`` says what the second pass needs, and ``result`` takes what it gave."""
 
     def __init__(
         self,
@@ -44,10 +44,8 @@ class Judging:
 
     def influences(self) -> Iterator[tuple[Subset, Influence]]:
         for part, judged in self.judged.items():
-            yield from (
-                ((part, class_name), judged.averages.influence(class_name))
-                for class_name in judged.present
-            )
+            for name in judged.present:
+                yield (part, name), judged.averages.influence(name)
 
     def result(
         self, second: Mapping[Subset, InfluenceSums], warnings: Iterable[str] = (), **more: Any
@@ -60,11 +58,7 @@ class Judging:
         for part in self.parts:
             own = self.judged.get(part)
             estimates[part] = own.result(sums[part]).estimates() if own else {}
-            if lacking := [
-                class_name
-                for class_name in whole.present
-                if not own or class_name not in own.present
-            ]:
+            if lacking := [name for name in whole.present if not own or name not in own.present]:
                 notes.append(f"{part_title(part)} has no curves for {', '.join(lacking)}")
         if self.parts:
             more["split"] = ClassSplit(
@@ -88,9 +82,7 @@ class _Entries:
     def __init__(self, layout: Layout, sums: Mapping[str, ClassSums], beta: float = 1) -> None:
         self.layout, self.sums, self.beta = layout, sums, beta
         bins = {
-            name: score_bins(
-                {class_name: sums[class_name].scores[name] for class_name in layout.labels}
-            )
+            name: score_bins({label: sums[label].scores[name] for label in layout.labels})
             for name in (*layout.labels, *layout.groups)
         }
         self.present = [label for label in layout.labels if label in bins[label].sumw]
@@ -117,11 +109,7 @@ class _Entries:
         }
         rest = {name: self._rest(name, [name]) for name in present}
         pairs = {
-            name: {
-                class_name: RocCurve.of(self.bins[name], name, class_name)
-                for class_name in present
-                if class_name != name
-            }
+            name: {b: RocCurve.of(self.bins[name], name, b) for b in present if b != name}
             for name in present
         }
         errors = self.averages.errors(second)
@@ -143,9 +131,7 @@ class _Entries:
         )
 
     def _claims(self, rule: str) -> Claims:
-        sums = np.stack(
-            [getattr(self.sums[class_name], rule) for class_name in self.layout.labels], axis=-1
-        )
+        sums = np.stack([getattr(self.sums[name], rule) for name in self.layout.labels], axis=-1)
         return Claims(sums[:, :-3], sums[:, -1], sums[:, -3], sums[:, -2])
 
     def _merged(self, claims: Claims, group: str) -> Confusion:

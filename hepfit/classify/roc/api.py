@@ -12,11 +12,10 @@ from hepfit.classify.scores.class_labels import refuse_class_columns
 from hepfit.classify.scores.score_bins import ScoreBins
 from hepfit.classify.scores.score_sums import (
     ScoreSums,
-    score_bins,
+    required_bins,
     score_warnings,
     sentinels,
     weight_sums,
-    why_left_out,
 )
 from hepfit.core.arrays import as_floats, finite_weights, flat_arrays
 from hepfit.core.errors import HepfitError
@@ -53,10 +52,8 @@ def roc(
     sums = {name: ScoreSums(missing, sign=sign) for name in entries}
     for name, (scores, weight) in entries.items():
         sums[name].fill({"score": scores}, weight)
-    bins = score_bins(sums, drop_missing)
+    bins = required_bins(sums, drop_missing)
     counts = {name: filled.counts for name, filled in sums.items()}
-    for name in entries.keys() - bins.sumw.keys():
-        raise HepfitError(why_left_out(name, counts[name]))
     notes = list(score_warnings(bins, counts, drop_missing))
     if declared := sum(count.missing for count in counts.values()):
         fate = "are dropped" if drop_missing else "fail every cut"
@@ -77,7 +74,7 @@ def _is_histogram(source: Any) -> bool:
 
 def _curve(bins: ScoreBins, notes: Sequence[str]) -> RocCurve:
     curve = RocCurve.of(bins, "signal", "background")
-    return curve.model_copy(update={"warnings": (*curve.warnings, *notes, *reversal_hint([curve]))})
+    return curve._warned(*notes, *reversal_hint([curve]))
 
 
 def _entries(name: str, scores: Any, weight: Any) -> WeightedScores:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from hepfit.classify.scores.working_points import WorkingPoint, rate_cells, rate_columns
+from hepfit.core.results import all_keys
 from hepfit.core.tables import Cell, Exact, Limit, Measurement, Table
 
 if TYPE_CHECKING:
@@ -20,8 +21,7 @@ def score_tables(scores: Scores) -> list[Table]:
 def _classes(scores: Scores) -> tuple[str, list[str]]:
     """The signal, and it with the backgrounds that are present."""
     signal = next(iter(scores.values())).signal
-    present = (name for score in scores.values() for name in score.bins.sumw)
-    return signal, list(dict.fromkeys([signal, *present]))
+    return signal, all_keys([[signal], *(score.bins.sumw for score in scores.values())])
 
 
 def _working_points(scores: Scores) -> Table:

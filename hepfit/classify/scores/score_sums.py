@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from hepfit.classify.scores.score_bins import ScoreBins
 from hepfit.core.additive import Additive, Columns
 from hepfit.core.arrays import as_floats, taken
+from hepfit.core.errors import HepfitError
 from hepfit.core.ordered_histogram import MAX_BINS, OrderedHistogram, common_bins, float32_below
 from hepfit.core.results import Floats, Record
 
@@ -127,6 +128,14 @@ def score_bins(classes: Mapping[str, ScoreSums], drop_missing: bool = False) -> 
     )
     for index, threshold in enumerate(any_sums.thresholds):
         bins = bins.split_at(threshold, {name: classes[name].passed[index] for name in sumw})
+    return bins
+
+
+def required_bins(classes: Mapping[str, ScoreSums], drop_missing: bool = False) -> ScoreBins:
+    """As ``score_bins``, where a class that would be left out is an error."""
+    bins = score_bins(classes, drop_missing)
+    for name in classes.keys() - bins.sumw.keys():
+        raise HepfitError(why_left_out(name, classes[name].counts))
     return bins
 
 

@@ -77,12 +77,8 @@ def rate_columns(signal: str, classes: Iterable[str]) -> list[str]:
 
 def rate_cells(signal: str, classes: Iterable[str], found: Mapping[str, ClassRate]) -> list[Cell]:
     """A row under ``rate_columns``, which is blank where a class is absent or has no weight."""
-    return [
-        found[class_name].cell(class_name != signal)
-        if class_name in found and not math.isnan(found[class_name].efficiency)
-        else None
-        for class_name in classes
-    ]
+    known = {name: rate for name, rate in found.items() if not math.isnan(rate.efficiency)}
+    return [known[name].cell(name != signal) if name in known else None for name in classes]
 
 
 class WorkingPoint(Result):

@@ -10,7 +10,7 @@ import numpy as np
 from hepfit.classify.roc.score_tables import pvalue_cell
 from hepfit.classify.scores.class_labels import refuse_class_columns
 from hepfit.classify.scores.score_bins import ScoreBins
-from hepfit.classify.scores.score_sums import ScoreSums, score_bins, why_left_out
+from hepfit.classify.scores.score_sums import ScoreSums, required_bins
 from hepfit.classify.splits.two_sample_test import MIN_ENTRIES, TwoSampleTest, two_sample_test
 from hepfit.core.arrays import as_floats, finite_weights, flat_arrays
 from hepfit.core.errors import HepfitError
@@ -129,14 +129,11 @@ def overtraining(
             filled.fill({"score": as_floats(flat[sample], sample)}, weight)
     if not sums:
         raise HepfitError("train has no classes")
-    bins = score_bins(sums)
-    for name in sums.keys() - bins.sumw.keys():
-        raise HepfitError(why_left_out(name, sums[name].counts))
+    bins = required_bins(sums)
     one, other = (bins.grouped({str(c): [f"{part} {c}"] for c in classes}) for part in given)
     found = Overtraining.of(one, other, bins.display_range())
     if nan := sum(filled.nan for filled in sums.values()):
-        warning = f"{nan} scores are NaN, and count as tied below all others"
-        found = found.model_copy(update={"warnings": (*found.warnings, warning)})
+        found = found._warned(f"{nan} scores are NaN, and count as tied below all others")
     return found._announced()
 
 

@@ -99,11 +99,8 @@ def _order(name: str) -> tuple[int, int, str]:
     """Training first, then validation, then numbers, then the rest."""
     if name.removeprefix("-").isdecimal():
         return 2, int(name), ""
-    return (
-        0 if name.lower().startswith("train") else 1 if name.lower().startswith("val") else 3,
-        0,
-        name,
-    )
+    rank = 0 if name.lower().startswith("train") else 1 if name.lower().startswith("val") else 3
+    return rank, 0, name
 
 
 class PartMetric(Record):

@@ -14,7 +14,13 @@ from hepfit.classify.metrics.threshold_scan import average_precision
 from hepfit.classify.roc.curve import RocCurve
 from hepfit.classify.scores.class_labels import encode, refuse_class_columns, required_signal
 from hepfit.classify.scores.score_bins import ScoreBins
-from hepfit.classify.scores.score_sums import ScoreSums, score_bins, score_warnings, why_left_out
+from hepfit.classify.scores.score_sums import (
+    ScoreSums,
+    required_bins,
+    score_bins,
+    score_warnings,
+    why_left_out,
+)
 from hepfit.classify.scores.working_points import Target, working_point
 from hepfit.classify.splits.overtraining import Overtraining, overtraining_table
 from hepfit.classify.splits.part_sums import (
@@ -27,7 +33,7 @@ from hepfit.classify.splits.part_sums import (
 )
 from hepfit.core.arrays import as_floats, finite_weights, flat_arrays
 from hepfit.core.errors import HepfitError
-from hepfit.core.results import Result
+from hepfit.core.results import Result, all_keys
 from hepfit.core.tables import Export, Table
 
 Estimates = dict[tuple[str, str], PartMetric]
@@ -103,20 +109,12 @@ class Split(Result):
 
 def part_bins(sums: PartsOfSums, drop_missing: bool = False) -> dict[str, ScoreBins]:
     """Each part's classes, all on the same bins."""
-    cells = {
-        repr((part, class_name)): own for part in sums for class_name, own in sums[part].items()
-    }
+    cells = {repr((part, name)): own for part in sums for name, own in sums[part].items()}
     if not cells:
         return {}
     bins = score_bins(cells, drop_missing)
     return {
-        part: bins.grouped(
-            {
-                class_name: [key]
-                for class_name in classes
-                if (key := repr((part, class_name))) in bins.sumw
-            }
-        )
+        part: bins.grouped({n: [key] for n in classes if (key := repr((part, n))) in bins.sumw})
         for part, classes in sums.items()
     }
 
@@ -185,23 +183,15 @@ def split(
         for name, inside in part_masks(flat["parts"]).items()
     }
     whole = {class_name: filled(of_class == index) for index, class_name in enumerate(classes)}
-    bins, counts = (
-        score_bins(whole, drop_missing),
-        {class_name: own.counts for class_name, own in whole.items()},
-    )
-    for name in whole.keys() - bins.sumw.keys():
-        raise HepfitError(why_left_out(name, counts[name]))
-    warnings = score_warnings(bins, counts, drop_missing)
+    counts = {class_name: own.counts for class_name, own in whole.items()}
+    warnings = score_warnings(required_bins(whole, drop_missing), counts, drop_missing)
     return Split.of(sums, signal, thresholds, beta, drop_missing, warnings=warnings)._announced()
 
 
 def _added(parts: Sequence[ScoreBins]) -> ScoreBins:
-    classes = dict.fromkeys(class_name for bins in parts for class_name in bins.sumw)
+    classes = all_keys(bins.sumw for bins in parts)
     sumw, sumw2 = (
-        {
-            class_name: np.sum([own[class_name] for own in sums if class_name in own], axis=0)
-            for class_name in classes
-        }
+        {name: np.sum([own[name] for own in sums if name in own], axis=0) for name in classes}
         for sums in ([bins.sumw for bins in parts], [bins.sumw2 for bins in parts])
     )
     first = parts[0]

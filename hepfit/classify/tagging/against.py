@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 
 from hepfit.classify.scores.working_points import Target, rate_cells, rate_columns
-from hepfit.classify.tagging.efficiencies import Efficiencies
+from hepfit.classify.tagging.efficiencies import Efficiencies, quantities
 from hepfit.classify.tagging.points_in_slices import SlicedPoint
 from hepfit.core.histogram import Histogram
-from hepfit.core.results import Array, BulkArray, Floats, Record, Result
+from hepfit.core.results import Array, BulkArray, Floats, Record, Result, all_keys
 from hepfit.core.tables import Cell, Curve, Exact, Export, Table
 from hepfit.core.variable import Axis
 
@@ -81,7 +81,7 @@ class RatesAgainst(Result):
         return passed, total
 
     def tables(self) -> list[Table]:
-        classes = list(dict.fromkeys(name for *_, point in self.points() for name in point.classes))
+        classes = all_keys(point.classes for *_, point in self.points())
         rows: dict[str, list[list[Cell]]] = {"fixed": [], "flat": []}
         for cut, score, name, point in self.points():
             for index, threshold in enumerate(point.thresholds.tolist()):
@@ -100,16 +100,7 @@ class RatesAgainst(Result):
 
     def exports(self) -> list[Export]:
         return [
-            Curve(
-                f"{score}_{name}_{cut}",
-                [
-                    self.variable.points(),
-                    *(
-                        rates.quantity(f"{class_name} efficiency")
-                        for class_name, rates in point.classes.items()
-                    ),
-                ],
-            )
+            Curve(f"{score}_{name}_{cut}", [self.variable.points(), *quantities(point.classes)])
             for cut, score, name, point in self.points()
             if point.classes
         ]
@@ -120,12 +111,9 @@ def gaps(against: RatesAgainst) -> Iterator[str]:
     spans = against.variable.spans
     for cut, score, name, point in against.points():
         if cut == "fixed":
-            for class_name, rates in point.classes.items():
+            for key, rates in point.classes.items():
                 if (empty := np.isnan(rates.efficiency)).any():
-                    yield (
-                        f"class '{class_name}' is left out of {spans(empty)}: "
-                        "it has no weight there"
-                    )
+                    yield f"class '{key}' is left out of {spans(empty)}: it has no weight there"
             continue
         target = point.requested
         if (lost := np.isnan(point.thresholds)).any():

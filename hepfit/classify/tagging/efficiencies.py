@@ -1,5 +1,6 @@
 """Arrays of efficiencies, and the variables that they are binned in."""
 
+from collections.abc import Mapping
 from types import EllipsisType
 from typing import Any, Self
 
@@ -55,3 +56,8 @@ class Efficiencies(Record):
 
     def quantity(self, label: str) -> Quantity:
         return Quantity(label, self.efficiency, interval=(self.interval[0], self.interval[1]))
+
+
+def quantities(classes: Mapping[str, Efficiencies]) -> list[Quantity]:
+    """A column of a curve for each class."""
+    return [own.quantity(f"{name} efficiency") for name, own in classes.items()]

@@ -89,6 +89,7 @@ class EfficiencyMaps(Result):
             ("flavour", "int", flavours),
             *((name, "real", axis.quantity().heading) for name, axis in self.variables.items()),
         ]
+        kinds = ("central", "up", "down", "flag")
         corrections = [
             {
                 "name": score,
@@ -96,29 +97,19 @@ class EfficiencyMaps(Result):
                 "version": 1,
                 "inputs": [{"name": n, "type": t, "description": text} for n, t, text in inputs],
                 "output": {"name": "efficiency", "type": "real"},
-                "data": _category(
-                    "systematic",
-                    {
-                        systematic: self._working_points(score, systematic)
-                        for systematic in ("central", "up", "down", "flag")
-                    },
-                ),
+                "data": _category("systematic", {s: self._working_points(score, s) for s in kinds}),
             }
             for score in self.scores
         ]
         return json.dumps({"schema_version": 2, "corrections": corrections}, allow_nan=False) + "\n"
 
     def _working_points(self, score: str, systematic: str) -> dict[str, Any]:
-        points = {
-            point: _category(
-                "flavour",
-                {
-                    self.flavours[class_name]: self._cells(own, systematic)
-                    for class_name, own in classes.items()
-                },
-            )
-            for point, classes in self.scores[score].items()
-        }
+        points = {}
+        for point, classes in self.scores[score].items():
+            maps = {
+                self.flavours[key]: self._cells(own, systematic) for key, own in classes.items()
+            }
+            points[point] = _category("flavour", maps)
         return _category("working_point", points)
 
     def _cells(self, own: ClassMap, systematic: str) -> dict[str, Any]:

@@ -1,8 +1,8 @@
 """How a discriminant's rejections trade against each other as one of its fractions varies."""
 
 from hepfit.classify.scores.working_points import Target, rate_cells, rate_columns
-from hepfit.classify.tagging.efficiencies import Efficiencies
-from hepfit.core.results import Array, Record, Result
+from hepfit.classify.tagging.efficiencies import Efficiencies, quantities
+from hepfit.core.results import Array, Record, Result, all_keys
 from hepfit.core.tables import Cell, Curve, Export, Quantity, Table
 
 
@@ -30,11 +30,7 @@ class FractionScan(Result):
         return {name: own for name, own in self.scores.items() if own.classes.keys() >= needed}
 
     def tables(self) -> list[Table]:
-        classes = list(
-            dict.fromkeys(
-                class_name for score in self.scores.values() for class_name in score.classes
-            )
-        )
+        classes = all_keys(score.classes for score in self.scores.values())
         rows: list[list[Cell]] = []
         for name, score in self.scores.items():
             for index, value in enumerate(score.values.tolist()):
@@ -46,15 +42,6 @@ class FractionScan(Result):
 
     def exports(self) -> list[Export]:
         return [
-            Curve(
-                name,
-                [
-                    Quantity(f"{self.of} fraction", score.values),
-                    *(
-                        rates.quantity(f"{class_name} efficiency")
-                        for class_name, rates in score.classes.items()
-                    ),
-                ],
-            )
+            Curve(name, [Quantity(f"{self.of} fraction", score.values), *quantities(score.classes)])
             for name, score in self.scores.items()
         ]

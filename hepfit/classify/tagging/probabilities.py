@@ -9,7 +9,7 @@ from hepfit.core.additive import Columns
 from hepfit.core.arrays import taken
 from hepfit.core.grid import GridSums
 from hepfit.core.histogram import Histogram, bin_edges
-from hepfit.core.results import BulkArray, Floats, Record, Result
+from hepfit.core.results import BulkArray, Floats, Record, Result, all_keys
 from hepfit.core.tables import Export, Table
 
 EDGES = bin_edges(40, (0, 1))
@@ -34,18 +34,10 @@ class Probabilities(Result):
         )
 
     def tables(self) -> list[Table]:
-        classes = list(
-            dict.fromkeys(class_name for found in self.outputs.values() for class_name in found)
-        )
+        classes = all_keys(self.outputs.values())
         rows = [
-            (
-                output,
-                *(
-                    float(f"{found[class_name].mean:.4g}") if class_name in found else None
-                    for class_name in classes
-                ),
-            )
-            for output, found in self.outputs.items()
+            (output, *(float(f"{own[name].mean:.4g}") if name in own else None for name in classes))
+            for output, own in self.outputs.items()
         ]
         columns = ["probability", *(f"true {name}" for name in classes)]
         return [Table("Mean probabilities", columns, rows)]

@@ -8,7 +8,7 @@ import numpy as np
 
 from hepfit.classify.roc.score_result import ScoreResult
 from hepfit.classify.tagging.efficiencies import Efficiencies
-from hepfit.core.results import Array, Record, Result
+from hepfit.core.results import Array, Record, Result, all_keys
 from hepfit.core.tables import Binned, Cell, Export, Quantity, Table
 
 
@@ -46,42 +46,21 @@ class PseudoContinuous(Result):
     scores: dict[str, ScoreSteps]
 
     def tables(self) -> list[Table]:
-        classes = list(
-            dict.fromkeys(
-                class_name for steps in self.scores.values() for class_name in steps.classes
-            )
-        )
-        rows: list[list[Cell]] = [
-            [
-                name,
-                span,
-                *(
-                    steps.classes[class_name].at(index).cell()
-                    if class_name in steps.classes
-                    else None
-                    for class_name in classes
-                ),
-            ]
-            for name, steps in self.scores.items()
-            for index, span in enumerate(steps.bin_names)
-        ]
+        classes = all_keys(steps.classes for steps in self.scores.values())
+        rows: list[list[Cell]] = []
+        for name, steps in self.scores.items():
+            for index, span in enumerate(steps.bin_names):
+                shares = {key: own.at(index).cell() for key, own in steps.classes.items()}
+                rows.append([name, span, *map(shares.get, classes)])
         columns = ["score", "bin", *(f"share of {name}" for name in classes)]
         return [Table("Pseudo-continuous bins", columns, rows)]
 
     def exports(self) -> list[Export]:
-        return [
-            Binned(
-                f"{name}_{class_name}",
-                [
-                    Quantity(
-                        "working points passed",
-                        np.arange(-0.5, len(steps.thresholds) + 1, dtype=np.float64),
-                    )
-                ],
-                shares.efficiency,
-                shares.error**2,
-                f"share of {class_name}",
-            )
-            for name, steps in self.scores.items()
-            for class_name, shares in steps.classes.items()
-        ]
+        found: list[Export] = []
+        for name, steps in self.scores.items():
+            edges = np.arange(-0.5, len(steps.thresholds) + 1, dtype=np.float64)
+            axes = [Quantity("working points passed", edges)]
+            for key, shares in steps.classes.items():
+                sums = shares.efficiency, shares.error**2
+                found.append(Binned(f"{name}_{key}", axes, *sums, f"share of {key}"))
+        return found

@@ -69,10 +69,7 @@ class ScorePair(Result):
             [
                 name,
                 *map(Exact, point.threshold.values()),
-                ", ".join(
-                    f"{class_name} mistag {100 * rate:g}%"
-                    for class_name, rate in point.mistag.items()
-                )
+                ", ".join(f"{key} mistag {100 * rate:g}%" for key, rate in point.mistag.items())
                 or "thresholds",
                 *rate_cells(self.signal, classes, point.classes),
             ]
@@ -91,10 +88,7 @@ class ScorePair(Result):
         i, j = (index.ravel() for index in np.meshgrid(*picks, indexing="ij"))
         thresholds = zip(self.thresholds.items(), (i, j), strict=True)
         columns = [Quantity(name, own[index]) for (name, own), index in thresholds]
-        columns += [
-            Quantity(f"{class_name} efficiency", own[i, j])
-            for class_name, own in self.efficiency.items()
-        ]
+        columns += [Quantity(f"{key} efficiency", e[i, j]) for key, e in self.efficiency.items()]
         return [Curve("", columns)]
 
 
@@ -126,11 +120,9 @@ class PairPlane:
 
     def _point(self, index: Sequence[int], mistag: Mapping[str, float]) -> PairPoint:
         i, j = index
+        thresholds = zip(self.thresholds.items(), index, strict=True)
         return PairPoint(
-            threshold={
-                name: own[at]
-                for (name, own), at in zip(self.thresholds.items(), index, strict=True)
-            },
+            threshold={name: own[at] for (name, own), at in thresholds},
             mistag=dict(mistag),
             classes={
                 name: Efficiencies.of(own[:, 2 + i, 2 + j], own[:, 0, 0]).at()

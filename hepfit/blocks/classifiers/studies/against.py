@@ -16,12 +16,7 @@ from hepfit.blocks.classifiers.studies.choices import (
     flat_targets,
     scores_and_points,
 )
-from hepfit.blocks.classifiers.study import (
-    Requests,
-    Study,
-    first_pass,
-    for_each_name,
-)
+from hepfit.blocks.classifiers.study import Study, first_pass, for_each_name
 from hepfit.blocks.context import Steps, read
 from hepfit.classify.classifier import Classifier, joined
 from hepfit.classify.scores.paired_ratio import paired_ratio
@@ -46,75 +41,37 @@ def steps(setup: Setup, name: str, entry: AgainstEntry) -> Steps[RatesAgainst | 
     slices = {"x": axis.edges}
     flat = {score: flat_targets(setup, score, points) if entry.flat else {} for score in scores}
     columns = {score: {"x": entry.value, "score": setup.scores[score].oriented} for score in scores}
-    first, scored = yield from first_pass(
-        announced(setup, scores, {"x": entry.value})
-        | {
-            (score, class_name): setup.request(
-                partial(PerCell, BRACKETING, slices), class_name, score, columns[score]
-            )
-            for score in scores
-            for class_name in dict.fromkeys(str(target.of) for target in flat[score].values())
-        }
-    )
-    keys, plans = {}, {}
+    requests = announced(setup, scores, {"x": entry.value})
+    for score, own in flat.items():
+        anchors = [str(target.of) for target in own.values()]
+        start = partial(PerCell, BRACKETING, slices)
+        requests |= setup.each_class(start, score, columns[score], anchors)
+    first, scored = yield from first_pass(requests)
+    keys, plans, requests = {}, {}, {}
     for score, thresholds in scored.thresholds(scores, points).items():
         targets = {("fixed", k): Target(kind="threshold", value=t) for k, t in thresholds.items()}
         targets |= {("flat", key): flat[score][key] for key in thresholds if key in flat[score]}
-        anchors = {
-            class_name: first[score, class_name].sums
-            for class_name in setup.classes
-            if (score, class_name) in first
-        }
-        keys[score] = list(targets)
-        plans[score] = SlicePlan.of(
-            list(targets.values()), anchors, len(axis.centres), scored.results[score]
-        )
+        sums = {name: first[score, name].sums for name in setup.classes if (score, name) in first}
+        plan = SlicePlan.of(list(targets.values()), sums, len(axis.centres), scored.results[score])
+        keys[score], plans[score] = list(targets), plan
+        start = partial(PerCell, at_thresholds(score=plan.thresholds), slices)
+        requests |= setup.each_class(start, score, columns[score], scored.classes(score))
     if not plans:
         return None
-    counting = {
-        (score, class_name): setup.request(
-            partial(PerCell, at_thresholds(score=plan.thresholds), slices),
-            class_name,
-            score,
-            columns[score],
-        )
-        for score, plan in plans.items()
-        for class_name in scored.classes(score)
-    }
-    second = yield from read(counting | _joint_requests(scored, slices, plans, columns))
-    counted = _Counted(
-        scored, keys, plans, {key: stacked(part.sums) for key, part in second.items()}
-    )
+    joint, reference = {}, setup.entry.reference
+    for score in plans if reference in plans else ():
+        if reference and score != reference and scored.share_entries(score, reference):
+            mine, other = (np.sort(plans[one].guesses, axis=1) for one in (score, reference))
+            start = partial(PerCell, at_thresholds(score=mine, reference=other), slices)
+            both = columns[score] | {"reference": columns[reference]["score"]}
+            for name in scored.classes(score):
+                joint[score, name, "joint"] = setup.request(start, name, score, both)
+    second = yield from read(requests | joint)
+    counted = _Counted(scored, keys, plans, {key: stacked(one.sums) for key, one in second.items()})
     result = RatesAgainst(
         signal=setup.signal, variable=axis, fixed=counted.of("fixed"), flat=counted.of("flat")
     )
-    warnings = [*scored.unbinned({key: second[key] for key in counting}), *gaps(result)]
-    return result.model_copy(update={"warnings": tuple(dict.fromkeys(warnings))})
-
-
-def _joint_requests(
-    scored: Scored,
-    slices: Mapping[str, Floats],
-    plans: Mapping[str, SlicePlan],
-    columns: Mapping[str, dict[str, str]],
-) -> Requests:
-    setup = scored.setup
-    if (reference := setup.entry.reference) not in plans or reference is None:
-        return {}
-    guesses = {score: np.sort(plan.guesses, axis=1) for score, plan in plans.items()}
-    return {
-        (score, class_name, "joint"): setup.request(
-            partial(
-                PerCell, at_thresholds(score=guesses[score], reference=guesses[reference]), slices
-            ),
-            class_name,
-            score,
-            columns[score] | {"reference": columns[reference]["score"]},
-        )
-        for score in plans
-        for class_name in scored.classes(score)
-        if score != reference and scored.share_entries(score, reference)
-    }
+    return result._warned(*scored.unbinned({key: second[key] for key in requests}), *gaps(result))
 
 
 @dataclass

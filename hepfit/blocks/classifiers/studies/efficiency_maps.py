@@ -30,24 +30,17 @@ def steps(setup: Setup, name: str, entry: MapEntry) -> Steps[EfficiencyMaps | No
             if key in ("systematic", "working_point", "flavour"):
                 raise HepfitError(f"'{key}' is taken by another input of the correctionlib file")
             axes[key] = variable.axis(MAX_BINS)
-    classes = list(setup.classes)
-    passing, warnings = yield from passing_in_bins(
-        setup, entry, list(entry.variables.values()), classes
-    )
+    classes, variables = list(setup.classes), list(entry.variables.values())
+    passing, warnings = yield from passing_in_bins(setup, entry, variables, classes)
     scores: dict[str, dict[str, dict[str, ClassMap]]] = {}
     for (score, point, class_name), sums in passing.items():
         scores.setdefault(score, {}).setdefault(point, {})[class_name] = ClassMap.from_sums(*sums)
     codes = setup.preset.flavours if setup.preset else {}
     if not codes.keys() >= set(classes):
         codes = {class_name: number for number, class_name in enumerate(classes)}
-    maps = EfficiencyMaps(
-        variables=axes,
-        flavours={class_name: codes[class_name] for class_name in classes},
-        scores=scores,
-    )
-    return (
-        maps.model_copy(update={"warnings": (*warnings, *flag_warnings(maps))}) if scores else None
-    )
+    flavours = {class_name: codes[class_name] for class_name in classes}
+    maps = EfficiencyMaps(variables=axes, flavours=flavours, scores=scores)
+    return maps._warned(*warnings, *flag_warnings(maps)) if scores else None
 
 
 def drawings(result: Classifier) -> Iterator[Drawing]:

@@ -10,7 +10,7 @@ from pydantic import Field
 from hepfit import plot
 from hepfit.blocks.classifiers.setup import Setup
 from hepfit.blocks.classifiers.studies.choices import chosen, flat_targets
-from hepfit.blocks.classifiers.study import Study, first_pass, for_each_name
+from hepfit.blocks.classifiers.study import Requests, Study, first_pass, for_each_name
 from hepfit.blocks.context import Steps, read
 from hepfit.classify.classifier import Classifier, joined
 from hepfit.classify.tagging.efficiencies import Efficiencies
@@ -49,33 +49,18 @@ def steps(setup: Setup, of: str, entry: FractionScanEntry) -> Steps[FractionScan
         raise HepfitError(message, key=("working_point",))
     anchor = str(target.of)
     scans = {score: _Scan.of(setup, score, of, entry.values) for score in scores}
-    first, scored = yield from first_pass(
-        {
-            score: setup.request(
-                partial(PerBlend, BRACKETING, scan.shares), anchor, score, scan.columns
-            )
-            for score, scan in scans.items()
-        }
-    )
-    plans = {
-        score: SlicePlan.of(
-            [target], {anchor: first[score].sums}, len(scan.shares), scored.results[score]
-        )
-        for score, scan in scans.items()
-        if point in scored.results[score].working_points
-    }
-    second = yield from read(
-        {
-            (score, name): setup.request(
-                partial(BlendLevels, plan.thresholds, scans[score].shares),
-                name,
-                score,
-                scans[score].columns,
-            )
-            for score, plan in plans.items()
-            for name in scored.classes(score)
-        }
-    )
+    requests: Requests = {}
+    for score, own in scans.items():
+        start = partial(PerBlend, BRACKETING, own.shares)
+        requests[score] = setup.request(start, anchor, score, own.columns)
+    first, scored = yield from first_pass(requests)
+    plans, requests = {}, {}
+    for score, own in scans.items():
+        if point in (result := scored.results[score]).working_points:
+            plan = SlicePlan.of([target], {anchor: first[score].sums}, len(own.shares), result)
+            plans[score], counting = plan, partial(BlendLevels, plan.thresholds, own.shares)
+            requests |= setup.each_class(counting, score, own.columns, scored.classes(score))
+    second = yield from read(requests)
     found = {}
     for score, plan in plans.items():
         sums = {name: stacked(second[score, name].sums) for name in scored.classes(score)}
@@ -95,7 +80,7 @@ def steps(setup: Setup, of: str, entry: FractionScanEntry) -> Steps[FractionScan
         for score, own in found.items()
         if score not in scan.comparable()
     ]
-    return scan.model_copy(update={"warnings": tuple(warnings)})
+    return scan._warned(*warnings)
 
 
 @dataclass(frozen=True)
@@ -128,11 +113,9 @@ class _Scan:
 
 
 def drawings(result: Classifier) -> Iterator[Drawing]:
-    for class_name, scan in result.fraction_scans.items():
+    for name, scan in result.fraction_scans.items():
         if scan.comparable():
-            yield Drawing(
-                joined("fraction_scan", class_name), partial(plot.fraction_scan, result, class_name)
-            )
+            yield Drawing(joined("fraction_scan", name), partial(plot.fraction_scan, result, name))
 
 
 STUDY: Study = Study(

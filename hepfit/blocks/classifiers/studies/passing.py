@@ -6,7 +6,7 @@ import numpy as np
 
 from hepfit.blocks.classifiers.setup import Setup
 from hepfit.blocks.classifiers.studies.choices import MAX_BINS, Choice, announced, scores_and_points
-from hepfit.blocks.classifiers.study import first_pass
+from hepfit.blocks.classifiers.study import Requests, first_pass
 from hepfit.blocks.context import Steps, read
 from hepfit.classify.scores.score_sums import is_populated
 from hepfit.classify.tagging.slice_sums import from_the_top
@@ -27,19 +27,13 @@ def passing_in_bins(
     edges = {name: one.axis(MAX_BINS).edges for name, one in zip("xy", variables, strict=False)}
     _, scored = yield from first_pass(announced(setup, scores, columns))
     thresholds = scored.thresholds(scores, points)
-    filled = yield from read(
-        {
-            (score, class_name): setup.request(
-                partial(GridSums, edges | {"score": Thresholds(np.sort(list(own.values())))}),
-                class_name,
-                score,
-                columns | {"score": setup.scores[score].oriented},
-            )
-            for score, own in thresholds.items()
-            for class_name in classes
-            if class_name in scored.classes(score)
-        }
-    )
+    requests: Requests = {}
+    for score, own in thresholds.items():
+        start = partial(GridSums, edges | {"score": Thresholds(np.sort(list(own.values())))})
+        present = [name for name in classes if name in scored.classes(score)]
+        oriented = {"score": setup.scores[score].oriented}
+        requests |= setup.each_class(start, score, columns | oriented, present)
+    filled = yield from read(requests)
     found: Passing = {}
     warnings = list(scored.unbinned(filled))
     for (score, class_name), part in filled.items():

@@ -6,10 +6,7 @@ from typing import Any
 
 from hepfit import plot
 from hepfit.blocks.classifiers.setup import Setup
-from hepfit.blocks.classifiers.study import (
-    Found,
-    Study,
-)
+from hepfit.blocks.classifiers.study import Found, Study
 from hepfit.blocks.context import Steps, read
 from hepfit.classify.classifier import Classifier, joined
 from hepfit.classify.tagging.probabilities import Probabilities, ProbabilitySums
@@ -21,11 +18,9 @@ def steps(setup: Setup, _: bool) -> Steps[Found]:
     requests = {}
     for name, score in setup.scores.items():
         for output, text in score.probabilities.items():
-            value = score.unless_missing(text)
-            for class_name in setup.classes:
-                requests[name, output, class_name] = setup.request(
-                    ProbabilitySums, class_name, name, {"value": value}
-                )
+            columns = {"value": score.unless_missing(text)}
+            for key in setup.classes:
+                requests[name, output, key] = setup.request(ProbabilitySums, key, name, columns)
     if not requests:
         raise HepfitError("no score is made from probabilities", key=("probability_distributions",))
     found: dict[str, dict[str, dict[str, Any]]] = {}

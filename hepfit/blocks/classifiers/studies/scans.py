@@ -9,11 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from hepfit import plot
 from hepfit.blocks.classifiers.setup import Setup
 from hepfit.blocks.classifiers.studies.thresholds import Metric
-from hepfit.blocks.classifiers.study import (
-    Found,
-    Study,
-    for_each_score,
-)
+from hepfit.blocks.classifiers.study import Found, Study, for_each_score
 from hepfit.blocks.context import Steps
 from hepfit.classify.classifier import Classifier, joined
 from hepfit.classify.metrics.calibration import calibration, probability_edges

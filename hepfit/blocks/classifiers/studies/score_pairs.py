@@ -57,19 +57,14 @@ def steps(setup: Setup, name: str, entry: ScorePairEntry) -> Steps[ScorePair | N
     }
     start = partial(GridSums, {score: Thresholds(own) for score, own in grid.items()})
     columns = {score: setup.scores[score].oriented for score in grid}
-    filled = yield from read(
-        {
-            class_name: setup.request(start, class_name, entry.scores[0], columns, x.kept + y.kept)
-            for class_name in (setup.signal, *setup.backgrounds)
-        }
-    )
-    plane = PairPlane(
-        grid, (x.sign, y.sign), {class_name: part.sums.sums for class_name, part in filled.items()}
-    )
+    requests = {
+        name: setup.request(start, name, entry.scores[0], columns, x.kept + y.kept)
+        for name in (setup.signal, *setup.backgrounds)
+    }
+    filled = yield from read(requests)
+    plane = PairPlane(grid, (x.sign, y.sign), {name: one.sums.sums for name, one in filled.items()})
     points = {}
-    warnings = [
-        f"{class_name}: {text}" for class_name, part in filled.items() for text in part.warnings
-    ]
+    warnings = [f"{name}: {text}" for name, part in filled.items() for text in part.warnings]
     for key, point in entry.working_points.items():
         if point.threshold:
             points[key] = plane.at(point.threshold)

@@ -27,15 +27,11 @@ def steps(setup: Setup, name: str, entry: SculptingEntry) -> Steps[Sculpting | N
     classes = chosen(entry.classes or setup.backgrounds, setup.classes, "class", "classes")
     passing, warnings = yield from passing_in_bins(setup, entry, [entry], classes)
     found: dict[str, dict[str, dict[str, Sculpted]]] = {}
-    for (score, point, class_name), (after, before) in passing.items():
+    for (score, point, whose), (after, before) in passing.items():
         if is_populated(after.sum(axis=1)):
-            found.setdefault(class_name, {}).setdefault(point, {})[score] = Sculpted.of(
-                before, after
-            )
+            found.setdefault(whose, {}).setdefault(point, {})[score] = Sculpted.of(before, after)
         else:
-            warnings.append(
-                f"{score}: nothing of '{class_name}' passes '{point}', which is left out"
-            )
+            warnings.append(f"{score}: nothing of '{whose}' passes '{point}', which is left out")
     if not passing:
         return None
     return Sculpting(variable=entry.axis(), classes=found, warnings=tuple(warnings))
@@ -43,9 +39,7 @@ def steps(setup: Setup, name: str, entry: SculptingEntry) -> Steps[Sculpting | N
 
 def drawings(result: Classifier) -> Iterator[Drawing]:
     for name, spectra in result.sculpting.items():
-        for class_name, point in dict.fromkeys(
-            (class_name, point) for class_name, point, *_ in spectra.spectra()
-        ):
+        for class_name, point in dict.fromkeys(found[:2] for found in spectra.spectra()):
             draw = partial(plot.sculpting, result, name, of=class_name, working_point=point)
             yield Drawing(joined("sculpting", name, class_name, point), draw)
 

@@ -6,11 +6,7 @@ from functools import partial
 
 from hepfit import plot
 from hepfit.blocks.classifiers.setup import Setup
-from hepfit.blocks.classifiers.study import (
-    Found,
-    Study,
-    first_pass,
-)
+from hepfit.blocks.classifiers.study import Found, Study, first_pass
 from hepfit.blocks.context import Steps
 from hepfit.blocks.metric_keys import SPLIT, SplitKey, split_columns
 from hepfit.classify.classifier import Classifier, joined
@@ -31,9 +27,7 @@ def steps(setup: Setup, split: str | Mapping[str, str]) -> Steps[Found]:
     filled, scored = yield from first_pass(requests)
     found, warnings = {}, setup.unscaled(setup.context)
     for name, result in scored.results.items():
-        parts, doubts = by_part(
-            {class_name: filled[name, class_name].sums for class_name in setup.classes}
-        )
+        parts, doubts = by_part({key: filled[name, key].sums for key in setup.classes})
         warnings += doubts
         for class_name in setup.classes:
             warnings += [f"{class_name}: {text}" for text in filled[name, class_name].warnings]

@@ -8,12 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from hepfit import plot
 from hepfit.blocks.classifiers.setup import Setup
-from hepfit.blocks.classifiers.study import (
-    Found,
-    Study,
-    first_pass,
-    for_each_score,
-)
+from hepfit.blocks.classifiers.study import Found, Study, first_pass, for_each_score
 from hepfit.blocks.context import Steps
 from hepfit.classify.classifier import Classifier, joined
 from hepfit.classify.metrics.confusion_matrix import Confusions, confusion_at
