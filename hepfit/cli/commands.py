@@ -160,9 +160,10 @@ def report(
     This needs no input file. --set can change exports, and the keys of style.
     """
     from hepfit.output import store
+    from hepfit.output.restyling import restyled
 
     changes = [f"style.experiment={style}", *overrides] if style else overrides
-    results = store.restyled(store.load(folder), changes)
+    results = restyled(store.load(folder), changes)
     output = OutputFolder(out or folder)
     with progress_bars(ProgressLines()) as progress:
         store.write(results, output, True, workers, progress)

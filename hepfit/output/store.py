@@ -6,12 +6,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from hepfit.analysis.figures import figures_of
-from hepfit.analysis.registry import SCHEMA, Config
 from hepfit.analysis.run_result import Run
-from hepfit.config.document import refuse
-from hepfit.config.loading import Overrides, load_document
-from hepfit.config.sections import USUAL_FORMATS
-from hepfit.config.validation import validate
 from hepfit.core.errors import HepfitError
 from hepfit.core.progress import Progress, no_progress, progress_bars
 from hepfit.output.drawing_jobs import save_drawings
@@ -20,6 +15,7 @@ from hepfit.output.export.content import Content
 from hepfit.output.export.formats import SINGLE_FILES, write_exports
 from hepfit.output.folder import ALWAYS_WRITTEN, ARRAYS, CONFIG, REPORT, RESULTS, OutputFolder
 from hepfit.output.report.page import write_page
+from hepfit.output.restyling import export_formats, restyled
 from hepfit.plot.canvas.style import Style, StyleLike
 
 
@@ -54,25 +50,6 @@ def save(
         write(restyled(run, changes), OutputFolder(out), plots, workers, progress)
 
 
-def restyled(run: Run, overrides: Overrides) -> Run:
-    """The run with changes to the keys of its config that leave the numbers alone."""
-    config = run.provenance.config
-    looks = {
-        "style": run.style.model_dump(mode="json", exclude_defaults=True),
-        "exports": _formats(run),
-    }
-    document = load_document(looks, SCHEMA, overrides)
-    if others := [key for key in document.root.value if key not in looks]:
-        raise HepfitError(f"only style and exports can change without a new run, not '{others[0]}'")
-    checked = validate(document, Config, labels=True)
-    refuse(checked.mistakes)
-    now = checked.document.root.plain()
-    changed = {key: now.get(key) for key in looks if now.get(key) != looks[key]}
-    config = {key: value for key, value in (config | changed).items() if value is not None}
-    provenance = run.provenance.model_copy(update={"config": config})
-    return run.model_copy(update={"style": checked.config.style, "provenance": provenance})
-
-
 def write(
     run: Run,
     folder: OutputFolder,
@@ -82,13 +59,13 @@ def write(
     unchanged: Collection[str] = (),
 ) -> None:
     """``unchanged`` names the results whose plots in the folder are still right."""
-    folder.check_writable(main_files(_formats(run)))
+    folder.check_writable(main_files(export_formats(run)))
     contents = [Content.of(*entry) for entry in run.entries(samples=True)]
     drawn: dict[str, list[str]] = {}
     with folder.replacing({"plots": drawn}) as staging:
         write_results(run, staging)
         (staging / CONFIG).write_text(run.provenance.config_as_yaml(), encoding="utf-8")
-        write_exports(contents, _formats(run), staging)
+        write_exports(contents, export_formats(run), staging)
         (staging / "plots").mkdir()
         drawn |= _copy_plots(run, folder, staging, unchanged)
         if plots:
@@ -106,11 +83,6 @@ def write(
 def main_files(formats: Collection[str]) -> list[str]:
     """The files whose names are known before the results are."""
     return [*ALWAYS_WRITTEN, *(name for kind, name in SINGLE_FILES.items() if kind in formats)]
-
-
-def _formats(run: Run) -> list[str]:
-    formats = run.provenance.config.get("exports", USUAL_FORMATS)
-    return [formats] if isinstance(formats, str) else formats
 
 
 def _copy_plots(
