@@ -1,5 +1,6 @@
 """What a file holds: its trees and its other objects."""
 
+from contextlib import closing
 from typing import IO, NamedTuple
 
 from hepfit.data.readers.opening import format_of, with_stream
@@ -30,9 +31,10 @@ def _list(stream: IO[bytes], path: str) -> list[StoredItem]:
                 if not kind.startswith("TDirectory")
             ]
         case "HDF5":
-            from hepfit.data.readers.hdf5 import datasets_in, open_hdf5, tables_among
+            from hepfit.data.readers.hdf5 import tables_in
+            from hepfit.data.readers.hdf5_file import Hdf5File
 
-            with open_hdf5(stream) as file:
-                return [StoredItem(name, "HDF5", True) for name in tables_among(datasets_in(file))]
+            with closing(Hdf5File(path, stream)) as file:
+                return [StoredItem(name, "HDF5", True) for name in tables_in(file)]
         case kind:
             return [StoredItem(None, f"{kind} table", True)]

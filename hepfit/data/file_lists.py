@@ -117,7 +117,7 @@ def _hint(path: Path) -> str:
 
 
 def _remote_matches(url: str) -> list[str]:
-    from hepfit.data.readers.opening import guarded
+    from hepfit.data.readers.guard import guarded
     from hepfit.data.readers.remote import matching_urls, require_protocol
 
     require_protocol(url)

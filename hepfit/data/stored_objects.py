@@ -39,7 +39,7 @@ class StoredEfficiency:
 
 def stored_histogram(path: str, name: str) -> Histogram:
     """A TH1, with its underflow and overflow."""
-    return read_object(path, name, _histogram)
+    return read_object(path, name, histogram_from)
 
 
 def stored_points(path: str, name: str) -> StoredPoints:
@@ -117,13 +117,40 @@ def _title(histogram: Any, axis: str) -> str:
     return "" if histogram is None else str(histogram.member(axis).member("fTitle"))
 
 
-def _histogram(stored: Any) -> Histogram:
+def _buffered_entries(stored: Any) -> int:
+    """How many entries were written before ROOT had put them into the bins."""
+    buffer = stored.member("fBuffer", none_if_missing=True)
+    return max(int(buffer[0]), 0) if buffer is not None and len(buffer) else 0
+
+
+def refuse_buffered(stored: Any) -> None:
+    """For profiles and histograms of several dimensions, whose buffers are not read."""
+    if waiting := _buffered_entries(stored):
+        raise HepfitError(
+            f"its {waiting} entries are still in its buffer; call BufferEmpty(1) before writing it"
+        )
+
+
+def histogram_from(stored: Any) -> Histogram:
     if not _is(stored, "TH1"):
         uses = {"TEfficiency": "efficiency", "TProfile": "points", "TGraph": "points"}
         hints = [f"; give it to a fit's '{key}'" for kind, key in uses.items() if _is(stored, kind)]
         raise HepfitError("a one-dimensional histogram is needed" + "".join(hints))
+    axis, warnings = stored.member("fXaxis"), []
     values = np.asarray(stored.values(flow=True), dtype=np.float64)
-    variances, warnings = np.asarray(stored.member("fSumw2"), dtype=np.float64), []
+    variances = np.asarray(stored.member("fSumw2"), dtype=np.float64)
+    waiting, has_range = _buffered_entries(stored), axis.member("fXmin") < axis.member("fXmax")
+    edges = _edges(axis) if has_range or not waiting else np.empty(0)
+    if waiting:
+        weight, x = np.reshape(stored.member("fBuffer")[1 : 1 + 2 * waiting], (-1, 2)).T
+        if not has_range:
+            edges = np.histogram_bin_edges(x[np.isfinite(x)], len(values) - 2)
+            edges[-1] = np.nextafter(edges[-1], np.inf)
+            warnings.append("ROOT had not yet chosen a range: the bins span the entries")
+        # The buffer holds every entry: ROOT, too, fills the bins anew from it.
+        bins = np.searchsorted(edges, x, side="right")
+        sums = [np.bincount(bins, w, len(values)) for w in (weight, weight**2)]
+        values, variances = np.array(sums, dtype=np.float64)
     if not len(variances):
         variances = np.abs(values)
         if not np.array_equal(values, np.round(variances), equal_nan=True):
@@ -131,7 +158,7 @@ def _histogram(stored: Any) -> Histogram:
                 "the stored bins are not whole counts and have no Σw²: "
                 "their errors are taken as √|content|, as ROOT does, which may be far off"
             )
-    checked = as_histogram((values[1:-1], _edges(stored.member("fXaxis")), variances[1:-1]))
+    checked = as_histogram((values[1:-1], edges, variances[1:-1]))
     return checked.model_copy(
         update={
             "underflow": float(values[0]),
@@ -149,7 +176,7 @@ def _efficiency(stored: Any) -> StoredEfficiency:
     if not _is(stored, "TEfficiency") or not _is(stored.member("fTotalHistogram"), "TH1"):
         raise HepfitError("a one-dimensional TEfficiency is needed")
     passed, total = (stored.member(f"f{part}Histogram") for part in ("Passed", "Total"))
-    return StoredEfficiency(_histogram(passed), _histogram(total))
+    return StoredEfficiency(histogram_from(passed), histogram_from(total))
 
 
 def _points(stored: Any) -> StoredPoints:
@@ -182,15 +209,17 @@ def _binned_points(stored: Any) -> StoredPoints:
     """Bins without an error are left out, as in ROOT's fits."""
     warnings: tuple[str, ...] = ()
     if _is(stored, "TProfile"):
+        refuse_buffered(stored)
         # Option "s" draws the spread, but a fit needs the error of the mean.
         mode = {2: "i", 3: "g"}.get(stored.member("fErrorMode"), "")
         y, error = stored.values(), stored.errors(error_mode=mode)
         is_filled = np.asarray(stored.member("fBinEntries"))[1:-1] != 0
+        edges = _edges(stored.member("fXaxis"))
     else:
-        histogram = _histogram(stored)
+        histogram = histogram_from(stored)
         y, error, warnings = histogram.values, np.sqrt(histogram.variances), histogram.warnings
-        is_filled = np.ones(len(y), dtype=bool)
-    edges, kept = _edges(stored.member("fXaxis")), is_filled & (error > 0)
+        edges, is_filled = histogram.edges, np.ones(len(y), dtype=bool)
+    kept = is_filled & (error > 0)
     if lost := np.count_nonzero(is_filled & ~kept):
         warnings += (f"{lost} stored bins have no error and are left out",)
     x, labels = (edges[:-1] + edges[1:]) / 2, (_title(stored, "fXaxis"), _title(stored, "fYaxis"))
@@ -199,6 +228,7 @@ def _binned_points(stored: Any) -> StoredPoints:
 
 def _matrix(stored: Any) -> Floats:
     if _is(stored, "TH2") and not _is(stored, "TH2Poly"):
+        refuse_buffered(stored)
         return np.asarray(stored.values(), dtype=np.float64)
     if not _is(stored, "TMatrixT<", "TMatrixTSym<"):
         raise HepfitError("a TH2, TMatrixD or TMatrixDSym is needed")

@@ -9,25 +9,28 @@ from typing import TYPE_CHECKING, Any
 from hepfit.core.errors import HepfitError
 from hepfit.data.file_lists import InFolder, find_files
 from hepfit.data.readers import Reader
-from hepfit.data.readers.opening import FileReader, ReadOptions
+from hepfit.data.readers.opening import FileReader, ReadOptions, linked_files
 from hepfit.data.readers.remote import is_url
 
 if TYPE_CHECKING:
     from hepfit.data.sample_spec import SampleSpec
 
 MEMORY = "<memory>"
+Stamp = tuple[str, int, int, int]
 
 
 @dataclass(frozen=True)
 class Source:
     """One file, URL or table in memory, with its friends.
 
-    ``stamp`` is a local file's real path, size and times of change when it was found.
+    ``stamp`` is a local file's real path, size and times of change when it was found. ``linked``
+    has those of the other files that hold its entries, or is None if they cannot all be found.
     """
 
     path: str
     options: ReadOptions = field(default_factory=ReadOptions)
-    stamp: tuple[str, int, int, int] | None = None
+    stamp: Stamp | None = None
+    linked: tuple[Stamp, ...] | None = ()
     friends: tuple[tuple[str, "Source"], ...] = ()
     memory: "_Memory | None" = field(default=None, repr=False)
 
@@ -40,9 +43,9 @@ class Source:
     def identity(self) -> tuple[Any, ...] | None:
         """All that determines the entries, or None where a change could go unnoticed."""
         friends = tuple((name, friend.identity) for name, friend in self.friends)
-        if self.stamp is None or any(identity is None for _, identity in friends):
+        if None in (self.stamp, self.linked, *(identity for _, identity in friends)):
             return None
-        return self.stamp, tuple(self.options), friends
+        return self.stamp, self.linked, tuple(self.options), friends
 
     def open(self) -> Reader:
         if self.friends:
@@ -122,15 +125,23 @@ def _sources(files: Any, options: ReadOptions) -> list[Source]:
     data = files.files if isinstance(files, InFolder) else files
     if is_in_memory(data):
         return [Source(MEMORY, memory=_Memory(data))]
-    return [Source(path, options, _stamp(path)) for path in find_files(files)]
+    return [Source(path, options, _stamp(path), _linked(path)) for path in find_files(files)]
 
 
-def _stamp(path: str) -> tuple[str, int, int, int] | None:
+def _stamp(path: str) -> Stamp | None:
     if is_url(path) or not os.path.exists(path):
         return None
     status = os.stat(path)
     # The change time also catches a replacement that keeps the modification time (cp -p, rsync).
     return os.path.realpath(path), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _linked(path: str) -> tuple[Stamp, ...] | None:
+    try:
+        stamps = [] if is_url(path) else [_stamp(other) for other in linked_files(path)]
+    except HepfitError:
+        return None  # named when the file is read
+    return tuple(dict.fromkeys(filter(None, stamps))) if all(stamps) else None
 
 
 def _place(source: Source) -> str:

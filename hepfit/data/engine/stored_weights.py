@@ -11,7 +11,7 @@ from hepfit.data.engine.sources import Source
 from hepfit.data.file_contents import contents_of
 from hepfit.data.readers import catching_mistakes
 from hepfit.data.readers.opening import FileReader, ReadOptions
-from hepfit.data.stored_objects import read_object
+from hepfit.data.stored_objects import histogram_from, read_object
 
 
 def stored_weights(source: Source, name: str) -> float:
@@ -45,11 +45,11 @@ def _stored_in(path: str, holder: str, part: str) -> float:
 
 
 def _bin(stored: Any, part: str) -> float:
-    values = stored.values()
+    values = histogram_from(stored).values
     bins = {str(number): number for number in range(1, len(values) + 1)}
-    # A label's identifier is the number of its bin.
+    # A label's identifier is the number of its bin. A label such as "1" wins over bin 1.
     labels = stored.member("fXaxis").member("fLabels") or ()
-    bins = {str(label): label.member("@fUniqueID") for label in labels} | bins
+    bins |= {str(label): label.member("@fUniqueID") for label in labels}
     if part not in bins:
         raise HepfitError(f"it has no bin '{part}'{suggest(part, bins)}")
     return float(values[bins[part] - 1])

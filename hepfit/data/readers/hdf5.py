@@ -2,36 +2,26 @@
 
 import posixpath
 from collections.abc import Iterator, Sequence
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hepfit.core.errors import HepfitError, import_extra
+from hepfit.core.errors import HepfitError
 from hepfit.data.readers import BadFileError, Reader, choose_tree
 from hepfit.data.readers.columns import FieldPath, from_awkward, from_numpy, sharing_offsets
+from hepfit.data.readers.hdf5_file import Hdf5File
 from hepfit.expr import Column
 
 
-def open_hdf5(stream: IO[bytes]) -> Any:
-    return import_extra("h5py", "hdf5", "reading HDF5").File(stream, "r")
-
-
-def datasets_in(file: Any) -> dict[str, Any]:
-    """Every dataset that has entries, by its path."""
-    found: dict[str, Any] = {}
-    file.visititems(
-        lambda name, item: found.update({name: item} if getattr(item, "shape", ()) else {})
-    )
-    return found
-
-
-def tables_among(datasets: dict[str, Any]) -> list[str]:
+def tables_in(file: Hdf5File) -> list[str]:
     """What ``tree`` can name: structured datasets, and the groups that hold plain ones."""
     names = (
         name if dataset.dtype.names else posixpath.dirname(name) or "/"
-        for name, dataset in datasets.items()
+        for name, dataset in file.datasets.items()
     )
+    if file.dead_links and not file.datasets:
+        raise file.dead_links[0]
     return list(dict.fromkeys(names))
 
 
@@ -39,16 +29,22 @@ class Hdf5Reader(Reader):
     """Other datasets of the same length join the chosen one, as in ``tracks.pt``."""
 
     def __init__(
-        self, file: Any, path: str, size: int, tree: str | None, tree_is_hint: bool
+        self, file: Hdf5File, path: str, size: int, tree: str | None, tree_is_hint: bool
     ) -> None:
-        self._datasets, self.size = datasets_in(file), size
-        if not (tables := tables_among(self._datasets)):
+        self._file, self._datasets, self.size = file, file.datasets, size
+        # What a dead link stood for may be the very dataset that is meant.
+        if file.dead_links and (tree or "").strip("/") not in self._datasets:
+            raise file.dead_links[0]
+        if not (tables := tables_in(file)):
             raise BadFileError(f"{path} holds no dataset")
         flat = [
             name for name in tables if name in self._datasets and self._datasets[name].ndim == 1
         ]
-        if tree is None and (len(flat) == 1 or "jets" in flat):
-            tree = flat[0] if len(flat) == 1 else "jets"
+        # Through a link, one dataset has several names.
+        if tree is None and (
+            "jets" in flat or len({self._datasets[name].id for name in flat}) == 1
+        ):
+            tree = "jets" if "jets" in flat else flat[0]
         chosen = tree if tree in tables else choose_tree(path, tables, tree, tree_is_hint)
         self._places: dict[str, tuple[str, FieldPath]] = {}
         if chosen in self._datasets:
@@ -87,9 +83,8 @@ class Hdf5Reader(Reader):
             stored = self._datasets[place]
             if len(stored) != self.entries:
                 raise HepfitError(f"'{place}' has {len(stored)} entries, not {self.entries}")
-            # All fields in one read: a dataset is compressed by rows.
             outer = list(dict.fromkeys(fields[0] for fields in names.values() if fields))
-            rows = (stored.fields(outer) if outer else stored)[start:stop]
+            rows = self._file.rows(place, outer, start, stop)
             for name, fields in names.items():
                 array = rows
                 for field in fields:

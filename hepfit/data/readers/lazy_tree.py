@@ -100,6 +100,21 @@ class LazyTree:
         return str(self._cursor(self._after_tobject(place)).string(self._chunk, self._context))
 
 
+class WholeTree:
+    """The same, parsed at once by uproot's public interface. It serves where the other fails."""
+
+    def __init__(self, key: Any) -> None:
+        tree = key.get()
+        self.entries, self._branches = int(tree.num_entries), tree.branches
+        self.names = [branch.name for branch in self._branches]
+
+    def branch(self, index: int) -> Any:
+        return self._branches[index]
+
+    def mentioning(self, text: str) -> list[int]:
+        return list(range(len(self.names)))
+
+
 class _References(dict[int, Any]):
     """The classes and objects met so far, by their place. Those not yet met are fetched."""
 

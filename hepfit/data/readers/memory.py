@@ -55,14 +55,38 @@ def _named_arrays(data: Any, name: str) -> Iterator[tuple[str, Any]]:
             yield from _named_arrays(value, f"{prefix}{key}")
     elif not name and hasattr(data, "columns"):  # Arrow and Polars tables
         for key in getattr(data, "column_names", data.columns):
-            yield key, data[key]
+            yield from _named_arrays(data[key], key)
     elif isinstance(data, np.ndarray) and data.dtype.names:
         for key in data.dtype.names:
             yield from _named_arrays(data[key], f"{prefix}{key}")
     elif isinstance(data, str) or not hasattr(data, "__len__") or getattr(data, "ndim", 1) == 0:
         raise HepfitError(f"'{name}' must be an array with one item for each entry")
+    elif _holds_records(data):
+        yield from _fields_or_whole(data, name)
     else:
         yield name, data
+
+
+def _holds_records(array: Any) -> bool:
+    """Arrow's and Polars' structs, or the dicts that pandas makes of them, also inside lists."""
+    kind = str(getattr(array, "dtype", getattr(array, "type", "object"))).lower()
+    if kind != "object":
+        return "struct" in kind
+    for item in array:
+        if isinstance(item, list) or (isinstance(item, np.ndarray) and item.ndim):
+            if len(item):
+                return _holds_records(item)
+        elif item is not None:
+            return isinstance(item, dict)
+    return False
+
+
+def _fields_or_whole(array: Any, name: str) -> list[tuple[str, Any]]:
+    """A column that cannot be converted is an error only once it is used."""
+    try:
+        return list(_named_arrays(_typed(name, array), name))
+    except HepfitError:
+        return [(name, array)]
 
 
 def _typed(name: str, array: Any) -> Any:
@@ -78,6 +102,8 @@ def _typed(name: str, array: Any) -> Any:
     if isinstance(array, ak.Array):
         return array
     try:
-        return ak.from_iter(array.to_pylist() if hasattr(array, "to_pylist") else iter(array))
+        if type(array).__module__.startswith("pyarrow"):
+            return ak.from_arrow(array)
+        return ak.from_iter(array.to_list() if hasattr(array, "to_list") else iter(array))
     except (TypeError, ValueError, RuntimeError):
         raise unreadable(name, "Python objects") from None

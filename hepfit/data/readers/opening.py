@@ -1,14 +1,14 @@
 """Opening a file of any format, and turning its faults into errors that name it."""
 
 import os
-import time
+import re
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from typing import IO, TYPE_CHECKING, Literal, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
-from hepfit.core.errors import HepfitError
 from hepfit.data.readers import BadFileError, Reader, remote, size_of
+from hepfit.data.readers.guard import guarded
 from hepfit.data.readers.remote import is_url
 
 if TYPE_CHECKING:
@@ -37,37 +37,6 @@ class ReadOptions(NamedTuple):
     tree_is_hint: bool = False
 
 
-def guarded(
-    path: str, action: Callable[[], Outcome], reset: Callable[[], None] = lambda: None
-) -> Outcome:
-    """Run ``action``; after a failure ``reset``, and try again if the file is on a server."""
-    pauses = list(remote.RETRY_PAUSES) if is_url(path) else []
-    while True:
-        try:
-            return action()
-        except (HepfitError, ImportError, MemoryError):
-            raise
-        # Damage can make a decoder raise anything, down to an AssertionError.
-        except Exception as error:
-            reset()
-            if is_url(path) and remote.is_missing(error):
-                raise HepfitError(f"the server has no file {path}", key=("files",)) from error
-            if not pauses:
-                raise BadFileError(_describe(path, error)) from error
-            time.sleep(pauses.pop(0))
-
-
-def _describe(path: str, error: Exception) -> str:
-    cause = error.__cause__ if isinstance(error, FileNotFoundError) and error.__cause__ else error
-    lines = [line.strip() for line in str(cause).splitlines() if line.strip()]
-    detail = lines[0][:200] if lines else type(cause).__name__
-    if is_url(path):
-        return f"cannot read {path} after {len(remote.RETRY_PAUSES) + 1} attempts: {detail}"
-    if isinstance(error, PermissionError | FileNotFoundError):
-        return f"cannot read {path}: {error.strerror}"
-    return f"{path} is damaged: {detail}"
-
-
 def open_bytes(path: str) -> IO[bytes]:
     return remote.open_url(path) if is_url(path) else open(path, "rb")
 
@@ -91,12 +60,30 @@ def format_of(stream: IO[bytes], path: str) -> Format:
     for signature, name in _SIGNATURES.items():
         if start.startswith(signature):
             return name
-    file_name = os.path.basename(urlsplit(path).path if is_url(path) else path).lower()
-    expected = _SUFFIXES.get(os.path.splitext(file_name.rstrip("0123456789").rstrip("."))[1])
-    expected = expected or _SUFFIXES.get(os.path.splitext(file_name)[1])
+    expected = _format_by_name(path)
     if expected in ("ROOT", "Parquet"):
         raise BadFileError(f"{path} is damaged, or is no {expected} file: it starts with {start!r}")
     return expected or "text"  # HDF5 allows a block of the user's own before its signature
+
+
+def _format_by_name(path: str) -> Format | None:
+    name = os.path.basename(urlsplit(path).path if is_url(path) else path).lower()
+    return _SUFFIXES.get(os.path.splitext(re.sub(r"\.\d+$", "", name))[1])
+
+
+def linked_files(path: str) -> list[str]:
+    """The other files that hold entries of a local one: those behind HDF5's links."""
+
+    def find(stream: IO[bytes]) -> list[str]:
+        if format_of(stream, path) != "HDF5":
+            return []
+        from hepfit.data.readers.hdf5_file import Hdf5File
+
+        with closing(Hdf5File(path)) as file:
+            return file.other_files()
+
+    # Samples of thousands of ROOT files are listed without opening one.
+    return [] if _format_by_name(path) in ("ROOT", "Parquet") else with_stream(path, find)
 
 
 class FileReader(Reader):
@@ -157,9 +144,10 @@ class FileReader(Reader):
 
                 return ParquetReader(stream, size)
             case "HDF5":
-                from hepfit.data.readers.hdf5 import Hdf5Reader, open_hdf5
+                from hepfit.data.readers.hdf5 import Hdf5Reader
+                from hepfit.data.readers.hdf5_file import Hdf5File
 
-                file = self._resources.enter_context(open_hdf5(stream))
+                file = self._resources.enter_context(closing(Hdf5File(path, stream)))
                 return Hdf5Reader(file, path, size, options.tree, options.tree_is_hint)
             case "text":
                 from hepfit.data.readers.text_table import TextReader

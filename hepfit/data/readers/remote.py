@@ -2,8 +2,9 @@
 
 import io
 import re
+import string
 from typing import IO, Any
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from hepfit.core.errors import HepfitError, import_extra
 
@@ -56,10 +57,20 @@ def is_missing(error: BaseException) -> bool:
     return (isinstance(error, FileNotFoundError) and not error.__cause__) or "[3011]" in str(error)
 
 
+def is_in_transfer(error: BaseException) -> bool:
+    """Whether the network or the server failed, and not what reads the bytes."""
+    return isinstance(error, OSError) or type(error).__module__.startswith(("aiohttp", "XRootD"))
+
+
+def as_sent(url: str) -> str:
+    """With spaces and the like escaped. Escapes stay as they are, since a signature covers them."""
+    return quote(url, safe=string.punctuation) if urlsplit(url).scheme in _HTTP else url
+
+
 def _locate(url: str) -> tuple[Any, str]:
     import fsspec
 
-    return fsspec.core.url_to_fs(url, **client_options(url))  # type: ignore[no-any-return]
+    return fsspec.core.url_to_fs(as_sent(url), **client_options(url))  # type: ignore[no-any-return]
 
 
 def client_options(url: str) -> dict[str, Any]:
@@ -73,4 +84,4 @@ def client_options(url: str) -> dict[str, Any]:
     import aiohttp
 
     timeout = aiohttp.ClientTimeout(total=None, sock_connect=TIMEOUT, sock_read=TIMEOUT)
-    return {"client_kwargs": {"timeout": timeout}}
+    return {"encoded": True, "client_kwargs": {"timeout": timeout, "requote_redirect_url": False}}

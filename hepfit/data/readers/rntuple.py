@@ -17,6 +17,7 @@ from uproot.const import RNTupleFieldRole as Role
 from hepfit.core.errors import HepfitError
 from hepfit.data.readers.block_reader import BlockReader
 from hepfit.data.readers.columns import from_numpy, unreadable
+from hepfit.data.readers.guard import DamageError
 from hepfit.expr import Column
 
 _CHECKSUM_BYTES = 8
@@ -86,7 +87,9 @@ class RNTupleReader(BlockReader):
         elif len(stored) == 2:
             items = Column(_strings(load(stored[0], per_entry), load(stored[1], 0)))
         else:
-            items = from_numpy(name, load(stored[0], per_entry * size))
+            values = load(stored[0], per_entry * size)
+            # uproot reads it as unsigned, but a TTree's Char_t, and ROOT on x86, have a sign.
+            items = from_numpy(name, values.view(np.int8) if field.type_name == "char" else values)
         if not field.repetition:
             return items
         offsets = np.arange(count + 1, dtype=np.int64) * size
@@ -111,7 +114,7 @@ class RNTupleReader(BlockReader):
                     stored = memoryview(self._ntuple.file.source.chunk(start, stop).raw_data)
                     checksum = int.from_bytes(stored[-_CHECKSUM_BYTES:], "little")
                     if xxhash.xxh3_64_intdigest(stored[:-_CHECKSUM_BYTES]) != checksum:
-                        raise ValueError(f"the page at byte {start} fails its checksum")
+                        raise DamageError(f"the page at byte {start} fails its checksum")
 
 
 def _optional(items: Column, offsets: NDArray[np.int64]) -> Column:

@@ -22,8 +22,11 @@ def open_root(stream: IO[bytes], path: str) -> Iterator[Any]:
         raise BadFileError(f"{path} is truncated: it has only {size} bytes")
     # Given a URL, uproot asks for many baskets in one request. Given a path, it would read
     # a colon or a bracket in it as syntax.
-    is_at_hand = isinstance(stream, io.BufferedIOBase)
-    place, options = (stream, {}) if is_at_hand else (path, remote.client_options(path))
+    place, options = (
+        (stream, {})
+        if isinstance(stream, io.BufferedIOBase)
+        else (remote.as_sent(path), remote.client_options(path))
+    )
     file = uproot.ReadOnlyFile(
         place, object_cache=None, array_cache=None, use_threads=False, **options
     )
