@@ -1,48 +1,32 @@
-"""Keeping what a fit blinds out of everything else that a run writes.
+"""Keeping what a fit blinds out of everything that a run writes.
 
-A window belongs to the data, not to the fit that names it: it holds for every histogram and fit of
-the same quantity with the same selection.
+A window belongs to the data, not to the fit that names it. Every request passes ``Blinding``, which
+removes the window's entries from each entry that reads the same quantity with the same selection.
 """
 
-import fnmatch
-import glob
 import math
-import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from hepfit.blocks.context import EntryName
+from hepfit.blocks.origins import Origin, Spelling, mentions, requests_of, same_data, share_files
 from hepfit.blocks.shared_keys import SharedKeys
-from hepfit.core.errors import HepfitError
 from hepfit.core.histogram import Histogram
+from hepfit.data.members import Member, outside
+from hepfit.data.request import Request
 from hepfit.data.summary import SampleSummary
-from hepfit.expr.definitions import Resolver
-from hepfit.expr.nodes import Node
+from hepfit.expr import enclosed, quoted, redefined
+from hepfit.expr.syntax import shortened
 from hepfit.fitting.fit_records import Window
 from hepfit.fitting.observations.base import overlapping
 
 
-class Origin(NamedTuple):
-    """Where data come from: a quantity of a sample, or an object in a file."""
-
-    sample: str | None = None
-    quantity: tuple[Any, ...] = ()
-    cut: str | None = None
-    file: str | None = None
-    object: str | None = None
-
-
-class _Reading(NamedTuple):
-    """What a source takes from its sample's files."""
-
-    quantity: tuple[Node | str, ...]
-    conditions: frozenset[Node | str]
-
-
 def blind_windows(source: Origin, config: SharedKeys) -> tuple[Window, ...]:
-    """The windows that any fit of the config blinds in this data."""
-    found = {window for other, window in _declared(config) if _same_data(source, other, config)}
+    """The windows that any fit of the config blinds in this data, for a block to mark them."""
+    found = {window for other, window in _declared(config) if same_data(source, other, config)}
     return tuple(sorted(found))
 
 
@@ -58,45 +42,123 @@ def blinded(histogram: Histogram, entry: Origin, config: SharedKeys) -> Histogra
     fields: dict[str, Any] = dict(histogram) | dict.fromkeys(flows, math.nan) | {"blind": windows}
     for name in ("values", "variances"):
         fields[name] = np.where(hidden, np.nan, fields[name])
-    shown = {name: one.origin for name, one in config.histograms.items()}
-    shown |= {f"stacks.{name}": one.origin for name, one in config.stacks.items()}
-    exposed = [
-        name
-        for name, other in shown.items()
-        if _may_share_events(other, entry, config) and not blind_windows(other, config)
-    ]
-    if exposed:
-        fields["warnings"] += (
-            f"blinded, but {', '.join(exposed)} of the same sample may hold the hidden events",
-        )
     return Histogram(**fields)
 
 
-def _may_share_events(one: Origin, other: Origin, config: SharedKeys) -> bool:
-    if not _share_files(one.sample, other.sample, config):
-        return False
-    mine, theirs = (_reading(entry, config, resolved=True) for entry in (one, other))
-    return (
-        one.quantity == other.quantity
-        or mine.quantity == theirs.quantity
-        or mine.conditions == theirs.conditions
-        or config.samples[str(one.sample)].cut == config.samples[str(other.sample)].cut
-    )
+class _Hidden(NamedTuple):
+    """A window in the first column of a request. The last column is what it hides."""
+
+    member: Member
+    request: Request
+    window: Window
 
 
-def withheld(
-    summaries: Mapping[str, SampleSummary], config: SharedKeys
-) -> dict[str, SampleSummary]:
-    """The summaries without the totals from which a hidden count follows by subtraction."""
-    kept = dict(summaries)
-    for source, _ in _declared(config):
-        if len(source.quantity) != 1 or source.sample not in config.samples:
-            continue
-        sample = config.samples[source.sample]
-        for name, summary in kept.items():
-            if _share_files(name, source.sample, config):
-                kept[name] = _without_totals(summary, source.cut is None and sample.cut is None)
-    return kept
+class Blinding:
+    def __init__(self, config: SharedKeys) -> None:
+        self._config = config
+        self._hidden = [
+            _Hidden(*asked, window)
+            for origin, window in _declared(config)
+            for asked in requests_of(origin, config)
+        ]
+        self._cuts: dict[tuple[EntryName, str], dict[str, None]] = {}  # by entry and member
+        self._notes: dict[EntryName, dict[str, None]] = {}
+        self._exposed: dict[EntryName, None] = {}
+
+    def guarded(
+        self, entry: EntryName, asked: Sequence[tuple[Member, Request]], is_nominal: bool
+    ) -> list[Request]:
+        """The requests, without the entries that are hidden from this entry of the config.
+
+        They go from all of its requests, or a total would give their number by subtraction.
+        """
+        for hidden in self._hidden if is_nominal and not self._marks_points(entry) else ():
+            for member in dict.fromkeys(member for member, _ in asked):
+                if share_files(member, hidden.member):
+                    self._judge(entry, member, [one for own, one in asked if own == member], hidden)
+        return [
+            replace(request, cuts=(*request.cuts, *self._cuts.get((entry, member.name), ())))
+            for member, request in asked
+        ]
+
+    def noted(self, entry: EntryName, result: Any) -> Any:
+        """The result, with a warning on what was left out of it or may give it away."""
+        notes = list(self._notes.get(entry, ()))
+        if isinstance(result, Histogram) and result.blind and self._exposed:
+            names = ", ".join(".".join(one).removeprefix("histograms.") for one in self._exposed)
+            notes.append(f"blinded, but {names} of the same sample may hold the hidden events")
+        return (
+            result.model_copy(update={"warnings": (*result.warnings, *notes)}) if notes else result
+        )
+
+    def withheld(self, summaries: Mapping[str, SampleSummary]) -> dict[str, SampleSummary]:
+        """The summaries without the totals from which a hidden count follows by subtraction."""
+        members = {name: self._members(name) for name in self._config.samples}
+        blinded = [
+            (hidden.member, not hidden.request.in_sample(hidden.member.sample.cut, None).cuts)
+            for hidden in self._hidden
+            if len(hidden.request.columns) == 1
+        ]
+        blinded += [
+            (one, True)
+            for name, own in members.items()
+            for one in own
+            if self._config.samples[name].blind
+        ]
+        kept = dict(summaries)
+        for member, entries_too in blinded:
+            for name, summary in kept.items():
+                if not summary.members and share_files(members[name][0], member):
+                    kept[name] = _without_totals(summary, entries_too)
+        return kept
+
+    def _members(self, sample: str) -> list[Member]:
+        return [member for member, _ in requests_of(Origin(sample), self._config)]
+
+    def _marks_points(self, entry: EntryName) -> bool:
+        """A fit to blinded points keeps their x, to show where they are."""
+        points = self._config.fits[entry[1]].points if entry[0] == "fits" else None
+        return bool(points and blind_windows(points.origin, self._config))
+
+    def _judge(
+        self, entry: EntryName, member: Member, asked: list[Request], hidden: _Hidden
+    ) -> None:
+        x, *_, y = [*hidden.request.columns.values()] * 2
+        is_close = member.sample.cut == hidden.member.sample.cut
+        for resolved in (True, False):
+            mine, theirs = (
+                Spelling(member.sample, resolved),
+                Spelling(hidden.member.sample, resolved),
+            )
+            quantity = theirs(y)
+            columns = {mine(text) for request in asked for text in request.columns.values()}
+            cuts = [mine.conditions(request) for request in asked]
+            # Classes and parts divide a selection, so what counts is what all requests share.
+            differences = set.intersection(*cuts) ^ theirs.conditions(hidden.request)
+            is_spectrum = columns == {quantity}
+            if not is_spectrum:
+                differences = {one for one in differences if not mentions([one], quantity)}
+            is_read = mentions(columns.union(*cuts) - theirs.conditions(hidden.request), quantity)
+            if is_read and not differences:
+                spellings = [x, *map(quoted, member.sample.define), *asked[0].columns.values()]
+                borrowed = redefined(x, list(hidden.member.sample.define.items()))
+                text = next((one for one in spellings if mine(one) == theirs(x)), borrowed)
+                low, high = (_number(limit) for limit in hidden.window)
+                cut = outside(f"{enclosed(text)} >= {low} && {enclosed(text)} < {high}")
+                self._cuts.setdefault((entry, member.name), {})[cut] = None
+                if not (is_spectrum and entry[0] in ("histograms", "fits")):
+                    span = "from {:g} to {:g}".format(*hidden.window)
+                    note = f"a fit blinds {shortened(x)} {span}, so those entries are left out"
+                    self._notes.setdefault(entry, {})[note] = None
+                self._exposed.pop(entry, None)
+                return
+            is_close |= is_read or not differences
+        if is_close and (entry, member.name) not in self._cuts:
+            self._exposed[entry] = None
+
+
+def _number(value: float) -> str:
+    return repr(float(value)).replace("inf", "(1/0)")
 
 
 def blinds_more(now: Mapping[str, Any], before: Mapping[str, Any]) -> bool:
@@ -130,68 +192,3 @@ def _declared(config: SharedKeys) -> Iterator[tuple[Origin, Window]]:
                 yield from ((config.histograms[name].origin, window) for window in windows)
         if (source := fit.points or fit.efficiency) and (fit.points or source.file):
             yield from ((source.origin, window) for window in fit.blind)
-
-
-def _same_data(one: Origin, other: Origin, config: SharedKeys) -> bool:
-    """Whether both hold the same quantity with the same selection, however that is written."""
-    if one.file or other.file:
-        return _stored(one) is not None and _stored(one) == _stored(other)
-    # Samples that define a name differently, as for two calibrations, still show the same peak.
-    return _share_files(one.sample, other.sample, config) and any(
-        _reading(one, config, resolved) == _reading(other, config, resolved)
-        for resolved in (False, True)
-    )
-
-
-def _stored(source: Origin) -> tuple[str, str] | None:
-    return None if source.file is None else (os.path.normpath(source.file), _name(source.object))
-
-
-def _name(in_file: str | None) -> str:
-    return str(in_file).split(";")[0].strip("/")
-
-
-def _reading(source: Origin, config: SharedKeys, resolved: bool) -> _Reading:
-    sample = config.samples[str(source.sample)]
-    resolve = Resolver(sample.define if resolved else {}, str.isidentifier)
-
-    def meaning(text: Any) -> Node | str:
-        try:
-            return resolve(str(text))
-        except HepfitError:  # a column's odd name, or a mistake that its own entry reports
-            return "".join(str(text).split())
-
-    conditions, pending = set(), [meaning(cut) for cut in (sample.cut, source.cut) if cut]
-    while pending:
-        if isinstance(cut := pending.pop(), Node) and cut.operation == "&&":
-            pending += cut.arguments
-        else:
-            conditions.add(cut)
-    return _Reading(tuple(map(meaning, source.quantity)), frozenset(conditions))
-
-
-def _share_files(first: str | None, second: str | None, config: SharedKeys) -> bool:
-    """And the tree, since data and simulation may share a file. One left out is the only one."""
-    if first not in config.samples or second not in config.samples:
-        return False
-    if first == second:
-        return True
-    one, other = config.samples[first], config.samples[second]
-    if one.tree is not None and other.tree is not None and _name(one.tree) != _name(other.tree):
-        return False
-    mine, theirs = _paths(one.files), _paths(other.files)
-    return one.files is other.files or _any_match(mine, theirs) or _any_match(theirs, mine)
-
-
-def _paths(files: Any) -> set[str]:
-    files = files if isinstance(files, list | tuple) else [files]
-    return {os.path.normpath(path) for path in files if isinstance(path, str | os.PathLike)}
-
-
-def _any_match(paths: set[str], patterns: set[str]) -> bool:
-    """As in a glob, only ``**`` reaches across folders."""
-    return not paths.isdisjoint(patterns) or any(
-        "**" in pattern or path.count(os.sep) == pattern.count(os.sep)
-        for pattern in filter(glob.has_magic, patterns)
-        for path in fnmatch.filter(paths, pattern.replace("**" + os.sep, "*"))
-    )

@@ -1,6 +1,6 @@
 """What a top-level key of the config declares about itself."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,10 @@ class Block:
     The entries that it ``waits_for`` start with it, so that they share its pass over a sample.
     ``result_names`` gives the names inside the result, nested as they are there, so that
     ``require`` can be checked before the run. Where it gives None, any name may stand.
+
+    A block with ``with_variations`` has its steps run again under each variation of what it reads
+    or waits for, and for each of the entries that ``own_variations`` gives by name. That function
+    joins the nominal result and the varied ones; an untouched variation gets the nominal itself.
     """
 
     description: str
@@ -26,6 +30,8 @@ class Block:
     drawings: Callable[[Any], Iterable[Drawing]]
     waits_for: Callable[[Any], Iterable[EntryName]] = lambda entry: ()
     result_names: Callable[[Any, Context], dict[str, Any] | None] = lambda entry, context: None
+    with_variations: Callable[[Any, Mapping[str, Any]], Any] | None = None
+    own_variations: Callable[[Any], Mapping[str, Any]] = lambda entry: {}
 
     @property
     def field(self) -> Any:

@@ -7,12 +7,15 @@ own result. All entries advance together, so one pass over a sample serves them 
 
 from collections.abc import Generator, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
+from hepfit.blocks.samples import Samples
 from hepfit.blocks.shared_keys import SharedKeys
 from hepfit.data.engine import Engine
 from hepfit.data.file_lists import find_file
+from hepfit.data.members import members_of
 from hepfit.data.request import Filled, Request
 from hepfit.data.stored_objects import size_on_disk
 from hepfit.data.summary import InputFile
@@ -26,10 +29,29 @@ Steps = Generator[Reads | EntryName, Any, Outcome]
 
 @dataclass(frozen=True)
 class Context:
+    """An entry's steps run again for each ``variation``; the schedule varies what they read."""
+
     config: SharedKeys
     folder: Path  # what relative paths start from
     engine: Engine
+    samples: Samples
     stored_files: dict[str, InputFile] = field(default_factory=dict)  # that objects came from
+    variation: str | None = None
+    nominal_values: dict[str, Any] = field(default_factory=dict)  # of this entry
+
+    def from_nominal(self, name: str, value: Outcome) -> Outcome:
+        """``value``; under a variation, what the nominal steps gave here. They are never behind."""
+        if self.variation is None:
+            self.nominal_values[name] = value
+        return self.nominal_values.get(name, value)  # type: ignore[no-any-return]
+
+    def is_varied(self, sample: str, request: Request) -> bool:
+        """Whether the variation at work changes what a request gets."""
+        for member in members_of(sample, self.samples[sample]):
+            own = partial(member.request, request, partial(self.engine.resolver, member.sample))
+            if own(self.variation) != own(None):
+                return True
+        return False
 
 
 def stored_file(file: str, context: Context) -> str:

@@ -77,9 +77,9 @@ def from_python(value: Any, path: KeyPath = ()) -> ConfigNode:
     """The nodes of a config given as a dict, which may hold ``Sample`` and ``Style`` objects."""
     if len(path) > MAX_DEPTH:
         raise HepfitError(f"the config is nested more than {MAX_DEPTH} deep, or holds itself")
-    if path[:-1] == ("samples",) and is_dataclass(value):
-        value = {key: item for key, item in vars(value).items() if item is not None}
-    elif path == ("style",) and isinstance(value, BaseModel):
+    if path == ("samples",) and isinstance(value, Mapping):
+        value = dict(item for name, one in value.items() for item in _with_members(name, one))
+    elif isinstance(value, BaseModel) and (path == ("style",) or path[-2:-1] == ("variations",)):
         value = value.model_dump(exclude_unset=True)
     if isinstance(value, Mapping) and _holds_events(value, path):
         value = _Columns(value)
@@ -92,6 +92,16 @@ def from_python(value: Any, path: KeyPath = ()) -> ConfigNode:
     elif isinstance(value, os.PathLike):
         value = os.fspath(value)
     return ConfigNode(value, "config")
+
+
+def _with_members(name: str, sample: Any) -> Iterator[tuple[str, Any]]:
+    """A ``Sample`` as its keys, and before it the samples that it combines, each under a name."""
+    if is_dataclass(sample):
+        sample = {key: item for key, item in vars(sample).items() if item is not None}
+        if members := {f"{name}/{key}": one for key, one in sample.get("combine", {}).items()}:
+            yield from (item for key, one in members.items() for item in _with_members(key, one))
+            sample["combine"] = list(members)
+    yield name, sample
 
 
 def _holds_events(value: Mapping[str, Any], path: KeyPath) -> bool:

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from hepfit.core.errors import known_name
 from hepfit.core.histogram import HistogramSums, bin_edges
+from hepfit.data.members import added, members_of, shared_files, unknown_names, weighted
 from hepfit.data.request import Request, given
 from hepfit.data.sample_spec import SampleSpec
 
@@ -21,7 +23,11 @@ class Sample(SampleSpec):
     names to files (or to ``{"files": ..., "tree": ...}``) with more branches for the same entries.
     ``delimiter``, ``decimal`` and ``skip_rows`` settle what a text table leaves open.
     ``cross_section`` (pb) and ``sum_of_weights`` normalise a simulation; the latter is a number, or
-    what each file stores, such as ``"Runs/genEventSumw"``.
+    what each file stores, such as ``"Runs/genEventSumw"``. ``blind`` is a condition whose entries
+    are removed. ``variations`` maps names to ``{"define": {...}}`` or ``{"weight": ...}``.
+
+    In place of ``files``, ``combine`` lists samples to add up. Those with a ``cross_section`` are
+    scaled to ``lumi`` (1/fb, by default 1).
     """
 
     def histogram(
@@ -34,16 +40,51 @@ class Sample(SampleSpec):
         weight: str | None = None,
         label: str | None = None,
         unit: str = "",
+        variation: str | None = None,
     ) -> "bh.Histogram[Any]":
-        """Histogram an expression. ``cut`` and ``weight`` add to the sample's own."""
+        """Histogram an expression.
+
+        Args:
+            value: What to histogram.
+            bins: A number of equal bins, or a list of edges.
+            range: The span of equal bins.
+            cut: Adds to the sample's cut.
+            weight: Multiplies the sample's weight.
+            label: The x axis; by default the expression.
+            unit: The unit of the x axis.
+            variation: One of the sample's variations, in place of the nominal sample.
+
+        Returns:
+            A boost-histogram with Σw and Σw² in each bin.
+
+        Example:
+            >>> import hepfit as hf
+            >>> hf.Sample({"m": [1.0, 2.5, 2.6]}).histogram("m", bins=[0, 2, 4]).values()
+            array([1., 2.])
+        """
         from hepfit.core.progress import progress_bars
         from hepfit.data.engine import Engine
 
         start = partial(HistogramSums, bin_edges(bins, range))
         request = Request(start, {"value": value}, given(cut), given(weight))
-        with progress_bars() as progress:
-            (filled,), summary = Engine(progress=progress).fill(self, [request])
+        members, parts, read = members_of("events", self), [], {}
+        if variation is not None:
+            known_name(variation, [name for one in members for name in one.variations], "variation")
+        with progress_bars() as progress, Engine(progress=progress) as engine:
+            meanings = {one: partial(engine.resolver, one.sample) for one in members}
+            for error in unknown_names(self, meanings):
+                raise error
+            for member, meaning in meanings.items():
+                fill = partial(engine.fill, member.sample, name=member.name)
+                factor = (
+                    member.factor(fill([])[1].sum_of_weights, None) if member.is_scaled else 1.0
+                )
+                own = weighted(member.request(request, meaning, variation), member, factor)
+                found, read[member.name] = fill([own])
+                parts += found
+        filled = added(parts)
         histogram = filled.sums.freeze(value if label is None else label, unit)
-        warnings = summary.warnings + filled.warnings + histogram.warnings
-        histogram = histogram.model_copy(update={"warnings": warnings})
+        warnings = [text for summary in read.values() for text in summary.warnings]
+        warnings += [*shared_files(members, read), *filled.warnings, *histogram.warnings]
+        histogram = histogram.model_copy(update={"warnings": tuple(warnings)})
         return histogram._announced().to_boost()  # type: ignore[no-any-return]

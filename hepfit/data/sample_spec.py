@@ -2,20 +2,50 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, fields
 from numbers import Real
-from typing import Any, Literal
+from typing import Any, Literal, Self
+
+from pydantic import ConfigDict, Field, ValidationError, model_validator
 
 from hepfit.core.errors import HepfitError
+from hepfit.core.results import Record
 
+_COMBINED_KEYS = {
+    "combine",
+    "lumi",
+    "cut",
+    "weight",
+    "define",
+    "blind",
+    "variations",
+    "corrections",
+}
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+
+
+class SampleVariation(Record):
+    """A systematic variation of a sample."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True, use_attribute_docstrings=True)
+
+    define: dict[str, str] = Field(default_factory=dict)
+    """New meanings for branches or defined names. All that uses them follows, cuts included."""
+    weight: str | None = None
+    """Takes the place of the sample's weight."""
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if not self.define and self.weight is None:
+            raise HepfitError("a variation needs define or weight")
+        return self
 
 
 @dataclass(frozen=True, eq=False)
 class SampleSpec:
     """What the engine needs to know of a sample. ``Sample`` describes the fields."""
 
-    files: Any
+    files: Any = None
     _: KW_ONLY
     tree: str | None = None
     cut: str | None = None
@@ -28,8 +58,19 @@ class SampleSpec:
     on_bad_file: Literal["fail", "skip"] = "fail"
     cross_section: float | None = None
     sum_of_weights: float | str | None = None
+    blind: str | None = None
+    variations: Mapping[str, Any] = field(default_factory=dict)
+    combine: Any = None  # in the end a mapping from names to samples
+    lumi: float | None = None
 
     def __post_init__(self) -> None:
+        self._settle_variations()
+        if self.combine is not None:
+            self._settle_members()
+        elif self.files is None:
+            raise HepfitError("a sample needs files, or samples to combine")
+        elif self.lumi is not None:
+            raise HepfitError("lumi goes with combine; a stack has its own", key=("lumi",))
         if self.delimiter in _DELIMITER_NAMES:
             object.__setattr__(self, "delimiter", _DELIMITER_NAMES[self.delimiter])
         is_number = self.sum_of_weights is not None and not isinstance(self.sum_of_weights, str)
@@ -51,6 +92,7 @@ class SampleSpec:
                 self.cross_section is None or _is_positive(self.cross_section),
                 "a positive number of pb",
             ),
+            "lumi": (self.lumi is None or _is_positive(self.lumi), "a positive number of 1/fb"),
             "sum_of_weights": (not is_number or _is_positive(self.sum_of_weights), "positive"),
         }
         for key, (holds, expected) in rules.items():
@@ -64,6 +106,47 @@ class SampleSpec:
                 "leave it out, or name what each file stores, such as Runs/genEventSumw",
                 key=("sum_of_weights",),
             )
+
+    @property
+    def has_cross_section(self) -> bool:
+        members = (self.combine or {}).values()
+        return self.cross_section is not None or any(one.has_cross_section for one in members)
+
+    def _settle_variations(self) -> None:
+        settled = {}
+        for name, stated in self.variations.items():
+            try:
+                settled[name] = SampleVariation.model_validate(stated)
+            except ValidationError:
+                message = f"variation '{name}' must hold define (names for expressions) or weight"
+                raise HepfitError(message, key=("variations", name)) from None
+            if self.combine and self.weight is None and settled[name].weight is not None:
+                raise HepfitError(
+                    "a combined sample without a weight has none to vary: vary the weight in its "
+                    "members, or redefine a name that their weights use",
+                    key=("variations", name, "weight"),
+                )
+        object.__setattr__(self, "variations", settled)
+
+    def _settle_members(self) -> None:
+        members = self.combine
+        if isinstance(members, list | tuple):
+            members = {f"member {number}": one for number, one in enumerate(members, 1)}
+        if not (members and isinstance(members, Mapping)) or not all(
+            isinstance(one, SampleSpec) for one in members.values()
+        ):
+            raise HepfitError("combine must be a list of samples", key=("combine",))
+        for own in fields(self):
+            unset = own.default_factory() if callable(own.default_factory) else own.default
+            value = getattr(self, own.name)
+            is_set = value is not None if unset is None else value != unset
+            if is_set and own.name not in _COMBINED_KEYS:
+                raise HepfitError(f"{own.name} belongs to each member", key=(own.name,))
+        scaled = [name for name, one in members.items() if one.has_cross_section]
+        if scaled and (others := [name for name in members if name not in scaled]):
+            message = f"'{scaled[0]}' has a cross_section and '{others[0]}' has none"
+            raise HepfitError(f"{message}: give one to all members, or to none", key=("combine",))
+        object.__setattr__(self, "combine", members)
 
 
 def _is_positive(value: Any) -> bool:

@@ -26,15 +26,19 @@ class CutFlowStep(Record):
 class SampleSummary(Result):
     """``sum_of_weights`` normalises the entries read to a cross-section.
 
-    It is what the sample states or its files store, or else Σw before any cut.
+    It is what the sample states or its files store, or else Σw before any cut. A combined sample
+    has only ``members``, each with the factor on its weights.
     """
 
     files: tuple[InputFile, ...]
     skipped: tuple[SkippedFile, ...] = ()
     cutflow: tuple[CutFlowStep, ...] = ()
     sum_of_weights: float | None = None
+    members: dict[str, float] = {}
 
     def tables(self) -> list[Table]:
+        if self.members:
+            return [Table("Members", ["sample", "factor on its weights"], [*self.members.items()])]
         entries = [file.entries for file in self.files]
         events = None if None in entries else sum(filter(None, entries))
         row = (len(self.files), events, self.sum_of_weights)

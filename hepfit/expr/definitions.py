@@ -19,7 +19,7 @@ class Resolver:
     """
 
     def __init__(self, define: Mapping[str, str], has_branch: Callable[[str], bool]) -> None:
-        self._define, self._has_branch = define, has_branch
+        self._define, self.has_branch = define, has_branch
         self.mentions: dict[str, list[str]] = {}
         self._expressions: dict[str, Node] = {}
         self._defined: dict[str, Node] = {}
@@ -62,7 +62,7 @@ class Resolver:
         text = text.strip()
         number = re.fullmatch(r"[-+.0-9]*", text)
         return not number and (
-            text in self._define or text in dict(self._redefined) or self._has_branch(text)
+            text in self._define or text in dict(self._redefined) or self.has_branch(text)
         )
 
     def _resolve(self, text: str) -> Node:
@@ -84,8 +84,8 @@ class Resolver:
             if changed == word:
                 return self._with(self._redefined[:index] + self._redefined[index + 1 :])(text)
         # In its own definition a branch's name is the branch: pt: pt / 1000.
-        if word in self._define and not (self._entered[-1:] == [word] and self._has_branch(word)):
+        if word in self._define and not (self._entered[-1:] == [word] and self.has_branch(word)):
             return self.definition(word)
-        if word in CONSTANTS and not self._has_branch(word):
+        if word in CONSTANTS and not self.has_branch(word):
             return constant(CONSTANTS[word])
         return node

@@ -9,8 +9,8 @@ from hepfit.analysis import requirements
 from hepfit.analysis.provenance import provenance_of
 from hepfit.analysis.registry import BLOCKS, SCHEMA, Config
 from hepfit.analysis.run_result import Run
-from hepfit.blocks.blinding import withheld
 from hepfit.blocks.context import Context, EntryName
+from hepfit.blocks.samples import Samples
 from hepfit.blocks.shared_keys import SharedKeys
 from hepfit.config.document import ConfigNode, Document, Mistake, refuse
 from hepfit.config.loading import ConfigSource, Overrides, load_document
@@ -112,7 +112,9 @@ def _planned(
 ) -> Schedule:
     """Raise all mistakes at once, or give a schedule that is ready to be completed."""
     document = checked.document
-    context = Context(checked.config, document.folder, engine)
+    context = Context(
+        checked.config, document.folder, engine, Samples(checked.config.samples, document.folder)
+    )
     mistakes = [*checked.mistakes, *_mistakes_beyond_entries(checked, written, context)]
     wanted = _entries_in(document)
     if only:
@@ -199,7 +201,7 @@ def _collected(checked: Validated[SharedKeys], schedule: Schedule, max_entries: 
     blocks: dict[str, Any] = {block: {} for block in BLOCKS}
     for block, name in made:
         blocks[block][name] = schedule.results[block, name]
-    samples = withheld(schedule.summaries, checked.config)
+    samples = schedule.reading.summaries()
     files = [file for summary in samples.values() for file in summary.files]
     files += schedule.context.stored_files.values()
     provenance = provenance_of(checked.document, files, map(".".join, made), max_entries)

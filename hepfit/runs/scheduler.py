@@ -1,167 +1,249 @@
-"""Advance all entries together, so that each sample is read once per round."""
+"""Advance all entries together, so that each sample is read once per round.
 
-from collections.abc import Collection, Iterable
-from typing import Any, NamedTuple
+An entry's steps run once as they are, and once more for each variation that changes what they get.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 from hepfit.analysis.registry import BLOCKS
 from hepfit.blocks.context import Context, EntryName, Reads, Steps
 from hepfit.config.document import Document, Mistake, refuse
-from hepfit.core.errors import HepfitError, KeyPath, suggest
+from hepfit.core.errors import HepfitError, KeyPath
 from hepfit.core.progress import Progress
-from hepfit.data.engine.sample_checks import SampleMistakes
-from hepfit.data.request import Request
-from hepfit.data.sample import Sample
-from hepfit.data.summary import SampleSummary
+from hepfit.data.members import added
+from hepfit.data.request import Filled
+from hepfit.runs.mistakes import Mistakes
+from hepfit.runs.reading import Piece, Pieces, Reading
 
 
-class _Asked(NamedTuple):
+@dataclass(eq=False)
+class _Task:
+    """One run of an entry's steps. It needs ``pieces`` filled, waits for an entry, or is over."""
+
     entry: EntryName
-    key: Any
-    request: Request
+    variation: str | None
+    steps: Steps[Any]
+    answered: int = 0
+    pieces: Pieces | None = None
+    waits_for: EntryName | None = None
+    result: Any = None
+
+    def wanted(self) -> list[Piece]:
+        return [piece for pieces in (self.pieces or {}).values() for piece in pieces]
+
+
+@dataclass
+class _Runs:
+    """An entry's tasks by variation. ``variations`` also has those that change nothing in it."""
+
+    context: Context
+    tasks: dict[str | None, _Task] = field(default_factory=dict)
+    variations: dict[str, None] = field(default_factory=dict)
+    unstarted: list[str] = field(default_factory=list)  # of the entry's own variations
+    kept: dict[Hashable, Filled] = field(default_factory=dict)  # nominal answers, for variations
 
 
 class Schedule:
-    """``check`` finds the mistakes of some entries and of what they need; ``complete`` runs them.
-
-    ``dropped`` are the parts of the config that were found wrong earlier, and are not in it.
-    """
+    """``check`` finds the mistakes of some entries and what they need; ``complete`` runs them."""
 
     def __init__(self, context: Context, document: Document, dropped: Collection[KeyPath]) -> None:
         self.results: dict[EntryName, Any] = {}
-        self.summaries: dict[str, SampleSummary] = {}
-        self.context, self._document, self._dropped = context, document, dropped
-        self._samples: dict[str, Sample] = {}
-        self._steps: dict[EntryName, Steps[Any]] = {}
-        self._reads: dict[EntryName, Reads] = {}
-        self._waits: dict[EntryName, EntryName] = {}
-        self._mistakes: list[Mistake] = []
+        self.context, self.mistakes = context, Mistakes(context.config, document, dropped)
+        self.reading = Reading(context, self.mistakes)
+        self._runs: dict[EntryName, _Runs] = {}
+        self._unchecked: list[Piece] = []
+        self._waiting: list[_Task] = []
+        self._samples_vary = any(one.variations for one in context.config.samples.values())
 
     def check(self, wanted: Iterable[EntryName], named_samples: Iterable[str]) -> list[Mistake]:
         """Reads no event. ``named_samples`` are checked even if no entry gets as far as them."""
         for entry in wanted:
-            self._start(entry)
-        known = self.context.config.samples
-        self._check_reads({name: [] for name in named_samples if name in known} | self._by_sample())
+            self.start(entry)
+        self._check([name for name in named_samples if name in self.context.config.samples])
         # An entry that only announced its expressions goes on to what it needs first.
-        while announcing := [entry for entry in self._reads if self._only_announces(entry)]:
-            for entry in announcing:
-                del self._reads[entry]
-                self._advance(entry, {})
-            self._check_reads(self._by_sample())
-        return self._mistakes
+        while announcing := [task for task in self._reading() if _only_announces(task)]:
+            for task in announcing:
+                self._advance(task, {})
+            self._check()
+        return self.mistakes.found
 
     def complete(self, progress: Progress) -> None:
-        while self._reads:
-            answers: dict[EntryName, dict[Any, Any]] = {entry: {} for entry in self._reads}
-            for name, asked in self._by_sample().items():
-                if asked := [item for item in asked if item.request.start]:
-                    for item, filled in zip(asked, self._fill(name, asked), strict=True):
-                        answers[item.entry][item.key] = filled
-            self._reads = {}
-            for entry, answer in answers.items():
-                progress("computing results", len(self.results), len(self._steps))
-                self._advance(entry, answer)
-            self._check_reads(self._by_sample())
-            refuse(self._mistakes)
-        progress("computing results", len(self._steps), len(self._steps))
+        while tasks := self._reading():
+            # What needs no pass goes first, so that all that follows from it shares the next one.
+            ready = [
+                task for task in tasks if not self._unfilled(task) and not self._is_ahead(task)
+            ]
+            filled = (
+                {}
+                if ready
+                else self.reading.fill(p for task in tasks for p in self._unfilled(task))
+            )
+            self._answer(ready or tasks, filled, progress)
+            self._check()
+            refuse(self.mistakes.found)
+        progress("computing results", len(self._runs), len(self._runs))
 
-    def _only_announces(self, entry: EntryName) -> bool:
-        requests = [request for _, request in self._reads[entry].values()]
-        return bool(requests) and not any(request.start for request in requests)
+    def start(self, entry: EntryName) -> None:
+        if entry not in self._runs:
+            self._runs[entry] = _Runs(replace(self.context, nominal_values={}))
+            self._begin(entry, None)
 
-    def _fill(self, name: str, asked: list[_Asked]) -> list[Any]:
-        requests = [item.request for item in asked]
+    def _begin(self, entry: EntryName, variation: str | None) -> None:
+        runs, block = self._runs[entry], BLOCKS[entry[0]]
+        section = getattr(self.context.config, entry[0])[entry[1]]
+        own = block.own_variations(section)
+        section = section if variation is None else own.get(variation, section)
+        steps = block.steps(section, replace(runs.context, variation=variation))
+        task = runs.tasks[variation] = _Task(entry, variation, steps)
+        for other in block.waits_for(section):
+            if self.mistakes.exists(entry, *other):
+                self.start(other)
+        runs.variations |= dict.fromkeys(own)
+        runs.unstarted = [name for name in own if name not in runs.tasks]
+        self._advance(task, None)
+        for name in own if variation is None else ():
+            self._vary(task, name, True)
+
+    def _vary(self, task: _Task, variation: str, is_touched: bool) -> None:
+        """The nominal task has met a variation."""
+        runs = self._runs[task.entry]
+        runs.variations[variation] = None
+        if is_touched and variation not in runs.tasks:
+            self._begin(task.entry, variation)
+
+    def _advance(self, task: _Task, answer: Any) -> None:
+        task.pieces, task.waits_for, task.answered = None, None, task.answered + 1
         try:
-            filled, summary = self.context.engine.fill(self._sample(name), requests, name)
-        except HepfitError as error:
-            users = (item.entry for item in asked if self._states(item.entry, error.subject))
-            mistake = self._document.blame(next(users, ("samples", name)), error)
-            raise HepfitError(str(mistake)) from error
-        self.summaries.setdefault(name, summary)
-        return filled
-
-    def _start(self, entry: EntryName) -> None:
-        block, name = entry
-        if entry not in self._steps:
-            section = getattr(self.context.config, block)[name]
-            self._steps[entry] = BLOCKS[block].steps(section, self.context)
-            for other in BLOCKS[block].waits_for(section):
-                if self._exists(entry, *other):
-                    self._start(other)
-            self._advance(entry, None)
-
-    def _advance(self, entry: EntryName, answer: Any) -> None:
-        try:
-            need = self._steps[entry].send(answer)
+            need = task.steps.send(answer)
         except StopIteration as stop:
-            self.results[entry] = stop.value
-            for waiting in [other for other, on in self._waits.items() if on == entry]:
-                del self._waits[waiting]
-                self._advance(waiting, stop.value)
+            task.result = stop.value
+            self._finish(task.entry)
         except HepfitError as error:
-            self._note(entry, getattr(error, "errors", [error]))
+            self.mistakes.note(task.entry, getattr(error, "errors", [error]), task.variation)
         else:
             if not isinstance(need, tuple):
-                self._reads[entry] = need
-            elif need in self.results:
-                self._advance(entry, self.results[need])
-            elif self._exists(entry, *need):
-                self._wait(entry, need)
+                self._ask(task, need)
+            elif self.mistakes.exists(task.entry, *need):
+                self._wait(task, need)
 
-    def _wait(self, entry: EntryName, need: EntryName) -> None:
-        chain = [entry, need]
-        while chain[-1] in self._waits:
-            chain.append(self._waits[chain[-1]])
-        if chain[-1] == entry:
-            circle = " -> ".join(map(".".join, chain))
-            self._note(entry, [HepfitError(f"needs its own result: {circle}", subject=need[1])])
+    def _ask(self, task: _Task, reads: Reads) -> None:
+        task.pieces = self.reading.pieces(task.entry, reads, task.variation)
+        self._unchecked += task.wanted()
+        if task.variation is None and BLOCKS[task.entry[0]].with_variations:
+            nominal = [piece.request for piece in task.wanted()]
+            for name in dict.fromkeys(
+                v for piece in task.wanted() for v in piece.member.variations
+            ):
+                if name not in self._runs[task.entry].tasks:
+                    varied = self.reading.pieces(task.entry, reads, name).values()
+                    self._vary(task, name, [p.request for own in varied for p in own] != nominal)
+
+    def _wait(self, task: _Task, need: EntryName) -> None:
+        if circle := self._way(need, task.entry):
+            message = f"needs its own result: {' -> '.join(map('.'.join, [task.entry, *circle]))}"
+            self.mistakes.note(task.entry, [HepfitError(message, subject=need[1])])
         else:
-            self._waits[entry] = need
-            self._start(need)
+            task.waits_for = need
+            self._waiting.append(task)
+            self.start(need)
+            self._release()
 
-    def _exists(self, asker: EntryName, block: str, name: str) -> bool:
-        known = getattr(self.context.config, block)
-        if name not in known and not {(block,), (block, name)} & set(self._dropped):
-            message = f"{block} has no '{name}'{suggest(name, known)}"
-            self._note(asker, [HepfitError(message, subject=name)])
-        return name in known
+    def _way(self, start: EntryName, goal: EntryName) -> list[EntryName]:
+        """The entries from one to another, if each waits for the next."""
+        if start == goal:
+            return [goal]
+        tasks = self._runs[start].tasks.values() if start in self._runs else ()
+        ways = (self._way(need, goal) for need in {task.waits_for for task in tasks} if need)
+        return next(([start, *way] for way in ways if way), [])
 
-    def _by_sample(self) -> dict[str, list[_Asked]]:
-        grouped: dict[str, list[_Asked]] = {}
-        for entry, reads in self._reads.items():
-            for key, (sample, request) in reads.items():
-                if self._exists(entry, "samples", sample):
-                    grouped.setdefault(sample, []).append(_Asked(entry, key, request))
-        return grouped
+    def _hand_over(self, task: _Task, need: EntryName) -> None:
+        task.waits_for = None
+        self._waiting.remove(task)
+        other = self._runs[need]
+        own = other.tasks.get(task.variation) if task.variation else None
+        if task.variation is None and BLOCKS[task.entry[0]].with_variations:
+            for name in other.variations:
+                self._vary(task, name, name in other.tasks)
+        self._advance(task, own.result if own else self.results[need])
 
-    def _check_reads(self, by_sample: dict[str, list[_Asked]]) -> None:
-        errors: dict[EntryName, list[HepfitError]] = {}
-        for name, asked in by_sample.items():
+    def _finish(self, entry: EntryName) -> None:
+        runs, join = self._runs[entry], BLOCKS[entry[0]].with_variations
+        if not runs.unstarted and all(t.result is not None for t in runs.tasks.values()):
+            result = nominal = runs.tasks[None].result
+            if join and runs.variations:
+                tasks = runs.tasks
+                result = join(
+                    nominal,
+                    {v: tasks[v].result if v in tasks else nominal for v in runs.variations},
+                )
+            self.results[entry], runs.kept = self.reading.blinding.noted(entry, result), {}
+        self._release()
+
+    def _release(self) -> None:
+        """Advance the tasks whose wait is over."""
+        while task := next(filter(self._may_go_on, self._waiting), None):
+            assert task.waits_for
+            self._hand_over(task, task.waits_for)
+
+    def _may_go_on(self, task: _Task) -> bool:
+        return task.waits_for in self.results and not self._is_ahead(task)
+
+    def _answer(
+        self, tasks: list[_Task], filled: dict[Hashable, Filled], progress: Progress
+    ) -> None:
+        users = Counter(piece.identity for task in tasks for piece in self._unfilled(task))
+        for task, pieces in [(task, task.pieces or {}) for task in tasks]:
+            progress("computing results", len(self.results), len(self._runs))
+            answer = partial(self._taken, task, filled, users)
             try:
-                requests = [item.request for item in asked]
-                found = self.context.engine.check(self._sample(name), requests)
-            except SampleMistakes as mistakes:
-                self._note(("samples", name), mistakes.errors)
-                found = mistakes.by_request
+                answers = {
+                    key: added(list(map(answer, own)))
+                    for key, own in pieces.items()
+                    if own[0].request.start
+                }
             except HepfitError as error:
-                self._note(("samples", name), [error])
-                found = []
-            for item, own in zip(asked, found, strict=False):
-                errors.setdefault(item.entry, []).extend(own)
-        for entry, own in errors.items():
-            self._note(entry, own)
+                task.pieces = None
+                self.mistakes.note(task.entry, [error], task.variation)
+            else:
+                self._advance(task, answers)
+            self._release()
 
-    def _sample(self, name: str) -> Sample:
-        if name not in self._samples:
-            self._samples[name] = self.context.config.samples[name].to_sample(self.context.folder)
-        return self._samples[name]
+    def _taken(
+        self, task: _Task, filled: dict[Hashable, Filled], users: Counter[Hashable], piece: Piece
+    ) -> Filled:
+        """Steps may change what they get, so an answer that is needed again is copied."""
+        runs, identity = self._runs[task.entry], piece.identity
+        may_vary = self._samples_vary or len(runs.tasks) > 1
+        if task.variation is None and may_vary and identity in filled:
+            runs.kept[identity] = filled.pop(identity)
+        if identity in runs.kept:
+            return deepcopy(runs.kept[identity])
+        users[identity] -= 1
+        return deepcopy(filled[identity]) if users[identity] else filled.pop(identity)
 
-    def _note(self, entry: EntryName, errors: list[HepfitError]) -> None:
-        """A mistake in the user's text comes again in each expression that is built around it."""
-        placed = [error for error in errors if self._states(entry, error.subject)]
-        said = {str(error) for error in placed}
-        others = [error for error in errors if str(error) not in said]
-        self._mistakes += [self._document.blame(entry, error) for error in placed + others]
+    def _reading(self) -> list[_Task]:
+        tasks = (task for runs in self._runs.values() for task in runs.tasks.values())
+        return [task for task in tasks if task.pieces is not None]
 
-    def _states(self, entry: EntryName, text: str | None) -> bool:
-        return self._document.mistake(entry, "", text) != self._document.mistake(entry, "")
+    def _is_ahead(self, task: _Task) -> bool:
+        nominal = self._runs[task.entry].tasks[None]
+        return task is not nominal and nominal.result is None and task.answered >= nominal.answered
+
+    def _unfilled(self, task: _Task) -> list[Piece]:
+        kept = self._runs[task.entry].kept
+        return [
+            piece for piece in task.wanted() if piece.request.start and piece.identity not in kept
+        ]
+
+    def _check(self, samples: Iterable[str] = ()) -> None:
+        pieces, self._unchecked = self._unchecked, []
+        self.reading.check(pieces, samples)
+
+
+def _only_announces(task: _Task) -> bool:
+    return bool(task.wanted()) and not any(piece.request.start for piece in task.wanted())

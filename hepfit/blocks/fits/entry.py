@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, FiniteFloat, model_validator
 
-from hepfit.blocks.blinding import Origin
+from hepfit.blocks.origins import Origin
 from hepfit.config.sections import Expression, Label, Section
 from hepfit.core.errors import HepfitError
 from hepfit.fitting.options import MAX_TOYS, FitOptions, HistogramMethod, Names, Region

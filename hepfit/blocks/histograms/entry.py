@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import model_validator
 
-from hepfit.blocks.blinding import Origin
+from hepfit.blocks.origins import Origin
 from hepfit.config.sections import Expression, Label, Section
 from hepfit.core.variable import Variable
 

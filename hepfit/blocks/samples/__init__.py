@@ -1,15 +1,19 @@
 """The ``samples`` block, which the others read from."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PlainValidator
+from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
 from hepfit.config.sections import Expression, Section
+from hepfit.core.errors import HepfitError, known_name
 from hepfit.data.engine.sources import is_in_memory
 from hepfit.data.file_lists import InFolder
+from hepfit.data.members import members_of
 from hepfit.data.sample import Sample
+from hepfit.data.sample_spec import SampleVariation
 
 
 def _checked_files(value: Any) -> Any:
@@ -42,7 +46,7 @@ Friend = Annotated[
 
 
 class SampleEntry(Section):
-    files: Files
+    files: Files | None = None
     """A path, a glob, a URL or a text file of them, or a list of those; relative to the config."""
     tree: str | None = None
     """The tree, or the HDF5 dataset. May be left out where a file has only one."""
@@ -66,8 +70,22 @@ class SampleEntry(Section):
     """In pb, to normalise a simulation to a luminosity."""
     sum_of_weights: float | str | None = None
     """Before any selection: a number, or what each file stores, such as Runs/genEventSumw."""
+    blind: Expression | None = None
+    """The entries for which this holds are removed before anything sees them."""
+    variations: dict[str, SampleVariation] = Field(default_factory=dict)
+    """Systematic variations, which every result gets. NAME_up and NAME_down are one source."""
+    combine: list[str] | None = Field(default=None, min_length=1)
+    """In place of files: other samples, added up. Those with a cross_section are scaled to lumi."""
+    lumi: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    """The luminosity of a combined sample, in 1/fb. By default the style's, or else 1."""
 
-    def to_sample(self, folder: Path) -> Sample:
+    @model_validator(mode="after")
+    def _has_events(self) -> Self:
+        if self.files is None and self.combine is None:
+            raise HepfitError("'files' must be given, or else 'combine'")
+        return self
+
+    def to_sample(self, folder: Path, members: Mapping[str, Sample] | None = None) -> Sample:
         """The sample, with relative paths starting from ``folder``. No file is touched."""
 
         def placed(files: Any) -> Any:
@@ -78,4 +96,33 @@ class SampleEntry(Section):
             for name, friend in self.friends.items()
         }
         keys: dict[str, Any] = dict(self) | {"files": placed(self.files), "friends": friends}
+        keys["combine"] = members
         return Sample(**keys)
+
+
+class Samples:
+    """A config's samples, each built once, so that the engine reads it once."""
+
+    def __init__(self, entries: Mapping[str, SampleEntry], folder: Path) -> None:
+        self._entries, self._folder = entries, folder
+        self._built: dict[str, Sample] = {}
+
+    def __getitem__(self, name: str) -> Sample:
+        return self._sample(name, ())
+
+    def _sample(self, name: str, above: tuple[str, ...]) -> Sample:
+        if name in above:
+            circle = " -> ".join((*above, name))
+            raise HepfitError(f"samples are combined in a circle: {circle}", key=("combine",))
+        if name not in self._built:
+            entry, members = self._entries[name], {}
+            for index, member in enumerate(entry.combine or ()):
+                known_name(member, self._entries, "sample", ("combine", index))
+                members[member] = self._sample(member, (*above, name))
+            sample = entry.to_sample(self._folder, members or None)
+            names = [member.name for member in members_of(name, sample)]
+            names += [one for one in members if (entry.combine or []).count(one) > 1]
+            if twice := [one for one in names if names.count(one) > 1]:
+                raise HepfitError(f"'{twice[0]}' would count twice", key=("combine",))
+            self._built[name] = sample
+        return self._built[name]

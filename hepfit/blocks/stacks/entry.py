@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from hepfit.blocks.blinding import Origin
+from hepfit.blocks.origins import Origin
 from hepfit.blocks.true_classes import ClassOrCut
 from hepfit.config.sections import Expression, Texts
 from hepfit.core.variable import Variable

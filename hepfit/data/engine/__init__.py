@@ -1,7 +1,8 @@
 """Checks requests, and fills them in one pass over a sample, on all cores or on a cluster."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
+from functools import cache as remembered
 from functools import cached_property, partial
 from numbers import Integral
 from typing import Any, Self, TypeVar
@@ -16,9 +17,11 @@ from hepfit.data.engine.listing import Listing
 from hepfit.data.engine.open_files import OpenFiles
 from hepfit.data.engine.passes import Pass, split_up
 from hepfit.data.engine.sample_checks import SampleMistakes, check_requests
+from hepfit.data.readers import BadFileError
 from hepfit.data.request import Filled, Request, given
 from hepfit.data.sample_spec import SampleSpec
 from hepfit.data.summary import SampleSummary
+from hepfit.expr.definitions import Resolver
 
 MAX_WORKERS = 1024
 
@@ -56,6 +59,8 @@ class Engine:
         self._scheduler, self._client = scheduler, client
         self._entered = 0
         self._listings: dict[SampleSpec, Listing] = {}
+        self._checked: set[SampleSpec] = set()
+        self._resolvers: dict[SampleSpec, Resolver] = {}
         self._files = OpenFiles()
         self._executor: Executor | None = None
 
@@ -70,6 +75,7 @@ class Engine:
             if self._executor:
                 self._executor.close()
             self._listings, self._files, self._executor = {}, OpenFiles(), None
+            self._checked, self._resolvers = set(), {}
 
     def check(self, sample: SampleSpec, requests: Sequence[Request]) -> list[list[HepfitError]]:
         """Each request's mistakes, found without reading an event.
@@ -77,12 +83,11 @@ class Engine:
         The sample's own are raised together, as ``SampleMistakes``.
         """
         with self:
-            if sample not in self._listings:
-                try:
-                    self._listings[sample] = Listing(sample, self._files, self.max_entries)
-                except HepfitError as error:
-                    raise SampleMistakes([error], [[] for _ in requests]) from None
-            listing = self._listings[sample]
+            try:
+                listing = self._listing(sample)
+            except HepfitError as error:
+                raise SampleMistakes([error], [[] for _ in requests]) from None
+            self._checked.add(sample)
             texts = [text for request in requests for text in request.expressions]
             listing.announced |= dict.fromkeys([*given(sample.cut, sample.weight), *texts])
             cache = self._cache_for(listing)
@@ -93,7 +98,7 @@ class Engine:
     ) -> tuple[list[Filled], SampleSummary]:
         """Fill every request in one pass. Each must have its ``start``."""
         with self:
-            if sample not in self._listings:
+            if sample not in self._checked:
                 _raise_any([error for errors in self.check(sample, requests) for error in errors])
             listing = self._listings[sample]
             portions = listing.portions()
@@ -113,6 +118,18 @@ class Engine:
             one.sum_of_weights = summary.sum_of_weights
         return filled, summary
 
+    def resolver(self, sample: SampleSpec) -> Resolver:
+        """What expressions mean in the sample's first readable file. For use inside ``with``."""
+
+        @remembered
+        def has_branch(name: str) -> bool:
+            for source in self._listing(sample).sources:
+                with suppress(BadFileError), self._files.borrow(source, keep=True) as reader:
+                    return reader.has(name)
+            return False
+
+        return self._resolvers.setdefault(sample, Resolver(sample.define, has_branch))
+
     def map(
         self, function: Callable[[Item], Answer], jobs: Iterable[Item], what: str = "toys"
     ) -> list[Answer]:
@@ -120,6 +137,11 @@ class Engine:
         work = [partial(function, job) for job in jobs]
         with self, closing(self.connect().run(work, partial(self.progress, what))) as results:
             return list(results)
+
+    def _listing(self, sample: SampleSpec) -> Listing:
+        if sample not in self._listings:
+            self._listings[sample] = Listing(sample, self._files, self.max_entries)
+        return self._listings[sample]
 
     @cached_property
     def _cache(self) -> Cache | None:

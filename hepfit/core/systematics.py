@@ -1,0 +1,76 @@
+"""From a result under each variation to its systematic errors.
+
+NAME_up and NAME_down are the two sides of one source. A source with only one side is mirrored.
+"""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from hepfit.core.results import Floats, Record
+from hepfit.core.tables import Cell, Table
+
+
+class Systematic(Record):
+    """How far all sources, added in quadrature, move a number down and up. Both are sizes."""
+
+    down: float
+    up: float
+
+    @classmethod
+    def of(cls, nominal: float, varied: Mapping[str, float]) -> Self:
+        down, up = total_shift(nominal, varied)
+        return cls(down=float(down), up=float(up))
+
+
+def shifts_by_source(nominal: Any, varied: Mapping[str, Any]) -> dict[str, tuple[Floats, Floats]]:
+    """Each source's signed shifts, under its down and under its up variation."""
+    sides: dict[str, dict[str, Floats]] = {}
+    for name, value in varied.items():
+        source, _, side = name.rpartition("_")
+        if side not in ("down", "up") or not source or source in varied:
+            source, side = name, "up"
+        sides.setdefault(source, {})[side] = np.subtract(value, nominal, dtype=np.float64)
+    return {
+        source: (
+            own["down"] if "down" in own else -own["up"],
+            own["up"] if "up" in own else -own["down"],
+        )
+        for source, own in sides.items()
+    }
+
+
+def total_shift(nominal: Any, varied: Mapping[str, Any]) -> tuple[Floats, Floats]:
+    """The sizes down and up. Each source gives its largest shift in each direction."""
+    down = up = np.zeros(np.shape(nominal))
+    for first, second in shifts_by_source(nominal, varied).values():
+        down = np.hypot(down, np.minimum(np.minimum(first, second), 0))
+        up = np.hypot(up, np.maximum(np.maximum(first, second), 0))
+    return down, up
+
+
+def shift_covariance(nominal: Floats, varied: Mapping[str, Floats]) -> Floats:
+    """Between bins: each source moves all of them together, and the sources are independent."""
+    sides = [side for both in shifts_by_source(nominal, varied).values() for side in both]
+    shifts = np.reshape(sides, (len(sides), len(nominal)))
+    return np.asarray(shifts.T @ shifts / 2)
+
+
+def shifts_table(
+    quantities: Mapping[str, tuple[float, Mapping[str, float]]], title: str = "Systematic shifts"
+) -> list[Table]:
+    """One table, or none without variations. Each quantity is (nominal, value by variation)."""
+    rows: list[list[Cell]] = []
+    for name, (nominal, varied) in quantities.items():
+        if varied:
+            shifts = shifts_by_source(nominal, varied)
+            down, up = total_shift(nominal, varied)
+            for source, (first, second) in (*shifts.items(), ("total", (-down, up))):
+                rows.append([name, source, float(nominal), float(first) + 0, float(second) + 0])
+    note = (
+        "A source's shifts under its down and up variations; one with a single side is mirrored. "
+        "The total adds all decreases, and all increases, in quadrature."
+    )
+    columns = ["quantity", "source", "nominal", "down", "up"]
+    return [Table(title, columns, rows, note)] if rows else []
