@@ -1,6 +1,6 @@
 """One-dimensional weighted histograms: their edges, their filling and their frozen form."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, Self
 
@@ -9,7 +9,8 @@ import numpy as np
 from hepfit.core.arrays import as_floats
 from hepfit.core.errors import HepfitError
 from hepfit.core.grid import GridSums
-from hepfit.core.results import Array, Floats, Result
+from hepfit.core.results import Array, Floats, Result, without_warnings_of
+from hepfit.core.systematics import shifts_table
 from hepfit.core.tables import Binned, Export, Measurement, Quantity, Table
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ class Histogram(Result):
     """Σw and Σw² in bins [low, high). ``nan`` and ``infinite`` count entries left unbinned.
 
     Where there are ``blind`` windows, the bins that overlap them and the flow bins hold NaN.
+    ``variations`` has the histogram under each systematic variation of its sample.
     """
 
     edges: Array
@@ -37,6 +39,7 @@ class Histogram(Result):
     unit: str = ""
     counted: str = "Events"
     blind: tuple[tuple[float, float], ...] = ()
+    variations: dict[str, "Histogram"] = {}
 
     @classmethod
     def from_flow(cls, edges: Floats, sumw: Floats, sumw2: Floats, **fields: Any) -> Self:
@@ -51,6 +54,11 @@ class Histogram(Result):
             overflow_variance=sumw2[-1],
             **fields,
         )
+
+    def with_variations(self, varied: Mapping[str, "Histogram"]) -> Self:
+        """A variation keeps only the warnings that the nominal histogram lacks."""
+        own = {name: without_warnings_of(self, one) for name, one in varied.items()}
+        return self.model_copy(update={"variations": own})
 
     def with_flow(self) -> tuple[Floats, Floats]:
         """Σw and Σw², from the underflow to the overflow."""
@@ -77,14 +85,20 @@ class Histogram(Result):
         columns = ["bins", "range", "sum", "underflow", "overflow", "NaN"]
         windows = ", ".join(f"{low:g} to {high:g}" for low, high in self.blind)
         note = windows and f"Blinded, and not in the sum: {windows}."
+        sums = {name: float(np.nansum(one.values)) for name, one in self.variations.items()}
         return [
-            Table("Content", columns, [(len(self.values), span, total, *flows, self.nan)], note)
+            Table("Content", columns, [(len(self.values), span, total, *flows, self.nan)], note),
+            *shifts_table({"sum": (total.value, sums)}),
         ]
 
     def exports(self) -> list[Export]:
+        return [self.binned()]
+
+    def binned(self, name: str = "") -> Binned:
         axis = Quantity(self.label, self.edges, self.unit)
         values, variances = np.nan_to_num(self.with_flow())  # blinded bins are written as empty
-        return [Binned("", [axis], values, variances, self.counted)]
+        varied = {key: one.binned() for key, one in self.variations.items()}
+        return Binned(name, [axis], values, variances, self.counted, varied)
 
 
 def bin_edges(bins: int | Sequence[float] | Floats, range: Sequence[float] | None = None) -> Floats:

@@ -1,8 +1,9 @@
 """The base of every result: frozen, typed, and complete enough to redraw without the input."""
 
+import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,9 @@ from hepfit.core.tables import Export, Table
 from hepfit.core.tables.markup import NOTEBOOK_STYLE, warnings_as_html
 
 Floats = NDArray[np.float64]
+
+
+Varied = TypeVar("Varied", bound="Result")
 
 
 class Bulk:
@@ -106,6 +110,13 @@ class Result(Record):
 def all_keys(mappings: Iterable[Iterable[str]]) -> list[str]:
     """Each key that any of these has, in the order in which they first appear."""
     return list(dict.fromkeys(key for mapping in mappings for key in mapping))
+
+
+def without_warnings_of(nominal: Result, varied: Varied) -> Varied:
+    """A varied result with only the warnings that are new, whatever numbers they quote."""
+    said = {re.sub(r"\d+", "", text) for text in nominal.warnings}
+    own = tuple(text for text in varied.warnings if re.sub(r"\d+", "", text) not in said)
+    return varied.model_copy(update={"warnings": own})
 
 
 def _warnings_in(value: Any, prefix: str) -> Iterator[str]:

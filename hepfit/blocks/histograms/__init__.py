@@ -17,5 +17,9 @@ def drawings(result: Histogram) -> Iterator[Drawing]:
 
 
 BLOCK: Block = Block(
-    "Histograms to fill or to take from a file.", HistogramEntry, histograms_steps, drawings
+    "Histograms to fill or to take from a file.",
+    HistogramEntry,
+    histograms_steps,
+    drawings,
+    with_variations=Histogram.with_variations,
 )

@@ -3,8 +3,8 @@
 A ``name`` follows the result's own in file and object names, and is empty for its main content.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,13 +14,17 @@ Numbers = NDArray[np.float64]
 
 @dataclass(frozen=True)
 class Quantity:
-    """A column of numbers, with symmetric ``error`` or an ``interval`` (lows, highs)."""
+    """A column of numbers, with symmetric ``error`` or an ``interval`` (lows, highs).
+
+    ``variations`` has its values under each systematic variation.
+    """
 
     label: str
     values: Numbers
     unit: str = ""
     error: Numbers | None = None
     interval: tuple[Numbers, Numbers] | None = None
+    variations: Mapping[str, Numbers] = field(default_factory=dict)
 
     @property
     def heading(self) -> str:
@@ -46,6 +50,7 @@ class Binned:
     values: Numbers
     variances: Numbers
     label: str = "Events"
+    variations: Mapping[str, "Binned"] = field(default_factory=dict)
 
     def contents(self, flow: bool) -> tuple[Numbers, Numbers]:
         """The values and variances, with or without underflow and overflow."""

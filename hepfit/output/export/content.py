@@ -36,3 +36,9 @@ def named_exports(contents: Iterable[Content], *kinds: type[Kind]) -> Iterator[t
             name = names.new(content.block, content.name, export.name)
             if isinstance(export, kinds):
                 yield name, export
+            for variation, varied in (
+                export.variations.items() if isinstance(export, Binned) else ()
+            ):
+                own = names.new(name, variation)
+                if isinstance(varied, kinds):
+                    yield own, varied

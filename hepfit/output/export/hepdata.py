@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from hepfit.core.errors import import_extra
+from hepfit.core.systematics import shifts_by_source
 from hepfit.core.tables import Binned, Cell, Curve, Limit, Measurement, Quantity, Table, format_cell
 from hepfit.core.unique_names import UniqueNames
 from hepfit.output.export.content import Content
@@ -77,7 +78,9 @@ def _binned_variables(binned: Binned) -> Iterator[Any]:
     indices = np.indices(values.shape)
     for axis, edges, index in zip(binned.axes, binned.finite_edges(), indices, strict=True):
         yield _variable(axis, [(edges[i], edges[i + 1]) for i in index.ravel()])
-    content = Quantity(binned.label, values.ravel(), error=np.sqrt(variances.ravel()))
+    varied = {name: one.contents(flow=False)[0].ravel() for name, one in binned.variations.items()}
+    error = np.sqrt(variances.ravel())
+    content = Quantity(binned.label, values.ravel(), error=error, variations=varied)
     yield _dependent(content, _cells(content))
 
 
@@ -99,6 +102,11 @@ def _dependent(quantity: Quantity, cells: Sequence[Cell]) -> Any:
         is_symmetric = all(down == up for down, up in errors)
         uncertainty = library().Uncertainty("stat", is_symmetric=is_symmetric)
         uncertainty.values = [up if is_symmetric else (-down, up) for down, up in errors]
+        variable.add_uncertainty(uncertainty)
+    for source, sides in shifts_by_source(quantity.values, quantity.variations).items():
+        uncertainty = library().Uncertainty(_inert(source), is_symmetric=False)
+        down, up = (np.where(np.isfinite(side), side, 0).tolist() for side in sides)
+        uncertainty.values = list(zip(down, up, strict=True))
         variable.add_uncertainty(uncertainty)
     return variable
 

@@ -62,6 +62,7 @@ def _graphs(name: str, curve: Curve, names: UniqueNames) -> Iterator[tuple[str, 
         lines = {stem: y.values}
         if y.band is not None:
             lines |= {names.new(stem, "low"): y.band[0], names.new(stem, "high"): y.band[1]}
+        lines |= {names.new(stem, key): values for key, values in y.variations.items()}
         for key, values in lines.items():
             if (defined := np.isfinite(x.values) & np.isfinite(values)).any():
                 yield key, uproot.as_TGraph({"x": x.values[defined], "y": values[defined]}, **axes)

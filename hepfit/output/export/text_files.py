@@ -56,6 +56,7 @@ def _curve_columns(curve: Curve) -> dict[str, Any]:
     for quantity in curve.columns:
         low, high = quantity.interval or (None, None)
         parts = {"": quantity.values, " error": quantity.error, " low": low, " high": high}
+        parts |= {f" {name}": values for name, values in quantity.variations.items()}
         for part, values in parts.items():
             if values is not None:
                 add_column(columns, quantity.heading + part, np.asarray(values).tolist())
