@@ -38,10 +38,13 @@ class Mistakes:
 
     def exists(self, asker: EntryName, block: str, name: str) -> bool:
         known = getattr(self._config, block)
-        if name not in known and not {(block,), (block, name)} & set(self._dropped):
+        if name not in known and not self.is_dropped(block, name):
             message = f"{block} has no '{name}'{suggest(name, known)}"
             self.note(asker, [HepfitError(message, subject=name)])
         return name in known
+
+    def is_dropped(self, block: str, name: str | None) -> bool:
+        return bool({(block,), (block, name)} & set(self._dropped))
 
     def placed(self, error: HepfitError, askers: Iterable[EntryName], sample: str) -> HepfitError:
         """An error from a pass, at the entry that holds the text at fault, or at the sample."""

@@ -44,7 +44,8 @@ class Reading:
             try:
                 self._members[name] = members_of(name, self._context.samples[name])
             except HepfitError as error:
-                self._mistakes.note(("samples", name), [error])
+                if not self._mistakes.is_dropped("samples", error.subject):
+                    self._mistakes.note(("samples", name), [error])
             else:
                 for inner in self._context.samples[name].combine or ():
                     self.members(inner)  # to be checked and summarised too

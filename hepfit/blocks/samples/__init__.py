@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
 from hepfit.config.sections import Expression, Section
-from hepfit.core.errors import HepfitError, known_name
+from hepfit.core.errors import HepfitError, suggest
 from hepfit.data.engine.sources import is_in_memory
 from hepfit.data.file_lists import InFolder
 from hepfit.data.members import members_of
@@ -117,7 +117,9 @@ class Samples:
         if name not in self._built:
             entry, members = self._entries[name], {}
             for index, member in enumerate(entry.combine or ()):
-                known_name(member, self._entries, "sample", ("combine", index))
+                if member not in self._entries:
+                    message = f"there is no sample '{member}'{suggest(member, self._entries)}"
+                    raise HepfitError(message, key=("combine", index), subject=member)
                 members[member] = self._sample(member, (*above, name))
             sample = entry.to_sample(self._folder, members or None)
             names = [member.name for member in members_of(name, sample)]

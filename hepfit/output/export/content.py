@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self, TypeVar
 
 from hepfit.core.results import Result
-from hepfit.core.tables import Export, Table
+from hepfit.core.tables import Binned, Export, Table
 from hepfit.core.unique_names import UniqueNames
 
 Kind = TypeVar("Kind", bound=Export)
