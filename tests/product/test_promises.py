@@ -32,12 +32,13 @@ DOCUMENTED = {
 
 
 def arguments(name, function):
-    """One line each, so that adding an optional argument removes no line."""
+    """One line each, so that adding an optional argument, or a default, removes no line."""
     yield name
     for position, parameter in enumerate(inspect.signature(function).parameters.values()):
         place = position if parameter.kind is parameter.POSITIONAL_OR_KEYWORD else "keyword"
-        has_default = isinstance(parameter.default, str | int | float | tuple | None)
-        yield f"{name}({place}: {parameter.name}{f'={parameter.default!r}' * has_default})"
+        yield f"{name}({place}: {parameter.name})"
+        if isinstance(parameter.default, str | int | float | tuple | None):
+            yield f"{name}({place}: {parameter.name}={parameter.default!r})"
 
 
 def models_in(annotation):
