@@ -7,7 +7,8 @@ import pytest
 from scipy import special
 
 import hepfit as hf
-from hepfit.fitting.inference.goodness import merged_groups, runs_pvalue
+from hepfit.core.merged_bins import merged_groups
+from hepfit.fitting.inference.goodness import runs_pvalue
 from hepfit.fitting.option_checks import option_mistakes
 from hepfit.fitting.options import FitOptions
 
@@ -49,7 +50,7 @@ def test_runs_test_against_enumeration():
 
 def test_merging():
     entries = np.array([[1, 1, 3, 9, 2, 4, 1.0], [0.1] * 7])
-    assert merged_groups(entries).tolist() == [[0, 0, 0, 1, 2, 2, 2], [0] * 7]
+    assert merged_groups(entries, entries).tolist() == [[0, 0, 0, 1, 2, 2, 2], [0] * 7]
 
 
 def test_parameter_at_its_limit():

@@ -73,7 +73,12 @@ def stacks_steps(entry: StackEntry, context: Context) -> Steps[Stack]:
             warnings.append(f"'{name}' has no entries inside the bins, and is left out")
     if lumi is not None and context.engine.max_entries is not None:
         warnings.append("max_entries may leave out data, while the simulation keeps the full lumi")
-    stack = Stack.of(data.model_copy(update={"warnings": ()}), parts, lumi, entry.log_y)
+    by_sample = [
+        summed(data, pieces, [factors[sample]] * len(pieces))
+        for sample in samples
+        if (pieces := [found[key] for key in found if key[0] != "twice" and key[2] == sample])
+    ]
+    stack = Stack.of(data.model_copy(update={"warnings": ()}), parts, lumi, entry.log_y, by_sample)
     return stack.model_copy(update={"warnings": (*dict.fromkeys(warnings), *stack.warnings)})
 
 

@@ -1,7 +1,7 @@
 """Data against a stack of simulated parts."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Literal, Self
 
@@ -9,12 +9,11 @@ import numpy as np
 
 from hepfit.classify.roc.score_result import ClassLook
 from hepfit.classify.roc.score_tables import pvalue_cell
+from hepfit.classify.tagging.stack_chi2 import chi2_test
 from hepfit.core.histogram import Histogram
 from hepfit.core.intervals import count_interval
-from hepfit.core.results import Array, Floats, Result
+from hepfit.core.results import Array, Result
 from hepfit.core.tables import Cell, Export, Measurement, Table
-
-LEAST_EXPECTED = 5.0
 
 
 class StackPart(ClassLook):
@@ -48,21 +47,26 @@ class Stack(Result):
         parts: Mapping[str, StackPart],
         lumi: float | None,
         log_y: bool = False,
+        samples: Sequence[Histogram] = (),
     ) -> Self:
-        """Without ``lumi``, the parts are scaled together to the data inside the bins."""
+        """Without ``lumi``, the parts are scaled together to the data inside the bins.
+
+        ``samples`` are the independent histograms that make up the parts, if not those themselves.
+        """
         from scipy.special import chdtrc
 
         expected = sum(float(part.histogram.values.sum()) for part in parts.values())
         observed = float(data.values.sum())
         comparable = expected > 0 and (observed > 0 or lumi is not None)
         scale = observed / expected if comparable and lumi is None else 1.0
+        samples = samples or [part.histogram for part in parts.values()]
+        samples = [summed(data, [sample], [scale]) for sample in samples]
         parts = {
             name: part.model_copy(update={"histogram": summed(data, [part.histogram], [scale])})
             for name, part in parts.items()
         }
         simulation = summed(data, [part.histogram for part in parts.values()], [1.0] * len(parts))
-        chi2, groups = chi2_test(data, simulation) if comparable else (math.nan, 0)
-        ndof = max(groups - (lumi is None), 0)
+        chi2, ndof = chi2_test(data, samples, None, lumi is None) if comparable else (math.nan, 0)
         positive = np.where(simulation.values > 0, simulation.values, np.nan)
         warnings = []
         if not comparable:
@@ -121,35 +125,3 @@ def summed(like: Histogram, histograms: list[Histogram], factors: list[float]) -
     return Histogram.from_flow(
         like.edges, sums[0], sums[1], label=like.label, unit=like.unit, counted=like.counted
     )
-
-
-def chi2_test(data: Histogram, simulation: Histogram) -> tuple[float, int]:
-    """χ² between two histograms that both fluctuate, and the number of groups of bins in it.
-
-    Each is a Poisson count times a scale Σw²/Σw. If they agree, their difference has the variance
-    λ × (sum of the scales), with λ the mean that the two give together. Neighbours are merged until
-    both expect ``LEAST_EXPECTED`` effective entries.
-    """
-    sums = np.array([data.values, data.variances, simulation.values, simulation.variances])
-    usual = sums[1].sum() / sums[0].sum() if sums[0].sum() > 0 else 1.0
-
-    def mean_and_scales(group: Floats) -> tuple[float, float, float]:
-        observed, observed2, expected, expected2 = group
-        own, other = observed2 / observed if observed > 0 else usual, expected2 / expected
-        return (observed / own + expected / other) / (1 / own + 1 / other), own, other
-
-    groups, waiting = [], np.zeros(4)
-    for column in sums.T:
-        waiting = waiting + column
-        if waiting[2] > 0:
-            mean, *scales = mean_and_scales(waiting)
-            if mean >= LEAST_EXPECTED * max(scales):
-                groups.append(waiting)
-                waiting = np.zeros(4)
-    if groups and groups[-1][2] + waiting[2] > 0:
-        groups[-1] = groups[-1] + waiting
-    chi2 = 0.0
-    for group in groups:
-        mean, *scales = mean_and_scales(group)
-        chi2 += (group[0] - group[2]) ** 2 / (mean * sum(scales))
-    return chi2, len(groups)

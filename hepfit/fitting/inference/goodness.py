@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hepfit.core.merged_bins import MERGE_UNTIL, group_sums, merged_groups
 from hepfit.core.results import Floats
 from hepfit.fitting.costs.base import BinnedCost, Mask, Rows, gram
 from hepfit.fitting.costs.counts import CountsCost, TemplateCost
 from hepfit.fitting.costs.deviance import TINY
 from hepfit.fitting.minimise.fisher_scoring import newton_step
 from hepfit.fitting.minimise.problem import Problem, chained_jacobian
-
-MERGE_UNTIL = 5.0
 
 
 class Test(NamedTuple):
@@ -31,24 +30,6 @@ def chi2_pvalue(chi2: Floats | float, ndof: Rows | float) -> Floats:
     return np.where(np.greater(ndof, 0), chdtrc(np.maximum(ndof, 1), np.maximum(chi2, 0)), np.nan)
 
 
-def merged_groups(entries: Floats, until: float = MERGE_UNTIL) -> Rows:
-    """A group number for each bin (rows, bins): neighbours join until they hold ``until``.
-
-    What is left over at the end joins the last group.
-    """
-    enough = until * (1 - 1e-6)
-    if (entries >= enough).all():
-        return np.broadcast_to(np.arange(entries.shape[-1]), entries.shape)
-    closes = np.empty(entries.shape[::-1], dtype=bool)
-    running = np.zeros(len(entries))
-    for index, column in enumerate(entries.T):
-        running += column
-        closes[index] = running >= enough
-        running[closes[index]] = 0
-    closed = np.cumsum(closes.T, axis=-1)
-    return np.asarray(np.minimum(closed - closes.T, np.maximum(closed[:, -1:] - 1, 0)))
-
-
 def headline_test(problem: Problem, x: Floats, held: Mask) -> Test:
     """Pearson's χ² over merged bins, or the plain χ² of points, with the constraint terms.
 
@@ -65,14 +46,14 @@ def headline_test(problem: Problem, x: Floats, held: Mask) -> Test:
         residuals, variance, jacobian, entries = term.standardised(theta)
         count: Rows | int = term.size
         if entries is not None:
-            groups = merged_groups(entries)
+            groups = merged_groups(entries, entries)
             # Smaller groups still give a calibrated test, which is better than none.
             too_few = groups[:, -1:] + 1 + problem.spare <= 0
             if too_few.any() and len(problem.terms) == 1 and isinstance(term, CountsCost):
-                groups = np.where(too_few, merged_groups(entries, MERGE_UNTIL / 2), groups)
+                groups = np.where(too_few, merged_groups(entries, entries, MERGE_UNTIL / 2), groups)
             count = groups[:, -1] + 1
             residuals, variance, jacobian = (
-                _group_sums(groups, array) for array in (residuals, variance, jacobian)
+                group_sums(groups, array) for array in (residuals, variance, jacobian)
             )
         sigma = np.sqrt(np.maximum(variance, TINY))
         pulls.append(residuals / sigma)
@@ -95,15 +76,6 @@ def _is_plain_likelihood(term: BinnedCost) -> bool:
     if isinstance(term, CountsCost):
         return term.method == "poisson" and not isinstance(term, TemplateCost)
     return True
-
-
-def _group_sums(groups: Rows, array: Floats) -> Floats:
-    rows, width = len(groups), int(groups[:, -1].max()) + 1
-    if array.ndim == 3:
-        sums = [_group_sums(groups, part) for part in array.swapaxes(0, 1)]
-        return np.reshape(sums, (len(sums), rows, width)).swapaxes(0, 1)
-    cells = (groups + width * np.arange(rows)[:, None]).ravel()
-    return np.asarray(np.bincount(cells, array.ravel(), rows * width), float).reshape(rows, width)
 
 
 def runs_pvalue(pulls: Floats) -> float:

@@ -8,10 +8,10 @@ from hepfit.core.errors import HepfitError, suggest
 from hepfit.core.histogram import Histogram, as_histogram
 from hepfit.core.intervals import count_interval, efficiency_interval
 from hepfit.core.results import Floats
+from hepfit.core.weight_scales import Scales, scales_of
 from hepfit.fitting.costs.base import Given
 from hepfit.fitting.costs.counts import CountsCost, TemplateCost
 from hepfit.fitting.costs.efficiency import EfficiencyCost
-from hepfit.fitting.costs.scales import Scales, scales_of
 from hepfit.fitting.models import CurveModel, Spectrum
 from hepfit.fitting.observations.base import Observed, SelectedBins
 from hepfit.fitting.options import HistogramMethod, Region
