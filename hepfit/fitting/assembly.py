@@ -26,7 +26,7 @@ from hepfit.fitting.observations.base import Observed
 from hepfit.fitting.option_checks import flattened, option_mistakes
 from hepfit.fitting.options import FitOptions, HistogramMethod
 
-LENGTHS = re.compile(r"(\w+\.)?(mean|mpv|location|midpoint|endpoint|sigma\w*|width|scale|lifetime)")
+LENGTHS = re.compile(r"(\w+\.)*(mean|mpv|location|midpoint|endpoint|sigma\w*|width|scale|lifetime)")
 
 
 def fit_observed(

@@ -12,6 +12,7 @@ from hepfit.fitting.costs.xy_points import PointsCost
 from hepfit.fitting.minimise.parameters import Parameters, Settings
 from hepfit.fitting.models import Model
 from hepfit.fitting.models.custom import Custom
+from hepfit.fitting.options import ParameterOptions
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,13 @@ class Problem:
             for name, (low, high) in zip(names[key], term.model.limits, strict=True):
                 known = defaults.get(name, (low, high))
                 defaults[name] = min(low, known[0]), max(high, known[1])
-        parameters = Parameters.of(defaults, settings)
+        held = {
+            name: ParameterOptions(value=term.model.held[own], fixed=True)
+            for key, term in terms.items()
+            for name, own in zip(names[key], term.model.names, strict=True)
+            if own in term.model.held
+        }
+        parameters = Parameters.of(defaults, held | dict(settings))
         constraints = {
             index: constraint
             for index, name in enumerate(parameters.free_names)
@@ -158,8 +165,11 @@ class Problem:
 
 def of_shapes(model: Model) -> Mask:
     """Which parameters belong to shapes, not to the user's formulas and functions."""
-    formulas = [isinstance(part.shape, Custom) for part in model.parts]
-    return ~np.repeat(formulas, [len(part.names) for part in model.parts])
+    known = np.ones(len(model.names), dtype=bool)
+    for part in model.parts:
+        for shape, at in part.leaves():
+            known[at] = not isinstance(shape, Custom)
+    return known
 
 
 def _moving(chain: Floats) -> Mask:

@@ -17,6 +17,10 @@ _DAMPINGS = np.array([1e-7, 1e-3, 0.03, 0.3, 3.0, 30.0, 1e3])
 _TOWARD_LIMIT = 0.8
 
 
+def has_formula(part: Part) -> bool:
+    return any(isinstance(shape, Custom) for shape, _ in part.leaves())
+
+
 class RoughFit:
     """A model and its data, with the values that the user gave held, and all limits kept."""
 
@@ -103,7 +107,7 @@ class RoughFit:
             trials = np.tile(theta, (len(moves), 1))
             room = (_TOWARD_LIMIT * (limit - theta)[free] for limit in (self.low, self.high))
             trials[:, free] += np.clip(moves, *room)
-            if any(isinstance(part.shape, Custom) for part in parts):
+            if any(map(has_formula, parts)):
                 # In a*exp(b*x) far from x = 0, a must follow b further than a linear step goes.
                 trials = np.concatenate([trials, self._solve_linear(parts, trials)[0]])
             costs = self._cost(parts, trials)

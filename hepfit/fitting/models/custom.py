@@ -21,6 +21,8 @@ from hepfit.fitting.shapes.quadrature import integrate
 _RANDOM_STARTS = 300
 _NEARBY = np.array([-1e-4, 0, 1e-4])
 _FEW_EDGES, _PANELS = 10, 512
+# Names of shapes that may just as well be a formula's parameters or functions.
+_PLAIN_WORDS = ("decay", "kernel", "poisson", "binomial", "negative_binomial")
 _SUMS = "Write a sum as {sig: gauss, bkg: exponential}"
 
 
@@ -228,7 +230,7 @@ def _refuse_shapes(text: str) -> None:
             f"unknown shape '{root[0]}'; did you mean '{ours}'?{advice}", subject=text
         )
     for word, call in re.findall(r"([\w.]+)(\s*\()?", text):
-        if word in shape_names() and not (call and word == "erf"):
+        if word in shape_names() and word not in _PLAIN_WORDS and not (call and word == "erf"):
             raise HepfitError(
                 f"the shape '{word}' cannot stand in a formula. {_SUMS}", subject=text
             )

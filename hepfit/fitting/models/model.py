@@ -35,6 +35,8 @@ class Model:
         self.parts, self.domain = tuple(parts), domain
         self.notes, self.warnings = tuple(notes), tuple(warnings)
         self.names = tuple(name for part in parts for name in part.names)
+        # Fixed at these values unless the user gives them a setting.
+        self.held = {name: value for part in parts for name, value in part.held.items()}
         self.part_names = tuple(part.name for part in parts)
         self.is_yield = np.isin(self.names, [part.names[0] for part in parts if part.has_yield])
         self.limits: Floats = np.concatenate([part.limits for part in parts])

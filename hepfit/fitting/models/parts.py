@@ -1,6 +1,6 @@
 """One term of a model's sum, with its normalisation and its derivatives."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -72,12 +72,17 @@ class Part:
         self.has_yield = shape.has_yield
         own = ("yield",) * self.has_yield + tuple(shape.parameters)
         self.names = tuple(f"{name}.{parameter}" if name else parameter for parameter in own)
+        self.held = {self.names[own.index(p)]: value for p, value in shape.held.items()}
         self.at = slice(first, first + len(own))
         linear = ("yield",) if self.has_yield else shape.linear
         self.linear = np.array([parameter in linear for parameter in own], dtype=bool)
         limits = shape.limits()
         self.limits = np.array([limits.get(p, (-np.inf, np.inf)) for p in own]).reshape(-1, 2)
         self._whole = OverBins(domain.edges, domain)
+
+    def leaves(self) -> Iterator[tuple[Shape, slice]]:
+        """The simple shapes in this part, each with its place among the model's parameters."""
+        return self.shape.leaves(self.at.start + self.has_yield)
 
     def shape_parameters(self, values: Floats) -> list[Floats]:
         return columns(values)[self.has_yield :]

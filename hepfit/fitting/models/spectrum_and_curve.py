@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from hepfit.core.results import Floats
+from hepfit.fitting.models.builder import Builder
 from hepfit.fitting.models.domain import Domain
 from hepfit.fitting.models.model import Model, evaluate, gradient
 from hepfit.fitting.models.parts import OverBins, at_points
 from hepfit.fitting.models.search_targets import CountsTarget, Measurements
-from hepfit.fitting.models.spec import Builder, terms_of
+from hepfit.fitting.models.spec import PartSpec, terms_of
 from hepfit.fitting.models.starts import Start, find_starts
 from hepfit.fitting.shapes.base import Limits
 
@@ -141,9 +142,14 @@ class CurveModel(Model):
 
 def parameter_names(spec: Any, variables: Sequence[str] | None = None) -> tuple[str, ...]:
     """A model's parameters, before there are data: a spectrum's, or a curve's in ``variables``."""
-    terms = [
-        replace(term, shape="uniform", options={}) if term.shape == "template" else term
-        for term in terms_of(spec)
-    ]
+    terms = [_without_data(term) for term in terms_of(spec)]
     builder = Builder(Domain.of(0.1, 0.9), NOTHING, variables or ("x",), curve=bool(variables))
     return tuple(name for part in builder.parts(terms) for name in part.names)
+
+
+def _without_data(term: PartSpec) -> PartSpec:
+    """Shapes that are made from data have no parameters, like ``uniform``."""
+    if term.shape in ("template", "kernel"):
+        term = replace(term, shape="uniform", options={})
+    acceptance = term.acceptance and _without_data(term.acceptance)
+    return replace(term, terms=tuple(map(_without_data, term.terms)), acceptance=acceptance)

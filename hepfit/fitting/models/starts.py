@@ -12,12 +12,13 @@ import numpy as np
 
 from hepfit.core.errors import HepfitError
 from hepfit.core.results import Floats
-from hepfit.fitting.models.background_starts import RoughFit
+from hepfit.fitting.models.background_starts import RoughFit, has_formula
 from hepfit.fitting.models.custom import Custom, Feature
 from hepfit.fitting.models.model import Model
 from hepfit.fitting.models.parts import Part
 from hepfit.fitting.models.search_targets import SearchTarget
 from hepfit.fitting.shapes.base import FWHM_PER_SIGMA, Hint, Limits
+from hepfit.fitting.shapes.composite import Composite
 
 _BUMPS, _KEPT = 3, 3
 
@@ -45,7 +46,8 @@ def _place(part: Part) -> int:
 
 
 def _features(part: Part) -> list[Feature]:
-    return part.shape.features if isinstance(part.shape, Custom) else []
+    core, _ = next(part.leaves())
+    return core.features if isinstance(core, Custom) else []
 
 
 def _best(found: list[tuple[float, Floats]]) -> Floats:
@@ -81,7 +83,7 @@ class _Search(RoughFit):
         *others, part = parts
         target, domain = self.target, self.model.domain
         span = domain.high - domain.low
-        custom = isinstance(part.shape, Custom)
+        custom = has_formula(part)
         if not (part.shape.is_peak or _features(part)):
             return [target.hint(domain.low + span / 2, span / 4)]
         free = self._free_in(others)
@@ -111,8 +113,8 @@ class _Search(RoughFit):
         table[:, _place(part) : part.at.stop] = offered
         table, costs = self._solve_linear(parts, np.unique(self._allowed(table), axis=0))
         table = table[np.argsort(costs, kind="stable")]
-        if not isinstance(part.shape, Custom):
-            return table[:1]
+        if not has_formula(part):
+            return table[: 2 if isinstance(part.shape, Composite) else 1]
         # Until its background is right, a formula gains more by bending its peak into one.
         on_bump = (table[:, part.at] == hint.position).any(axis=1)
         return np.concatenate([table[on_bump][:2], table[~on_bump][:3]])

@@ -7,7 +7,7 @@ import numpy as np
 
 from hepfit.core.errors import HepfitError
 from hepfit.core.results import Floats
-from hepfit.fitting.shapes.base import Gradient, Hint, Limits, Shape, Starts
+from hepfit.fitting.shapes.base import Gradient, Hint, Limits, Shape, Starts, width_limits
 from hepfit.fitting.shapes.shape_options import number, whole_number
 
 # Logarithms of the ratio of a spectrum's two ends.
@@ -18,6 +18,8 @@ class Exponential(Shape):
     """exp(slope x)."""
 
     parameters = ("slope",)
+    # Without a beginning, a resolution would leave it as it is.
+    lowest = 0.0
 
     def _top(self, slope: Floats) -> Floats:
         """The end of the range where the density is 1, so that it cannot overflow inside."""
@@ -55,10 +57,35 @@ class Exponential(Shape):
         return [np.abs(parameters[0]) + 1 / self.span]
 
 
+class Decay(Shape):
+    """exp(−x/lifetime) from x = 0 on, and 0 below."""
+
+    parameters = ("lifetime",)
+    lowest = 0.0
+
+    def __init__(self, low: float, high: float) -> None:
+        super().__init__(low, high)
+        if high <= 0:
+            raise HepfitError(f"a decay begins at x = 0, but the fit range ends at {high:g}")
+
+    def density(self, x: Floats, /, *parameters: Floats) -> Floats:
+        return np.where(x >= 0, np.exp((max(self.low, 0) - x) / parameters[0]), 0.0)
+
+    def starts(self, hint: Hint) -> Starts:
+        return [(share * self.span,) for share in (0.003, 0.01, 0.03, 0.07, 0.15, 0.4, 1.5)]
+
+    def limits(self) -> Limits:
+        return {"lifetime": width_limits(self)}
+
+    def landmarks(self, *parameters: Floats) -> Sequence[Floats]:
+        return [parameters[0] * np.array([0, 3, 12, 50])]
+
+
 class PowerLaw(Shape):
     """x^exponent: an exponential in ln x."""
 
     parameters = ("exponent",)
+    lowest = 0.0
 
     def __init__(self, low: float, high: float) -> None:
         super().__init__(low, high)
@@ -86,6 +113,7 @@ class Argus(Shape):
     """x u^power exp(curvature u), u = 1 − (x/endpoint)², and 0 above the endpoint."""
 
     parameters = ("endpoint", "curvature")
+    lowest = 0.0
 
     def __init__(self, low: float, high: float, *, power: float = 0.5) -> None:
         super().__init__(low, high)
@@ -121,6 +149,8 @@ class Argus(Shape):
 
 class Dijet(Shape):
     """(1 − z)^p1 / z^(p2 + p3 ln z + p4 ln² z), z = x/sqrt_s, up to p<order>."""
+
+    lowest = 0.0
 
     def __init__(self, low: float, high: float, *, sqrt_s: float, order: int = 3) -> None:
         super().__init__(low, high)

@@ -1,7 +1,8 @@
 """What every shape provides."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 
 import numpy as np
 
@@ -47,6 +48,10 @@ class Shape:
     linear: tuple[str, ...] = ()
     # What a reader of the fitted values must know about their meaning.
     note = ""
+    # Parameters that are fixed at these values unless the user gives them a setting.
+    held: Mapping[str, float] = MappingProxyType({})
+    # A resolution smears the shape from this x on, also where that lies outside the fit range.
+    lowest = -np.inf
 
     def __init__(self, low: float, high: float) -> None:
         self.low, self.high = low, high
@@ -104,6 +109,10 @@ class Shape:
 
     def check_bins(self, edges: Floats) -> None:
         """Raise a `HepfitError` if the shape cannot be fitted to a histogram with these edges."""
+
+    def leaves(self, first: int = 0) -> "Iterator[tuple[Shape, slice]]":
+        """The simple shapes that this one is made of, each with the place of its parameters."""
+        yield self, slice(first, first + len(self.parameters))
 
     def as_curve(self, efficiency: bool) -> "Function | None":
         """What the shape means for x-y points, if not ``yield`` times its normalised density."""

@@ -26,6 +26,7 @@ BUILT_IN = {
     "chebyshev": "polynomials:Chebyshev",
     "bernstein": "polynomials:Bernstein",
     "exponential": "backgrounds:Exponential",
+    "decay": "backgrounds:Decay",
     "power_law": "backgrounds:PowerLaw",
     "argus": "backgrounds:Argus",
     "dijet": "backgrounds:Dijet",

@@ -38,6 +38,7 @@ class RelativisticBreitWigner(BreitWigner):
     """1 / ((x² − mean²)² + mean² width²), with a constant width."""
 
     integrals = Peak.integrals
+    lowest = 0.0
 
     def __init__(self, low: float, high: float) -> None:
         super().__init__(low, high)

@@ -82,6 +82,7 @@ SHAPES = {
         lambda x: sum(f * stats.beta.pdf(x / 10, k + 1, 3 - k) for k, f in enumerate([5, 1, 4])),
     ),
     "exponential": ({}, (0, 10), [-0.5], stats.expon(scale=2).pdf),
+    "decay": ({}, (-1, 10), [2], stats.expon(scale=2).pdf),
     "power_law": ({}, (1, 10), [-3.5], stats.pareto(2.5).pdf),
     "argus": ({}, (0, 10), [9.1, -2], stats.argus(2, scale=9.1).pdf),
     "dijet": (
