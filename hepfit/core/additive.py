@@ -1,11 +1,31 @@
-"""What hepfit's accumulators share: they merge by adding up."""
+"""What hepfit's accumulators share: they merge by adding up, and bin a column only once."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Any, ClassVar, Self, TypeVar
 
 from numpy.typing import NDArray
 
 Columns = Mapping[str, NDArray[Any]]
+Work = TypeVar("Work")
+
+
+class SharedColumns(dict[str, NDArray[Any]]):
+    """Columns whose arrays other accumulators get too, with the same or with other weights."""
+
+    def __init__(self, columns: Columns, done: dict[Hashable, Any]) -> None:
+        super().__init__(columns)
+        self.done = done
+
+
+def once(columns: Columns, names: Iterable[str], what: Hashable, work: Callable[[], Work]) -> Work:
+    """``work()``, done once for all who get these arrays. ``what`` holds all else that it uses."""
+    if not isinstance(columns, SharedColumns):
+        return work()
+    arrays = [columns[name] for name in names]
+    key = what, *map(id, arrays)
+    if key not in columns.done:
+        columns.done[key] = work(), arrays  # An id is unique only while its array lives.
+    return columns.done[key][0]  # type: ignore[no-any-return]
 
 
 class Additive:

@@ -1,15 +1,16 @@
 """Entries on a grid of variables: Σw and Σw² in each cell, or any accumulator for each."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hepfit.core.additive import Additive, Columns
-from hepfit.core.arrays import as_floats, taken
+from hepfit.core.additive import Additive, Columns, SharedColumns, once
+from hepfit.core.arrays import as_floats
 from hepfit.core.numpy_speed import FEW_EDGES, count_edges
 from hepfit.core.results import Floats
 
@@ -38,8 +39,21 @@ class _OnGrid(Additive):
         )
         self.nan = self.infinite = 0
 
+    @property
+    def _binning(self) -> Hashable:
+        return tuple(
+            (bins.values.tobytes(),) if isinstance(bins, Thresholds) else np.asarray(bins).tobytes()
+            for bins in self.grid.values()
+        )
+
     def cells(self, columns: Columns) -> NDArray[np.intp]:
         """Each entry's index in the flattened grid, or the number of cells if it is in none."""
+        cell, nan, infinite = once(columns, self.grid, self._binning, partial(self._find, columns))
+        self.nan += nan
+        self.infinite += infinite
+        return cell
+
+    def _find(self, columns: Columns) -> tuple[NDArray[np.intp], int, int]:
         cell: Any = None
         undefined = []
         for (name, bins), size in zip(self.grid.items(), self.shape, strict=True):
@@ -47,16 +61,15 @@ class _OnGrid(Additive):
             if isinstance(bins, Thresholds):
                 index = levels(bins.values, values)
             else:
-                index = bin_index(bins, values)
+                what = "bin", np.asarray(bins).tobytes()
+                index = once(columns, [name], what, partial(bin_index, bins, values))
                 undefined += [] if np.isfinite(values).all() else [values]
             cell = index if cell is None else cell * size + index
-        if undefined:
-            lost = ~np.isfinite(undefined).all(axis=0)
-            nan = int(np.count_nonzero(np.isnan(undefined).any(axis=0)))
-            self.nan += nan
-            self.infinite += int(np.count_nonzero(lost)) - nan
-            cell[lost] = math.prod(self.shape)
-        return np.asarray(cell)
+        if not undefined:
+            return np.asarray(cell), 0, 0
+        lost = ~np.isfinite(undefined).all(axis=0)
+        nan = int(np.count_nonzero(np.isnan(undefined).any(axis=0)))
+        return np.where(lost, math.prod(self.shape), cell), nan, int(np.count_nonzero(lost)) - nan
 
 
 class GridSums(_OnGrid):
@@ -107,15 +120,32 @@ class PerCell(_OnGrid):
 
     def split(self, columns: Columns, weight: Floats | None) -> Iterator[CellEntries]:
         """The grid's own columns are not handed on."""
+        cells = partial(self._sorted, self.cells(columns))
+        order, stretches = once(columns, self.grid, ("order", self._binning), cells)
+        names = [name for name in columns if name not in self.grid]
+
+        def parts() -> list[Columns]:
+            ordered = {name: columns[name].take(order) for name in names}
+            own = ({name: ordered[name][rows] for name in names} for rows in stretches.values())
+            return [SharedColumns(one, {}) for one in own]
+
+        weight = None if weight is None else weight.take(order)
+        found = once(columns, columns, ("parts", self._binning, *columns), parts)
+        for (cell, rows), own in zip(stretches.items(), found, strict=True):
+            yield cell, own, None if weight is None else weight[rows]
+
+    def _sorted(self, cells: NDArray[np.intp]) -> tuple[NDArray[np.intp], dict[Any, slice]]:
+        """The entries in the order of their cells, and the stretch that each cell has there."""
         size = math.prod(self.shape)
-        cells = self.cells(columns)
         order = np.argsort(cells.astype(np.min_scalar_type(size)), kind="stable")  # a radix sort
         counts = np.bincount(cells, minlength=size + 1)[:-1].reshape(self.shape)
         ends = np.cumsum(counts).reshape(self.shape)
-        for cell in np.argwhere(counts[(slice(1, -1),) * counts.ndim]):
-            rows = order[ends[*cell + 1] - counts[*cell + 1] : ends[*cell + 1]]
-            own = {name: values[rows] for name, values in columns.items() if name not in self.grid}
-            yield tuple(cell.tolist()) if cell[1:].size else cell.item(), own, taken(weight, rows)
+        return order, {
+            tuple(cell.tolist()) if cell[1:].size else cell.item(): slice(
+                ends[*cell + 1] - counts[*cell + 1], ends[*cell + 1]
+            )
+            for cell in np.argwhere(counts[(slice(1, -1),) * counts.ndim])
+        }
 
 
 def bin_index(edges: Floats, values: NDArray[Any]) -> NDArray[np.intp]:

@@ -7,17 +7,22 @@ with fewer distinct values than that, it is exact.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hepfit.core.float_keys import Keys, bin_number, coarsen, keys_of, largest_value, shift_for
+from hepfit.core.grid import weighted_counts
 from hepfit.core.results import Floats
 
 MAX_BINS = 1 << 17
 _BLOCK = 1 << 16  # temporaries of this length stay in the processor's cache
 _BELOW_FLOAT32 = (1 << 29) - 1
+# Up to here, the sums of each fill are added in at once, which takes no working memory.
+_FEW_BINS = 1 << 15
+_LONGEST_TABLE = 1 << 22
 
 WeightedKeys = tuple[Keys, Floats | None]
 Sums = tuple[Keys, Floats, Floats]
@@ -38,6 +43,47 @@ class OrderedBins:
     sumw2: Floats
 
 
+class KeyedValues:
+    """Values to fill several histograms with, each with its own weights: they are binned once."""
+
+    def __init__(self, values: NDArray[Any]) -> None:
+        self.values = values
+        self._binned: dict[tuple[int, int], tuple[int, Keys, NDArray[np.intp]]] = {}
+
+    @cached_property
+    def are_float32(self) -> bool:
+        if self.values.dtype == np.float32:
+            return True
+        bits = np.ascontiguousarray(self.values, dtype=np.float64).view(np.int64)
+        return not np.bitwise_or.reduce(bits) & _BELOW_FLOAT32
+
+    def keys(self, rows: slice = slice(None)) -> Keys:
+        return keys_of(np.ascontiguousarray(self.values[rows], dtype=np.float64))
+
+    def binned(self, shift: int, max_bins: int) -> tuple[int, Keys, NDArray[np.intp]]:
+        """A shift no smaller than this, the keys of the occupied bins, and each value's bin."""
+        if (asked := (shift, max_bins)) not in self._binned:
+            keys = self.keys()
+            if int(keys.max()) - int(keys.min()) >> shift > _LONGEST_TABLE:
+                shift = shift_for(np.sort(keys[: 16 * max_bins]), max_bins, shift)
+            occupied, index = _occupied(bin_number(keys, shift))
+            self._binned[asked] = shift, occupied << shift, index
+        return self._binned[asked]
+
+
+def _occupied(bins: Keys) -> tuple[Keys, NDArray[np.intp]]:
+    """As ``np.unique`` with the inverse, but without sorting where a table can span the bins."""
+    first = int(bins.min())
+    if (span := int(bins.max()) - first + 1) > min(_LONGEST_TABLE, 256 * len(bins)):
+        return np.unique(bins, return_inverse=True)
+    bins -= first
+    seen, table = np.zeros(span, dtype=bool), np.empty(span, dtype=np.intp)
+    seen[bins] = True
+    occupied = np.flatnonzero(seen)
+    table[occupied] = np.arange(len(occupied))
+    return occupied + first, table.take(bins)
+
+
 class OrderedHistogram:
     """Fill, merge, and read with ``common_bins``. NaN must not be filled; ±inf may."""
 
@@ -50,14 +96,20 @@ class OrderedHistogram:
         self._n_waiting = 0
         self._dense: _DensePages | None = None
 
-    def fill(self, values: NDArray[Any], weight: Floats | None = None) -> None:
+    def fill(self, values: NDArray[Any] | KeyedValues, weight: Floats | None = None) -> None:
+        keyed = values if isinstance(values, KeyedValues) else KeyedValues(values)
         if weight is not None and not weight.all():
-            values, weight = values[weight != 0], weight[weight != 0]
-        for start in range(0, len(values), _BLOCK):
-            block = np.ascontiguousarray(values[start : start + _BLOCK], dtype=np.float64)
-            if self._float32 and values.dtype != np.float32:
-                self._float32 = not np.bitwise_or.reduce(block.view(np.int64)) & _BELOW_FLOAT32
-            self._add(keys_of(block), None if weight is None else weight[start : start + _BLOCK])
+            keyed, weight = KeyedValues(keyed.values[weight != 0]), weight[weight != 0]
+        if not len(keyed.values):
+            return
+        self._float32 = self._float32 and keyed.are_float32
+        if self._max_bins <= _FEW_BINS:
+            shift, keys, index = keyed.binned(self._shift, self._max_bins)
+            self._add_sums(shift, keys, *weighted_counts(index, weight, len(keys)))
+            return
+        for start in range(0, len(keyed.values), _BLOCK):
+            rows = slice(start, start + _BLOCK)
+            self._add(keyed.keys(rows), None if weight is None else weight[rows])
             if self._n_waiting >= 2 * self._max_bins:
                 self._make_room()
 
@@ -65,7 +117,7 @@ class OrderedHistogram:
         self._sums += other._all_sums()
         self._shift = max(self._shift, other._shift)
         self._float32 &= other._float32
-        if sum(len(keys) for keys, _, _ in self._sums) > 2 * self._max_bins:
+        if sum(len(keys) for keys, _, _ in self._sums) > 1.2 * self._max_bins:
             self._compact()
 
     def shrink(self) -> None:
@@ -75,6 +127,20 @@ class OrderedHistogram:
     def __getstate__(self) -> dict[str, Any]:
         self._compact()
         return self.__dict__
+
+    def _add_sums(self, shift: int, keys: Keys, sumw: Floats, sumw2: Floats) -> None:
+        if self._sums and shift == self._shift and len((known := self._sums[0])[0]):
+            at = np.searchsorted(known[0][:-1], keys)
+            is_new = known[0][at] != keys
+            if not is_new.all():
+                old = np.flatnonzero(~is_new)
+                known[1][at[old]] += sumw[old]
+                known[2][at[old]] += sumw2[old]
+                keys, sumw, sumw2 = keys[is_new], sumw[is_new], sumw2[is_new]
+        self._sums += [(keys, sumw, sumw2)] * bool(len(keys))
+        self._shift = shift
+        if len(self._sums) > 16 or sum(len(own) for own, _, _ in self._sums) > 1.2 * self._max_bins:
+            self._compact()
 
     def _add(self, keys: Keys, weight: Floats | None) -> None:
         if self._dense is not None and self._dense.can_hold(keys, self._shift):
@@ -128,7 +194,7 @@ def common_bins(histograms: Sequence[OrderedHistogram]) -> OrderedBins:
     parts = [histogram._compact() for histogram in histograms]
     shift = max(histogram._shift for histogram in histograms)
     keys = np.sort(coarsen(np.concatenate([part[0] for part in parts]), shift), kind="stable")
-    shift = shift_for(keys, histograms[0]._max_bins, shift)
+    shift = shift_for(keys, min(histogram._max_bins for histogram in histograms), shift)
     keys = coarsen(keys, shift)
     keys = keys[_starts(keys)]
     sums = np.zeros((2, len(parts), len(keys)))

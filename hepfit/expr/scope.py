@@ -1,13 +1,15 @@
 """Evaluating expressions on one chunk of events."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hepfit.core.additive import SharedColumns
 from hepfit.core.arrays import largest_size
 from hepfit.core.errors import HepfitError, suggest
 from hepfit.expr.column import Column, Offsets, all_present, common_offsets, same_offsets
@@ -21,20 +23,28 @@ from hepfit.expr.syntax import blaming, shortened
 
 @dataclass
 class _Chosen:
-    """The entries of the latest selection, which the next one may share."""
+    """The entries of the latest selection, with the work on them that the next one may share."""
 
     key: object
     rows: ChosenRows
-    selection: Selection  # without columns
+    absent: int
     gathered: dict[tuple[Node, bool], NDArray[Any]] = field(default_factory=dict)
+    done: dict[Hashable, Any] = field(default_factory=dict)
+
+
+class _Weighed(NamedTuple):
+    """``kept`` are the chosen entries that have a weight. ``selection`` has no columns."""
+
+    weights: tuple[str, ...]
+    kept: _Chosen
+    selection: Selection
 
 
 class Scope:
     """The branches of ``entries`` (entry numbers in their file), and all derived from them.
 
     Intermediate values are kept only if ``planned``, every expression to come with its repeats,
-    uses them again. Selections with the same cuts and weights share their work if they follow
-    one another.
+    uses them again. Selections with the same cuts share their work if they follow one another.
     """
 
     def __init__(
@@ -57,6 +67,7 @@ class Scope:
         self._passing: dict[tuple[str, ...], Column] = {(): Column(np.asarray(True))}
         self._parents = Parents()
         self._chosen: _Chosen | None = None
+        self._weighed: _Weighed | None = None
 
     def evaluate(self, text: str) -> Column:
         """An expression's values, in the narrowest type that holds them. A constant has no axis."""
@@ -124,20 +135,23 @@ class Scope:
         factors = {text: self.evaluate(text) for text in weights}
         offsets = self._common({" && ".join(cuts): passing, **values, **factors})
         lacking = {text: column for text, column in values.items() if column.present is not None}
-        key = (terms, tuple(weights), frozenset(lacking), len(offsets))
+        key = (terms, frozenset(lacking), len(offsets))
         chosen = self._chosen
         if not (
             chosen and chosen.key == key and all(map(same_offsets, chosen.rows.offsets, offsets))
         ):
-            self._chosen = None  # frees its arrays first
+            self._chosen = self._weighed = None  # frees their arrays first
             rows = ChosenRows(offsets, len(self._entries), passing, self._parents)
-            selection = self._weigh(rows, [passing, *lacking.values()], weights)
-            chosen = self._chosen = _Chosen(key, rows, selection)
+            absent = sum(map(rows.keep_present, (passing, *lacking.values())))
+            chosen = self._chosen = _Chosen(key, rows, absent)
+        if not self._weighed or self._weighed.weights != tuple(weights):
+            self._weighed = self._weigh(chosen, tuple(weights))
+        _, kept, selection = self._weighed
         gathered = {
-            label: self._gather(chosen, text, values[text], narrow)
-            for label, text in columns.items()
+            label: self._gather(kept, text, values[text], narrow) for label, text in columns.items()
         }
-        return replace(chosen.selection, columns=gathered)
+        comes_again = all(self._resolve(text) in self._shared for text in values)
+        return replace(selection, columns=SharedColumns(gathered, kept.done if comes_again else {}))
 
     def _compute(self, node: Node) -> Column:
         if node.operation == "constant":
@@ -179,15 +193,13 @@ class Scope:
             self._passing[terms[:count]] = passing
         return passing
 
-    def _weigh(self, rows: ChosenRows, needed: list[Column], weights: Sequence[str]) -> Selection:
-        product = self.weight(weights) if weights else None
-        absent = sum(
-            rows.keep(rows.gather(column.present, len(column.offsets)))
-            for column in (*needed, product)
-            if column is not None and column.present is not None
-        )
-        if product is None:
-            return Selection({}, None, not rows.offsets, absent=absent)
+    def _weigh(self, chosen: _Chosen, weights: tuple[str, ...]) -> _Weighed:
+        rows = copy(chosen.rows)
+        if not weights:
+            selection = Selection({}, None, not rows.offsets, absent=chosen.absent)
+            return _Weighed(weights, chosen, selection)
+        product = self.weight(weights)
+        absent = chosen.absent + rows.keep_present(product)
         weight = rows.gather(product.values.astype(np.float64, copy=False), len(product.offsets))
         bad_weights, largest = 0, largest_size(weight)
         if not np.isfinite(largest):
@@ -195,7 +207,9 @@ class Scope:
             bad_weights, weight = rows.keep(finite), weight[finite]
             largest = largest_size(weight)
         weight.flags.writeable = False
-        return Selection({}, weight, not rows.offsets, bad_weights, absent, largest)
+        kept = _Chosen(None, rows, absent) if bad_weights or absent > chosen.absent else chosen
+        selection = Selection({}, weight, not rows.offsets, bad_weights, absent, largest)
+        return _Weighed(weights, kept, selection)
 
     def _gather(self, chosen: _Chosen, text: str, column: Column, narrow: bool) -> NDArray[Any]:
         node = self._resolve(text)

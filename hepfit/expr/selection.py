@@ -60,6 +60,12 @@ class ChosenRows:
         self._index, self._size = {len(self.offsets): index}, len(index)
         return before - self._size
 
+    def keep_present(self, column: Column) -> int:
+        """Narrow down to the entries for which a column has a value. Returns how many go."""
+        if column.present is None:
+            return 0
+        return self.keep(self.gather(column.present, len(column.offsets)))
+
     def gather(self, values: NDArray[Any], level: int) -> NDArray[Any]:
         """At each chosen entry, the value of its own or of the event or list above it."""
         if not values.ndim:

@@ -32,15 +32,17 @@ def test_keys_keep_the_order_and_give_the_values_back(values):
     assert (largest_value(keys) >= values).all()
 
 
+@pytest.mark.parametrize("size", [1 << 13, 1 << 16])
 @pytest.mark.parametrize("shape", SHAPES)
-def test_bins_hold_what_their_edges_say_however_they_were_filled(shape):
+def test_bins_hold_what_their_edges_say_however_they_were_filled(shape, size):
     rng = np.random.default_rng(1)
     values = SHAPES[shape](rng, 400_000)
     weight = rng.choice([-1.0, 0.0, 0.5, 2.0], len(values))
-    whole, merged = OrderedHistogram(1 << 13), OrderedHistogram(1 << 13)
-    whole.fill(values, weight)
+    whole, merged = OrderedHistogram(size), OrderedHistogram(size)
+    for part in np.array_split(np.arange(len(values)), 7):
+        whole.fill(values[part], weight[part])
     for part in np.split(rng.permutation(len(values)), [0, 7, 5000, 100_000, 250_000]):
-        piece = OrderedHistogram(1 << 13)
+        piece = OrderedHistogram(size)
         piece.fill(values[part], weight[part])
         merged.merge(pickle.loads(pickle.dumps(piece)) if len(part) % 2 else piece)
     bins, again = common_bins([whole]), common_bins([merged])

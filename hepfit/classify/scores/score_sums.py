@@ -1,16 +1,23 @@
 """Filling a score's histograms, and what can be wrong with them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hepfit.classify.scores.score_bins import ScoreBins
-from hepfit.core.additive import Additive, Columns
+from hepfit.core.additive import Additive, Columns, once
 from hepfit.core.arrays import as_floats, taken
 from hepfit.core.errors import HepfitError
-from hepfit.core.ordered_histogram import MAX_BINS, OrderedHistogram, common_bins, float32_below
+from hepfit.core.ordered_histogram import (
+    MAX_BINS,
+    KeyedValues,
+    OrderedHistogram,
+    common_bins,
+    float32_below,
+)
 from hepfit.core.results import Floats, Record
 
 USUAL_SENTINELS = (-1.0, -2.0, -3.0, -10.0, -99.0, -100.0, -999.0, -1000.0, -9999.0, -99999.0)
@@ -20,6 +27,16 @@ class ScoreCounts(Record):
     """A class's entries, unweighted, and how many of them had no score."""
 
     entries: int
+    nan: int
+    missing: int
+
+
+class _Prepared(NamedTuple):
+    """What filling needs that does not depend on the weights."""
+
+    scores: KeyedValues
+    passing: list[NDArray[np.bool_]]
+    unscored: NDArray[np.bool_]
     nan: int
     missing: int
 
@@ -47,24 +64,32 @@ class ScoreSums(Additive):
 
     def fill(self, columns: Columns, weight: Floats | None) -> None:
         """An optional column ``missing`` marks more entries as having no score."""
+        names = [name for name in ("score", "missing") if name in columns]
+        what = "scores", self.missing, self.thresholds, self.sign
+        found = once(columns, names, what, partial(self._prepared, columns))
+        self.entries += len(columns["score"])
+        self.nan += found.nan
+        self.n_missing += found.missing
+        if found.nan or found.missing:
+            self.unscored += weight_sums(found.unscored, weight)
+            weight = taken(weight, ~found.unscored)
+        self.histogram.fill(found.scores, weight)
+        for sums, passing in zip(self.passed, found.passing, strict=True):
+            sums += weight_sums(passing, weight)
+
+    def _prepared(self, columns: Columns) -> "_Prepared":
         score = columns["score"]
         score = score if score.dtype in (np.float32, np.float64) else score.astype(np.float64)
-        self.entries += len(score)
-        unscored = np.isnan(score)
+        unscored, missing = np.isnan(score), 0
         if self.missing or "missing" in columns:
-            missing = np.isin(score, self.missing) | (columns.get("missing", 0) != 0)
-            self.n_missing += int(np.count_nonzero(missing))
-            self.nan += int(np.count_nonzero(unscored & ~missing))
-            unscored |= missing
-        else:
-            self.nan += int(np.count_nonzero(unscored))
-        if unscored.any():
-            self.unscored += weight_sums(unscored, weight)
-            score, weight = score[~unscored], taken(weight, ~unscored)
+            is_missing = np.isin(score, self.missing) | (columns.get("missing", 0) != 0)
+            missing = int(np.count_nonzero(is_missing))
+            unscored |= is_missing
+        if lacking := int(np.count_nonzero(unscored)):
+            score = score[~unscored]
         score = score if self.sign > 0 else -score
-        self.histogram.fill(score, weight)
-        for sums, threshold in zip(self.passed, self.thresholds, strict=True):
-            sums += weight_sums(score > np.float64(self.sign * threshold), weight)
+        passing = [score > np.float64(self.sign * threshold) for threshold in self.thresholds]
+        return _Prepared(KeyedValues(score), passing, unscored, lacking - missing, missing)
 
     def shrink(self) -> None:
         self.histogram.shrink()

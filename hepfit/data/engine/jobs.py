@@ -99,7 +99,7 @@ class Job:
 
     def _fill(self, source: Source, reader: Reader) -> dict[int, Any]:
         plan = self.plan
-        # Requests with the same cuts and weights follow each other, to share their selection.
+        # Requests with the same cuts follow each other, to share their selection and binning.
         requests = sorted(plan.requests.items(), key=lambda item: (item[1].cuts, item[1].weights))
         filled = {number: Filled(request.start()) for number, request in requests if request.start}
         planned = [*given(plan.cut, plan.weight)]
