@@ -10,7 +10,7 @@ from hepfit.analysis.registry import BLOCKS
 from hepfit.analysis.requirements import Requirement, requirements_table
 from hepfit.classify.classifier import Classifier
 from hepfit.classify.multiclass.multiclass_result import Multiclass
-from hepfit.classify.tagging.stack_result import Stack
+from hepfit.classify.tagging.stack_result import Stack, Stacks
 from hepfit.core.histogram import Histogram
 from hepfit.core.results import Result
 from hepfit.core.tables import Table
@@ -34,7 +34,7 @@ class Run(Result):
     learning_curves: dict[str, LearningCurve] = Field(default_factory=dict)
     fits: dict[str, Fit] = Field(default_factory=dict)
     fit_comparisons: dict[str, FitComparison] = Field(default_factory=dict)
-    stacks: dict[str, Stack] = Field(default_factory=dict)
+    stacks: dict[str, Stack | Stacks] = Field(default_factory=dict)
     multiclass: dict[str, Multiclass] = Field(default_factory=dict)
     requirements: tuple[Requirement, ...] = ()
 

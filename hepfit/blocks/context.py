@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 from hepfit.blocks.samples import Samples
 from hepfit.blocks.shared_keys import SharedKeys
+from hepfit.core.errors import under
 from hepfit.data.engine import Engine
 from hepfit.data.file_lists import find_file
 from hepfit.data.members import members_of
@@ -93,6 +94,12 @@ def together(parts: Sequence[Steps[Outcome]]) -> Steps[list[Outcome]]:
         answers = {
             i: {key: filled[i, key] for key in asked[i] if (i, key) in filled} for i in asked
         }
+
+
+def below(steps: Steps[Outcome], *key: str) -> Steps[Outcome]:
+    """Steps whose mistakes lie below this key of their entry."""
+    with under(*key):
+        return (yield from steps)
 
 
 def resumed(steps: Steps[Outcome], answer: Any) -> Steps[Outcome]:

@@ -78,8 +78,12 @@ class Histogram(Result):
         view.value, view.variance = self.with_flow()
         return histogram
 
+    def total(self) -> Measurement:
+        """The sum inside the bins."""
+        return Measurement(float(np.nansum(self.values)), float(np.nansum(self.variances) ** 0.5))
+
     def tables(self) -> list[Table]:
-        total = Measurement(float(np.nansum(self.values)), float(np.nansum(self.variances) ** 0.5))
+        total = self.total()
         span = f"{self.edges[0]:g} to {self.edges[-1]:g}"
         flows = ("blinded",) * 2 if self.blind else (self.underflow, self.overflow)
         columns = ["bins", "range", "sum", "underflow", "overflow", "NaN"]

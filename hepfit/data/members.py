@@ -89,7 +89,8 @@ class Member:
         cuts = (*hidden, *(term for cut in (*shared, *asked.cuts) for term in conditions(cut)))
         factors = (*(given(*outer) if asked.use_sample_weight else ()), *asked.weights)
         columns = {name: meant(text) for name, text in asked.columns.items()}
-        found = replace(asked, columns=columns, cuts=cuts, weights=tuple(map(meant, factors)))
+        weights = tuple(map(meant, factors))
+        found = replace(asked, columns=columns, cuts=cuts, weights=weights, member=None)
         if own.cut and not asked.before_cuts and (terms := conditions(own.cut, ())) != (own.cut,):
             found = replace(found, cuts=terms + found.cuts, before_cuts=True)
         if weight and asked.use_sample_weight and (weight := meant(weight, ())) != own.weight:

@@ -37,7 +37,7 @@ class Request:
     ``start`` the expressions are only checked: that announces a second pass before the first.
 
     ``before_cuts`` leaves out the sample's cut. ``narrow`` hands over columns in their stored type,
-    such as float32, instead of float64 and int64.
+    such as float32, instead of float64 and int64. ``member`` picks one member of a combined sample.
     """
 
     start: Callable[[], Accumulator] | None
@@ -47,6 +47,7 @@ class Request:
     use_sample_weight: bool = True
     before_cuts: bool = False
     narrow: bool = False
+    member: str | None = None
 
     @property
     def expressions(self) -> tuple[str, ...]:

@@ -57,6 +57,7 @@ class Reading:
             for key, (sample, request) in reads.items()
             if self._mistakes.exists(entry, "samples", sample)
             for member in self.members(sample)
+            if request.member in (None, member.name)
         }
         guarded = self.blinding.guarded(entry, list(found.values()), variation is None)
         pieces: Pieces = {key: [] for key in reads}

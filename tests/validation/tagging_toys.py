@@ -93,7 +93,7 @@ def stack_rejections(rng, per_bin, simulated, weighted, lumi, toys):
         sumw, sumw2 = (np.histogram(x, edges, weights=weight**power)[0] for power in (1, 2))
         part = StackPart(label="", histogram=Histogram(edges=edges, values=sumw, variances=sumw2))
         observed = Histogram(edges=edges, values=data, variances=data)
-        pvalues.append(Stack.of(observed, {"all": part}, lumi).pvalue)
+        pvalues.append(Stack.of(observed, {"all": part}, {"all": part.histogram}, not lumi).pvalue)
     return np.mean(np.array(pvalues) <= 0.05)
 
 

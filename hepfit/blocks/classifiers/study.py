@@ -8,10 +8,10 @@ from pydantic import Field
 
 from hepfit.blocks.classifiers.first_pass import Scored
 from hepfit.blocks.classifiers.setup import Setup
-from hepfit.blocks.context import Steps, read, together
+from hepfit.blocks.context import Steps, below, read, together
 from hepfit.classify.classifier import Classifier
 from hepfit.classify.roc.score_result import ScoreResult
-from hepfit.core.errors import HepfitError, under
+from hepfit.core.errors import HepfitError
 from hepfit.data.request import Filled, Request
 from hepfit.plot.canvas.drawing import Drawing
 
@@ -51,12 +51,9 @@ def for_each_name(
 ) -> Callable[[Setup, Any], Steps[Found]]:
     """For a key that maps names to entries. ``steps`` gives None if there is nothing to show."""
 
-    def located(setup: Setup, name: str, entry: Any) -> Steps[Any]:
-        with under(key, name):
-            return (yield from steps(setup, name, entry))
-
     def every(setup: Setup, entries: Mapping[str, Any]) -> Steps[Found]:
-        results = yield from together([located(setup, *item) for item in entries.items()])
+        parts = [below(steps(setup, name, entry), key, name) for name, entry in entries.items()]
+        results = yield from together(parts)
         found = {name: one for name, one in zip(entries, results, strict=True) if one is not None}
         why = "is left out: the entries that it needs are absent or too few"
         return found, [f"{key}.{name} {why}" for name in entries if name not in found]

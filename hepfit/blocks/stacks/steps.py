@@ -1,97 +1,147 @@
-"""The ``stacks`` block."""
+"""Filling data and simulation for a stack."""
 
 from functools import partial
+from itertools import product
 
 import numpy as np
 
 from hepfit.blocks.blinding import blind_windows
-from hepfit.blocks.context import Context, Steps, read
+from hepfit.blocks.context import Context, Steps, below, read, together
+from hepfit.blocks.origins import Origin
 from hepfit.blocks.stacks.entry import StackEntry
+from hepfit.blocks.stacks.normalisation import Normalisation
 from hepfit.blocks.true_classes import ClassEntry, class_looks, resolved_classes
-from hepfit.classify.tagging.stack_result import Stack, StackPart, summed
+from hepfit.classify.tagging.stack_result import Stack, StackPart, Stacks, summed
 from hepfit.core.errors import HepfitError, known_name
 from hepfit.core.histogram import Histogram, HistogramSums
-from hepfit.data.request import Filled, Request, given
+from hepfit.core.variable import Axis, Variable
+from hepfit.data.members import members_of
+from hepfit.data.request import Request, given
 from hepfit.expr import enclosed
 
-PER_PICOBARN = 1000.0  # events in 1/fb
 OTHER = "other"
+DATA = ("data", "", "")  # keys are (what, part, member)
 
 
-def stacks_steps(entry: StackEntry, context: Context) -> Steps[Stack]:
-    samples = _checked_samples(entry, context)
-    lumi, classes = _luminosity(entry, context), _parts(entry, samples)
-    axis = entry.axis()
-    start = partial(HistogramSums, axis.edges)
+def stacks_steps(entry: StackEntry, context: Context) -> Steps[Stack | Stacks]:
+    _check_samples(entry, context)
+    classes, normalisation = _parts(entry, entry.simulation), Normalisation.of(entry, context)
+    stack = partial(_stack, entry, context, classes, normalisation)
+    if entry.variables is None:
+        return (yield from stack(entry.variable))
+    parts = [below(stack(one), "variables", name) for name, one in entry.variables.items()]
+    return Stacks(variables=dict(zip(entry.variables, (yield from together(parts)), strict=True)))
 
-    def request(sample: str, cut: str | None, *weights: str | None) -> tuple[str, Request]:
-        return sample, Request(
-            start, {"value": entry.value}, given(entry.cut, cut), given(*weights)
-        )
 
-    requests = {("data", "", ""): request(entry.data, None)}
-    for sample in samples:
-        own = {name: part for name, part in classes.items() if part.sample in (None, sample)}
-        for name, part in own.items():
-            requests["part", name, sample] = request(sample, part.cut, entry.weight, part.weight)
-        # What is in no class must still be drawn, and what is in two must not be drawn twice.
-        count = " + ".join(f"({enclosed(part.cut or '1')} != 0)" for part in own.values()) or "0"
-        requests["other", OTHER, sample] = request(sample, f"{count} == 0", entry.weight)
-        requests["twice", "", sample] = request(sample, f"{count} > 1")
-    filled = yield from read(requests)
+def _stack(
+    entry: StackEntry,
+    context: Context,
+    classes: dict[str, ClassEntry],
+    normalisation: Normalisation,
+    variable: Variable,
+) -> Steps[Stack]:
+    if entry.data and blind_windows(
+        Origin(entry.data, (variable.value,), entry.cut), context.config
+    ):
+        raise HepfitError("a fit blinds these data, and a stack would show them", key=("data",))
+    axis = variable.axis()
+    filled = yield from read(_requests(entry, classes, normalisation, variable.value, axis))
     if len({part.per_event for part in filled.values()}) > 1:
         raise HepfitError(
             "the data and the simulation would count different things, events and objects: "
             "classes and weights per object need a value or a cut per object"
         )
-
-    counted = (
-        "Events" if filled["data", "", ""].per_event else "Jets" if entry.preset else "Entries"
-    )
-    found: dict[tuple[str, str, str], Histogram] = {
-        key: part.sums.freeze(axis.label, axis.unit, counted) for key, part in filled.items()
-    }
-    data = found["data", "", ""]
+    per_event = next(iter(filled.values())).per_event
+    counted = "Events" if per_event else "Jets" if entry.preset else "Entries"
+    found = {key: part.sums.freeze(axis.label, axis.unit, counted) for key, part in filled.items()}
+    for key in [key for key in found if key[0] == "twice"]:
+        if found.pop(key).variances.any():
+            message = f"some entries of '{key[2]}' are in two classes, and would be stacked twice"
+            raise HepfitError(message, key=("classes",))
     warnings = [
         f"{key[2] or entry.data}: {text}"
-        for key, part in filled.items()
-        for text in part.warnings + found[key].warnings
-        if key[0] != "twice"
+        for key, histogram in found.items()
+        for text in filled[key].warnings + histogram.warnings
     ]
-    for sample in samples:
-        if found["twice", "", sample].variances.any():
-            message = f"some entries of '{sample}' are in two classes, and would be stacked twice"
-            raise HepfitError(message, key=("classes",))
-    factors = {s: _factor(s, filled["other", OTHER, s], lumi, context) for s in samples}
+    factors = {
+        member.name: normalisation.factor(
+            member, filled["other", OTHER, member.name].sum_of_weights
+        )
+        for members in normalisation.members.values()
+        for member in members
+    }
+
+    def total(place: int, name: str) -> Histogram:
+        keys = [key for key in found if key != DATA and key[place] == name]
+        like = next(iter(found.values()))
+        return summed(like, [found[key] for key in keys], [factors[key[2]] for key in keys])
+
     parts, looks = {}, class_looks({OTHER: ClassEntry()} | classes, entry.preset)
     for name in dict.fromkeys([*classes, OTHER]):
-        keys = [key for key in found if key[0] in ("part", "other") and key[1] == name]
-        histogram = summed(data, [found[key] for key in keys], [factors[key[2]] for key in keys])
-        if np.any(histogram.variances):
+        if np.any((histogram := total(1, name)).variances):
             parts[name] = StackPart(**dict(looks[name]), histogram=histogram)
         elif name in classes:
             warnings.append(f"'{name}' has no entries inside the bins, and is left out")
-    if lumi is not None and context.engine.max_entries is not None:
+    if entry.data and normalisation.to == "lumi" and context.engine.max_entries is not None:
         warnings.append("max_entries may leave out data, while the simulation keeps the full lumi")
-    by_sample = [
-        summed(data, pieces, [factors[sample]] * len(pieces))
-        for sample in samples
-        if (pieces := [found[key] for key in found if key[0] != "twice" and key[2] == sample])
-    ]
-    stack = Stack.of(data.model_copy(update={"warnings": ()}), parts, lumi, entry.log_y, by_sample)
-    return stack.model_copy(update={"warnings": (*dict.fromkeys(warnings), *stack.warnings)})
+    data = found[DATA].model_copy(update={"warnings": ()}) if entry.data else None
+    samples = {name: total(2, name) for name in factors}
+    stack = Stack.of(data, parts, samples, to_data=normalisation.to == "data")
+    return stack.model_copy(
+        update={
+            "normalise": normalisation.to,
+            "lumi": normalisation.lumi,
+            "log_y": entry.log_y,
+            "fold": entry.fold,
+            "warnings": (*dict.fromkeys(warnings), *stack.warnings),
+        }
+    )
 
 
-def _checked_samples(entry: StackEntry, context: Context) -> list[str]:
-    known = context.config.samples
-    known_name(entry.data, known, "sample", ("data",))
+def _requests(
+    entry: StackEntry,
+    classes: dict[str, ClassEntry],
+    normalisation: Normalisation,
+    value: str,
+    axis: Axis,
+) -> dict[tuple[str, str, str], tuple[str, Request]]:
+    """Each member of a combined sample is filled apart, since the χ² needs its own statistics."""
+    start, columns = partial(HistogramSums, axis.edges), {"value": _folded(value, axis, entry.fold)}
+    requests = {DATA: (entry.data, Request(start, columns, given(entry.cut)))} if entry.data else {}
+    for sample, members in normalisation.members.items():
+        own = {name: part for name, part in classes.items() if part.sample in (None, sample)}
+        wanted = {("part", name): (one.cut, entry.weight, one.weight) for name, one in own.items()}
+        # What is in no class must still be drawn, and what is in two must not be drawn twice.
+        count = " + ".join(f"({enclosed(part.cut or '1')} != 0)" for part in own.values()) or "0"
+        wanted["other", OTHER] = f"{count} == 0", entry.weight, None
+        wanted["twice", ""] = f"{count} > 1", None, None
+        for member, (key, (cut, *weights)) in product(members, wanted.items()):
+            cuts = given(entry.cut, cut)
+            request = Request(start, columns, cuts, given(*weights), member=member.name)
+            requests[*key, member.name] = sample, request
+    return requests
+
+
+def _folded(value: str, axis: Axis, fold: str | None) -> str:
+    """The entries are moved, not the sums, so that those of one event still count together."""
+    x, (first, last) = enclosed(value), axis.centres[[0, -1]].tolist()
+    if fold in ("overflow", "both"):
+        value = f"{x} > {last!r} ? {last!r} : {x}"
+    if fold in ("underflow", "both"):
+        value = f"{x} < {first!r} ? {first!r} : {enclosed(value)}"
+    return value
+
+
+def _check_samples(entry: StackEntry, context: Context) -> None:
+    known, seen = context.config.samples, set()
+    if entry.data is not None:
+        known_name(entry.data, known, "sample", ("data",))
     for index, name in enumerate(entry.simulation):
         known_name(name, known, "sample", ("simulation", index))
-        if name in entry.simulation[:index]:
-            raise HepfitError(f"'{name}' is listed twice", key=("simulation", index))
-    if blind_windows(entry.origin, context.config):
-        raise HepfitError("a fit blinds these data, and a stack would show them", key=("data",))
-    return entry.simulation
+        for member in members_of(name, context.samples[name]):
+            if member.name in seen:
+                raise HepfitError(f"'{member.name}' is listed twice", key=("simulation", index))
+            seen.add(member.name)
 
 
 def _parts(entry: StackEntry, samples: list[str]) -> dict[str, ClassEntry]:
@@ -102,26 +152,3 @@ def _parts(entry: StackEntry, samples: list[str]) -> dict[str, ClassEntry]:
         if part.sample is not None:
             known_name(part.sample, samples, "simulated sample", ("classes", name, "sample"))
     return classes
-
-
-def _luminosity(entry: StackEntry, context: Context) -> float | None:
-    """None if the simulation is normalised to the data."""
-    lacking = [n for n in entry.simulation if context.config.samples[n].cross_section is None]
-    lumi = entry.lumi or context.config.style.lumi
-    if lacking and (entry.normalise == "lumi" or entry.lumi or lacking != entry.simulation):
-        raise HepfitError(f"sample '{lacking[0]}' needs a cross_section", key=("simulation",))
-    if entry.normalise == "lumi" and not lumi:
-        raise HepfitError("give lumi, here or in the style", key=("normalise",))
-    return None if lacking or entry.normalise == "data" else lumi
-
-
-def _factor(sample: str, filled: Filled, lumi: float | None, context: Context) -> float:
-    """Without a cross-section, the weights are taken as they are."""
-    if (cross_section := context.config.samples[sample].cross_section) is None:
-        return 1.0
-    if filled.sum_of_weights is None or not filled.sum_of_weights > 0:
-        raise HepfitError(
-            f"'{sample}' has no positive Σw over events to normalise by: give it sum_of_weights",
-            key=("simulation",),
-        )
-    return cross_section * PER_PICOBARN * (lumi or 1.0) / filled.sum_of_weights

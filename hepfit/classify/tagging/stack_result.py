@@ -1,7 +1,7 @@
 """Data against a stack of simulated parts."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal, Self
 
@@ -12,8 +12,9 @@ from hepfit.classify.roc.score_tables import pvalue_cell
 from hepfit.classify.tagging.stack_chi2 import chi2_test
 from hepfit.core.histogram import Histogram
 from hepfit.core.intervals import count_interval
-from hepfit.core.results import Array, Result
-from hepfit.core.tables import Cell, Export, Measurement, Table
+from hepfit.core.results import Array, Floats, Result, without_warnings_of
+from hepfit.core.systematics import shift_covariance, shifts_table, total_shift
+from hepfit.core.tables import Cell, Export, Table
 
 
 class StackPart(ClassLook):
@@ -21,16 +22,17 @@ class StackPart(ClassLook):
 
 
 class Stack(Result):
-    """The parts as normalised, from the bottom up, and their sum ``simulation``.
+    """The ``parts`` as normalised, from the bottom up, and their sum ``simulation``.
 
-    ``scale`` is the factor that brought the sum to the data's, or 1. ``ratio`` is data over
-    simulation, with the data's interval (lows, highs). χ² knows statistical errors only.
+    ``samples`` is the same sum split into the independent simulated samples. ``scale`` is the
+    factor that brought it to the data, or 1. ``ratio`` is data over simulation, with the data's
+    interval (lows, highs). The histograms hold their ``variations``, and χ² allows for those.
     """
 
-    data: Histogram
+    data: Histogram | None
     parts: dict[str, StackPart]
     simulation: Histogram
-    normalise: Literal["lumi", "data"]
+    normalise: Literal["lumi", "data", "weights"]
     lumi: float | None
     scale: float
     ratio: Array
@@ -39,82 +41,160 @@ class Stack(Result):
     ndof: int
     pvalue: float
     log_y: bool = False
+    fold: Literal["overflow", "underflow", "both"] | None = None
+    samples: dict[str, Histogram] = {}
 
     @classmethod
     def of(
         cls,
-        data: Histogram,
+        data: Histogram | None,
         parts: Mapping[str, StackPart],
-        lumi: float | None,
-        log_y: bool = False,
-        samples: Sequence[Histogram] = (),
+        samples: Mapping[str, Histogram],
+        to_data: bool,
     ) -> Self:
-        """Without ``lumi``, the parts are scaled together to the data inside the bins.
-
-        ``samples`` are the independent histograms that make up the parts, if not those themselves.
-        """
-        from scipy.special import chdtrc
-
-        expected = sum(float(part.histogram.values.sum()) for part in parts.values())
-        observed = float(data.values.sum())
-        comparable = expected > 0 and (observed > 0 or lumi is not None)
-        scale = observed / expected if comparable and lumi is None else 1.0
-        samples = samples or [part.histogram for part in parts.values()]
-        samples = [summed(data, [sample], [scale]) for sample in samples]
-        parts = {
-            name: part.model_copy(update={"histogram": summed(data, [part.histogram], [scale])})
-            for name, part in parts.items()
-        }
-        simulation = summed(data, [part.histogram for part in parts.values()], [1.0] * len(parts))
-        chi2, ndof = chi2_test(data, samples, None, lumi is None) if comparable else (math.nan, 0)
+        """``to_data`` scales the parts together to the data inside the bins."""
+        like = next(iter(samples.values()))
+        expected = sum(float(sample.values.sum()) for sample in samples.values())
+        observed = float(data.values.sum()) if data else 0.0
+        scale = observed / expected if to_data and min(observed, expected) > 0 else 1.0
+        simulation = summed(like, list(samples.values()), [scale] * len(samples))
         positive = np.where(simulation.values > 0, simulation.values, np.nan)
+        counts = (data.values, data.variances) if data else np.zeros((2, len(positive)))
+        shown = positive if data else np.nan
+        stack = cls(
+            data=data,
+            parts={
+                name: one.model_copy(update={"histogram": summed(like, [one.histogram], [scale])})
+                for name, one in parts.items()
+            },
+            samples={name: summed(like, [one], [scale]) for name, one in samples.items()},
+            simulation=simulation,
+            normalise="data" if to_data else "weights",
+            lumi=None,
+            scale=scale,
+            ratio=counts[0] / shown,
+            ratio_interval=np.array(count_interval(*counts)) / shown,
+            chi2=math.nan,
+            ndof=0,
+            pvalue=math.nan,
+        )._tested()
         warnings = []
-        if not comparable:
+        if data and not stack._is_comparable():
             empty = "data" if expected > 0 else "simulation"
             warnings.append(f"the {empty} has no weight inside the bins, so nothing is compared")
-        elif not ndof:
-            warnings.append("there are too few entries for a χ² test")
-        if comparable and (lost := np.count_nonzero(np.isnan(positive) & (data.values > 0))):
-            warnings.append(f"{lost} bins have data but no simulation, and so no ratio")
-        return cls(
-            data=data,
-            parts=parts,
-            simulation=simulation,
-            normalise="data" if lumi is None else "lumi",
-            lumi=lumi,
-            scale=scale,
-            ratio=data.values / positive,
-            ratio_interval=np.array(count_interval(data.values, data.variances)) / positive,
-            chi2=chi2 if ndof else math.nan,
-            ndof=ndof,
-            pvalue=float(chdtrc(ndof, chi2)) if ndof else math.nan,
-            log_y=log_y,
-            warnings=tuple(warnings),
-        )
+        elif data:
+            warnings += ["there are too few entries for a χ² test"] * (not stack.ndof)
+            if lost := np.count_nonzero(np.isnan(positive) & (data.values > 0)):
+                warnings.append(f"{lost} bins have data but no simulation, and so no ratio")
+        return stack.model_copy(update={"warnings": tuple(warnings)})
 
-    def _histograms(self) -> list[tuple[str, Histogram]]:
-        parts = [(name, part.histogram) for name, part in self.parts.items()]
-        return [*parts, ("simulation", self.simulation), ("data", self.data)]
+    def with_variations(self, varied: Mapping[str, "Stack"]) -> Self:
+        """If the stack is normalised to the data, so is each variation: it changes the shape."""
+        empty = summed(self.simulation, [], [])
+        parts = {}
+        for name, part in self.parts.items():
+            own = {
+                v: s.parts[name].histogram if name in s.parts else empty for v, s in varied.items()
+            }
+            parts[name] = part.model_copy(update={"histogram": part.histogram.with_variations(own)})
+        simulation = self.simulation.with_variations({v: s.simulation for v, s in varied.items()})
+        moved = {v: s.data for v, s in varied.items() if s.data and s.data != self.data}
+        new = [
+            f"variation '{name}': {text}"
+            for name, stack in varied.items()
+            for text in without_warnings_of(self, stack).warnings
+        ]
+        update = {
+            "parts": parts,
+            "simulation": simulation,
+            "data": self.data and self.data.with_variations(moved),
+            "warnings": (*self.warnings, *new),
+        }
+        return self.model_copy(update=update)._tested()
+
+    def band(self) -> tuple[Floats, Floats]:
+        """The simulation's error down and up in each bin: statistics ⊕ systematics."""
+        total = self.simulation
+        down, up = total_shift(total.values, {v: h.values for v, h in total.variations.items()})
+        return np.sqrt(total.variances + down**2), np.sqrt(total.variances + up**2)
+
+    def _is_comparable(self) -> bool:
+        if self.data is None or not self.simulation.values.sum() > 0:
+            return False
+        return self.normalise != "data" or self.data.values.sum() > 0
+
+    def _tested(self) -> Self:
+        from scipy.special import chdtrc
+
+        if self.data is None or not self._is_comparable():
+            return self
+        data, total = self.data, self.simulation
+        # What counts is how a source moves the difference, should it vary the data too.
+        varied = {
+            name: one.values - data.variations.get(name, data).values
+            for name, one in total.variations.items()
+        }
+        covariance = shift_covariance(total.values - data.values, varied) if varied else None
+        samples = list(self.samples.values())
+        chi2, ndof = chi2_test(data, samples, covariance, self.normalise == "data")
+        test = (chi2, ndof, float(chdtrc(ndof, chi2))) if ndof else (math.nan, 0, math.nan)
+        return self.model_copy(update=dict(zip(("chi2", "ndof", "pvalue"), test, strict=True)))
+
+    def _histograms(self) -> dict[str, Histogram]:
+        parts = {name: part.histogram for name, part in self.parts.items()}
+        return parts | {"simulation": self.simulation} | ({"data": self.data} if self.data else {})
 
     def tables(self) -> list[Table]:
-        yields: list[list[Cell]] = [
-            [name, Measurement(own.values.sum(), math.sqrt(own.variances.sum()))]
-            for name, own in self._histograms()
-        ]
-        how = f"data (× {self.scale:.4g})" if self.lumi is None else f"{self.lumi:g}/fb"
+        histograms = self._histograms()
+        yields: list[list[Cell]] = [[name, own.total()] for name, own in histograms.items()]
+        how = f"data (× {self.scale:.4g})" if self.normalise == "data" else f"{self.lumi or 1:g}/fb"
         test: list[Cell] = [how, self.chi2, self.ndof, pvalue_cell(self.pvalue)]
+        errors = "statistical errors of both" + ", the systematic errors" * bool(
+            self.simulation.variations
+        )
+        note = f"With the {errors}, and sparse bins merged."
+        sums = {
+            name: (own.values.sum(), {v: one.values.sum() for v, one in own.variations.items()})
+            for name, own in histograms.items()
+        }
+        tested = Table(
+            "Data against simulation", ["normalised to", "χ²", "ndof", "p"], [test], note
+        )
         return [
-            Table(
-                "Data against simulation",
-                ["normalised to", "χ²", "ndof", "p"],
-                [test],
-                "With the statistical errors of both, and sparse bins merged.",
-            ),
+            *([tested] if self.data else []),
             Table("Yields", ["part", "inside the bins"], yields),
+            *shifts_table(sums),
         ]
 
     def exports(self) -> list[Export]:
-        return [replace(own.exports()[0], name=name) for name, own in self._histograms()]
+        return [own.binned(name) for name, own in self._histograms().items()]
+
+
+class Stacks(Result):
+    """A stack for each of several variables."""
+
+    variables: dict[str, Stack]
+
+    def with_variations(self, varied: Mapping[str, "Stacks"]) -> Self:
+        joined = {
+            name: stack.with_variations({v: one.variables[name] for v, one in varied.items()})
+            for name, stack in self.variables.items()
+        }
+        return self.model_copy(update={"variables": joined})
+
+    def tables(self) -> list[Table]:
+        return [
+            replace(table, title=f"{table.title}: {name}")
+            for name, stack in self.variables.items()
+            for table in stack.tables()
+        ]
+
+    def exports(self) -> list[Export]:
+        return [
+            replace(export, name=f"{name}_{export.name}")
+            for name, stack in self.variables.items()
+            for export in stack.exports()
+        ]
 
 
 def summed(like: Histogram, histograms: list[Histogram], factors: list[float]) -> Histogram:

@@ -3,8 +3,11 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import NDArray
 
 from hepfit.classify.tagging.stack_result import Stack
+from hepfit.core.errors import HepfitError
 from hepfit.core.intervals import count_interval
 from hepfit.plot.canvas import palette
 from hepfit.plot.canvas.canvas import Canvas, plot_function
@@ -15,19 +18,37 @@ from hepfit.plot.canvas.palette import FLAVOUR_COLOURS
 
 _BAND: dict[str, Any] = {"fill": True, "fc": "none", "ec": "dimgrey", "hatch": "////", "lw": 0}
 _POINTS: dict[str, Any] = {"fmt": "ko", "ms": 4, "lw": 1.2, "zorder": 3}
+_FOLDED = {
+    "overflow": "Overflow in last bin",
+    "underflow": "Underflow in first bin",
+    "both": "Outer bins include the tails",
+}
 
 
 @plot_function
 def stack(canvas: Canvas, result: Stack, /, *, log_y: bool | None = None) -> None:
-    """Data as points over the stack and its statistical band, with their ratio below."""
-    data, total, edges = result.data, result.simulation, result.data.edges
+    """Draw data as points over the stacked simulation, with their ratio below.
+
+    The hatched band is the simulation's statistical error, with its systematic one in quadrature.
+
+    Args:
+        result: One of a run's ``stacks``; of an entry with ``variables``, one of those.
+        log_y: A logarithmic y axis. By default as in the config.
+
+    Example:
+        ``hf.plot.stack(run.stacks["score"], log_y=True)``
+    """
+    if not isinstance(result, Stack):
+        raise HepfitError("give one stack; of several variables, take result.variables[NAME]")
+    data, total, edges = result.data, result.simulation, result.simulation.edges
+    canvas.style = canvas.style.model_copy(update={"lumi": result.lumi or canvas.style.lumi})
     usual = FLAVOUR_COLOURS if result.parts.keys() <= {*FLAVOUR_COLOURS, "other"} else {}
     usual = usual | {"other": "silver"}
     colours = palette.colours({k: part.colour or usual.get(k) for k, part in result.parts.items()})
     centres = (edges[1:] + edges[:-1]) / 2
-    axes = canvas.panels(1)
+    axes = canvas.panels(1 if data else 0)
     main = axes[0]
-    per_width, y_label = count_axis(edges, data.unit, data.counted)
+    per_width, y_label = count_axis(edges, total.unit, total.counted)
     handles: list[Any] = []
     top = np.zeros(len(centres))
     for name, part in result.parts.items():
@@ -37,14 +58,15 @@ def stack(canvas: Canvas, result: Stack, /, *, log_y: bool | None = None) -> Non
             "label": capitalised(safe(in_plural(part.label))),
         }
         handles.insert(0, main.stairs(top, edges, baseline=bottom, fill=True, lw=0, **look))
-    error = np.sqrt(total.variances) * per_width
-    handles.append(
-        main.stairs(top + error, edges, baseline=top - error, label="Stat. unc.", **_BAND)
-    )
-    low, high = np.array(count_interval(data.values, data.variances)) * per_width
-    y = np.where(data.variances > 0, data.values * per_width, np.nan)
-    handles.insert(0, main.errorbar(centres, y, (y - low, high - y), label="Data", **_POINTS))
-    highest = max(high.max(), (top + error).max())
+    down, up = np.array(result.band()) * per_width
+    named = "Stat. + syst. unc." if total.variations else "Stat. unc."
+    handles.append(main.stairs(top + up, edges, baseline=top - down, label=named, **_BAND))
+    y, highest = top, (top + up).max()
+    if data:
+        low, high = np.array(count_interval(data.values, data.variances)) * per_width
+        y = np.where(data.variances > 0, data.values * per_width, np.nan)
+        handles.insert(0, main.errorbar(centres, y, (y - low, high - y), label="Data", **_POINTS))
+        highest = max(high.max(), highest)
     if result.log_y if log_y is None else log_y:
         # Down to where the lowest part shows, but no deeper than a hundredth of an entry.
         seen = np.r_[
@@ -55,16 +77,23 @@ def stack(canvas: Canvas, result: Stack, /, *, log_y: bool | None = None) -> Non
     else:
         main.set_ylim(0, highest * 1.05)
     main.set(xlim=edges[[0, -1]], ylabel=y_label)
-    for panel in axes[1:2]:
-        relative = np.sqrt(total.variances) / np.where(total.values > 0, total.values, np.nan)
-        panel.stairs(1 + relative, edges, baseline=1 - relative, **_BAND)
-        panel.axhline(1, color="dimgrey", linewidth=1)
-        ratio = np.where(data.variances > 0, result.ratio, np.nan)
-        panel.errorbar(centres, ratio, np.abs(result.ratio_interval - ratio), **_POINTS)
-        precise = np.ptp(result.ratio_interval, axis=0) < 0.5 * ratio
-        ends = np.where(precise, result.ratio_interval, np.nan)
-        frame_ratios(panel, [ratio, *ends], "Data /\nsim.")
-    axes[:2][-1].set_xlabel(axis_label(data.label, data.unit))
-    box = chi2_text(result.chi2, result.ndof, result.pvalue)
+    if data and len(axes) > 1:
+        _ratio(axes[1], result, data.variances > 0)
+    axes[: 2 if data else 1][-1].set_xlabel(axis_label(total.label, total.unit))
+    box = chi2_text(result.chi2, result.ndof, result.pvalue) if data else []
     box += ["Normalised to data"] * (result.normalise == "data")
+    box += [_FOLDED[result.fold]] if result.fold else []
     canvas.finish(main, legend=handles, box=box)
+
+
+def _ratio(panel: Axes, result: Stack, has_data: NDArray[np.bool_]) -> None:
+    edges, expected = result.simulation.edges, result.simulation.values
+    down, up = np.array(result.band()) / np.where(expected > 0, expected, np.nan)
+    panel.stairs(1 + up, edges, baseline=1 - down, **_BAND)
+    panel.axhline(1, color="dimgrey", linewidth=1)
+    ratio = np.where(has_data, result.ratio, np.nan)
+    centres = (edges[1:] + edges[:-1]) / 2
+    panel.errorbar(centres, ratio, np.abs(result.ratio_interval - ratio), **_POINTS)
+    ends = np.array([result.ratio_interval, [1 - down, 1 + up]])
+    precise = np.ptp(ends, axis=1, keepdims=True) < 0.5 * ratio
+    frame_ratios(panel, [ratio, *np.concatenate(np.where(precise, ends, np.nan))], "Data /\nsim.")
