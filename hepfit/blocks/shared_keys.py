@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
+from hepfit.blocks.plot_entry import PlotEntry
 from hepfit.blocks.samples import SampleEntry
 from hepfit.config.sections import USUAL_FORMATS, Conditions, Formats, Section, Texts
 from hepfit.plot.canvas.style import Style
@@ -14,6 +15,8 @@ class SharedKeys(Section):
     """Configs to start from, such as those with the samples and style of a group."""
     style: Style = Style()
     """The look of every plot."""
+    plots: dict[str, PlotEntry] = Field(default_factory=dict)
+    """Options for figures, by a figure's file name or a pattern; later entries win."""
     samples: dict[str, SampleEntry] = Field(default_factory=dict)
     """Where events come from."""
     require: Conditions = Field(default_factory=list)

@@ -157,7 +157,7 @@ def report(
 ) -> None:
     """Redraw a run's plots, report and exports.
 
-    This needs no input file. --set can change exports, and the keys of style.
+    This needs no input file. --set can change exports, and the keys of style and plots.
     """
     from hepfit.output import store
     from hepfit.output.restyling import restyled

@@ -10,7 +10,7 @@ from pathlib import Path
 from hepfit.config.annotations import Expected
 from hepfit.config.document import ConfigNode
 
-_PATH_KEYS = {"file", "files", "friends"}
+_PATH_KEYS = {"file", "files", "friends", "sheet", "run"}
 _NOT_RELATIVE = re.compile(r"[~$]|\w+://")
 
 

@@ -24,3 +24,11 @@ def _as_text(value: Any) -> Any:
 # Text in the expression language, and text drawn on a plot.
 Expression = Annotated[str, BeforeValidator(_as_text), "expression"]
 Label = Annotated[str, "label"]
+
+
+def as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+# A list, of which one item may be given alone.
+Texts = Annotated[list[str], BeforeValidator(as_list, json_schema_input_type=str | list[str])]

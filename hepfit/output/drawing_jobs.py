@@ -15,14 +15,19 @@ def save_drawings(
     style: Style,
     workers: int | None = None,
     progress: Progress = no_progress,
-) -> None:
+) -> dict[str, dict[str, str]]:
+    """Returns the options that each figure could not use, by its name."""
     import joblib
 
-    jobs = [joblib.delayed(save_drawing)(path, drawing, style) for path, drawing in drawings]
+    listed = list(drawings)
+    jobs = [joblib.delayed(save_drawing)(path, drawing, style) for path, drawing in listed]
     # A new process pays for importing matplotlib, which only several figures earn back.
     processes = max(1, min(workers or joblib.cpu_count(), len(jobs) // 4))
-    saved = joblib.Parallel(processes, return_as="generator_unordered", max_nbytes=None)(jobs)
-    for done, failure in enumerate(saved, 1):
-        if failure:
-            warnings.warn(failure, HepfitWarning, stacklevel=2)
+    saved = joblib.Parallel(processes, return_as="generator", max_nbytes=None)(jobs)
+    unused = {}
+    for done, (drawn, (path, _)) in enumerate(zip(saved, listed, strict=True), 1):
+        if drawn.failure:
+            warnings.warn(drawn.failure, HepfitWarning, stacklevel=2)
+        unused[path.name] = drawn.unused
         progress("drawing plots", done, len(jobs))
+    return unused

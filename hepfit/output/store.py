@@ -5,8 +5,9 @@ import shutil
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from hepfit.analysis.figures import figures_of
+from hepfit.analysis.figures import figures_of, option_mistakes
 from hepfit.analysis.run_result import Run
+from hepfit.config.document import Mistake, refuse
 from hepfit.core.errors import HepfitError
 from hepfit.core.progress import Progress, no_progress, progress_bars
 from hepfit.output.drawing_jobs import save_drawings
@@ -57,8 +58,13 @@ def write(
     workers: int | None = None,
     progress: Progress = no_progress,
     unchanged: Collection[str] = (),
-) -> None:
-    """``unchanged`` names the results whose plots in the folder are still right."""
+    is_new: bool = False,
+) -> list[HepfitError]:
+    """``unchanged`` names the results whose plots in the folder are still right.
+
+    A run that ``is_new`` is written despite mistakes in its ``plots``, which are returned.
+    """
+    mistakes = []
     folder.check_writable(main_files(export_formats(run)))
     contents = [Content.of(*entry) for entry in run.entries(samples=True)]
     drawn: dict[str, list[str]] = {}
@@ -69,15 +75,19 @@ def write(
         (staging / "plots").mkdir()
         drawn |= _copy_plots(run, folder, staging, unchanged)
         if plots:
-            figures = [figure for figure in figures_of(run) if figure[0] not in drawn]
+            figures = [figure for figure in figures_of(run, load) if figure[0] not in drawn]
             for title, name, _ in figures:
                 drawn.setdefault(title, []).append(name)
             jobs = [(staging / "plots" / name, drawing) for _, name, drawing in figures]
-            save_drawings(jobs, _with_pictures(run.style), workers, progress)
+            unused = save_drawings(jobs, _with_pictures(run.style), workers, progress)
+            mistakes = option_mistakes(run, unused, load)
+            if not is_new:
+                refuse(Mistake("", None, error.key, str(error)) for error in mistakes)
         write_page(staging / REPORT, run, contents, drawn)
         if "png" not in run.style.formats:
             for picture in (staging / "plots").glob("*.png"):
                 picture.unlink()
+    return mistakes
 
 
 def main_files(formats: Collection[str]) -> list[str]:

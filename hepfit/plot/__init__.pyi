@@ -24,6 +24,7 @@ from .fits.fit_figure import fit as fit
 from .fits.fit_figure import pulls as pulls
 from .fits.toy_figures import toy_pulls as toy_pulls
 from .fits.toy_figures import toy_pvalues as toy_pvalues
+from .overlays import overlay as overlay
 from .regression.loss_figure import learning_curve as learning_curve
 from .regression.residual_figures import predictions as predictions
 from .regression.residual_figures import residuals as residuals

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from hepfit.analysis import requirements
+from hepfit.analysis.figures import pattern_mistakes
 from hepfit.analysis.provenance import provenance_of
 from hepfit.analysis.registry import BLOCKS, SCHEMA, Config
 from hepfit.analysis.run_result import Run
@@ -99,11 +100,15 @@ def execute(
     unchanged: Sequence[str] = ()
     if earlier:
         results = with_earlier(results, earlier)
-        if earlier.style == results.style:
+        plots_of = [one.provenance.config.get("plots") for one in (earlier, results)]
+        if earlier.style == results.style and not any(plots_of):
             unchanged = [title for kept in results.provenance.earlier for title in kept.results]
     results = _judged(results, checked)
     if folder:
-        store.write(results, folder, plots, engine_options.get("workers"), progress, unchanged)
+        workers = engine_options.get("workers")
+        if faults := store.write(results, folder, plots, workers, progress, unchanged, is_new=True):
+            lines = [str(checked.document.blame((), fault)) for fault in faults]
+            raise HepfitError("\n".join([*lines, f"all else is written to {folder.path}"]))
     return results
 
 
@@ -150,6 +155,12 @@ def _mistakes_beyond_entries(
         for message in requirements.mistakes_in(condition, names, Run)
     ]
     mistakes += _samples_set_in_vain(written)
+    found = pattern_mistakes(checked.config.plots, _entries_in(written))
+    mistakes += [checked.document.blame((), error) for error in found]
+    try:
+        checked.config.style.resolved(checked.document.folder)
+    except HepfitError as error:
+        mistakes.append(checked.document.blame(("style",), error))
     try:
         check_formats(checked.config.exports)
     except HepfitError as error:
@@ -205,7 +216,8 @@ def _collected(checked: Validated[SharedKeys], schedule: Schedule, max_entries: 
     files = [file for summary in samples.values() for file in summary.files]
     files += schedule.context.stored_files.values()
     provenance = provenance_of(checked.document, files, map(".".join, made), max_entries)
-    return Run(provenance=provenance, style=checked.config.style, samples=samples, **blocks)
+    style = checked.config.style.resolved(checked.document.folder)
+    return Run(provenance=provenance, style=style, samples=samples, **blocks)
 
 
 def _judged(results: Run, checked: Validated[SharedKeys]) -> Run:

@@ -58,7 +58,7 @@ def test_a_new_style_changes_the_plots_and_no_number(redrawn, output):
 
 def test_only_the_looks_can_change_without_a_run(cli, output):
     done = cli("report", output, "--set", "histograms.mass.bins=3")
-    assert (done.returncode, "only style and exports" in done.stderr) == (2, True)
+    assert (done.returncode, "only style, plots and" in done.stderr) == (2, True)
 
 
 def test_the_summary_names_what_failed_and_names_stay_text(page):

@@ -67,6 +67,7 @@ def calls(demo_files):
         **dict.fromkeys(["roc", "against", "fraction_scan", "score_pair"], ([btag], {})),
         **dict.fromkeys(["scores", "pseudo_continuous"], ([btag, "Deep"], {})),
         **dict.fromkeys(["scan", "precision_recall"], ([curve.scan()], {})),
+        "overlay": ([{"a": curve, "b": curve}], {}),
         "histogram": ([run.histograms["mass"]], {}),
         "fit_comparison": ([run.fit_comparisons["both"]], {}),
         "learning_curve": ([run.learning_curves["log"]], {}),

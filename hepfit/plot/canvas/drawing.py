@@ -2,11 +2,16 @@
 
 import textwrap
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from hepfit.core.errors import HepfitError
+from hepfit.plot.canvas.options import merged
 from hepfit.plot.canvas.style import Style
+
+# The name under which a figure notes that it failed with its options as a whole.
+ALL_OPTIONS = ""
 
 
 @dataclass(frozen=True)
@@ -14,22 +19,39 @@ class Drawing:
     """``draw(style=...)`` returns (figure, axes); it is a ``partial`` of a plot function.
 
     ``name`` follows the result's name in the file name, and is empty for its main plot.
+    ``options`` are those that the config's ``plots`` give it, and an overlay ``is_asked_for``
+    there: if such a figure cannot be drawn, the config is at fault.
     """
 
     name: str
     draw: Callable[..., tuple[Any, Any]]
+    options: dict[str, Any] = field(default_factory=dict)
+    is_asked_for: bool = False
+
+    def figure(self, style: Style) -> Any:
+        own = getattr(self.draw, "keywords", {})
+        shared = {key: value for key, value in own.items() if key in self.options}
+        return self.draw(style=style, **merged(shared, self.options))[0]
 
 
-def save_drawing(path: Path, drawing: Drawing, style: Style) -> str | None:
-    """Write a file in each of the style's formats, and return what went wrong, if anything.
+class Drawn(NamedTuple):
+    """What went wrong, if anything, and why each ``unused`` option could not be used."""
+
+    failure: str | None
+    unused: dict[str, str]
+
+
+def save_drawing(path: Path, drawing: Drawing, style: Style) -> Drawn:
+    """Write a file in each of the style's formats.
 
     One that fails must not lose the run: its picture says so.
     """
+    from hepfit.plot.canvas.canvas import noting_unused_options
     from hepfit.plot.canvas.figure import new_figure, styled
 
-    with styled(style, detached=True):
+    with styled(style, detached=True), noting_unused_options() as unused:
         try:
-            _write(drawing.draw(style=style)[0], path, style)
+            _write(drawing.figure(style), path, style)
         except OSError:
             raise
         except Exception as error:
@@ -38,8 +60,10 @@ def save_drawing(path: Path, drawing: Drawing, style: Style) -> str | None:
             text = textwrap.fill(ascii(failure)[1:-1], 64, max_lines=6)
             notice.text(0.5, 0.5, text, ha="center", va="center", size=14, parse_math=False)
             _write(notice, path, style)
-            return failure
-    return None
+            if (drawing.options or drawing.is_asked_for) and isinstance(error, HepfitError):
+                return Drawn(None, {ALL_OPTIONS: str(error)})
+            return Drawn(failure, {})
+    return Drawn(None, unused)
 
 
 def _write(figure: Any, path: Path, style: Style) -> None:

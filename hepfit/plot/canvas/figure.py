@@ -1,6 +1,7 @@
 """matplotlib's settings for a style, and figures that keep them."""
 
-from collections.abc import Iterable, Iterator
+import threading
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -66,6 +67,11 @@ _SIZES: dict[str, Any] = {
     ]
 }
 
+_FONT_SIZES = [key for key in _SIZES if key.endswith(("labelsize", "titlesize", "fontsize"))]
+_FACES = {"rm": "", "sf": "", "cal": ":italic", "it": ":italic", "bf": ":bold"}
+
+# matplotlib's settings belong to the process, so one thread at a time may change them.
+_lock = threading.RLock()
 _detached = ContextVar("detached", default=False)
 _users_settings: ContextVar[dict[Any, Any]] = ContextVar("users_settings")
 
@@ -84,13 +90,50 @@ def _settings(experiment: str | None) -> dict[Any, Any]:
     sheet["font.family"] = [font, "DejaVu Sans"]
     sheet["mathtext.fontset"], sheet["mathtext.default"] = "custom", "it"
     sheet["mathtext.fallback"] = "stix" if experiment == "LHCb" else "stixsans"
-    faces = {"rm": "", "sf": "", "cal": ":italic", "it": ":italic", "bf": ":bold"}
-    sheet.update({f"mathtext.{face}": font + variant for face, variant in faces.items()})
-    return {key: sheet[key] for key in sheet if not key.startswith(("backend", "interactive"))}
+    sheet.update({f"mathtext.{face}": font + variant for face, variant in _FACES.items()})
+    return _of_looks(sheet)
+
+
+def _of_looks(settings: Mapping[Any, Any]) -> dict[Any, Any]:
+    ignored = ("backend", "interactive")
+    return {key: settings[key] for key in settings if not key.startswith(ignored)}
+
+
+def _stated(rc: Mapping[str, Any]) -> dict[Any, Any]:
+    """The user's settings. Other sizes follow a font size, and formulas follow a font."""
+    stated: Any = mpl.RcParams(_of_looks(rc))
+    following: dict[str, Any] = {}
+    if "font.size" in stated:
+        factor = stated["font.size"] / _SIZES["font.size"]
+        following |= {key: _SIZES[key] * factor for key in _FONT_SIZES}
+    if "font.family" in stated:
+        font = stated["font.family"][0].replace("-", r"\-")
+        following |= {f"mathtext.{face}": font + variant for face, variant in _FACES.items()}
+    return following | dict(stated)
 
 
 def _current(keys: Iterable[Any]) -> dict[Any, Any]:
     return {key: mpl.rcParams[key] for key in keys}
+
+
+@contextmanager
+def _set(settings: Mapping[Any, Any]) -> Iterator[dict[Any, Any]]:
+    """Gives the settings from before.
+
+    Not rc_context: it would also undo the interactive mode that a notebook's first figure sets.
+    """
+    with _lock:
+        before = _current(settings)
+        try:
+            _update(settings)
+            yield before
+        finally:
+            _update(before)
+
+
+def _update(settings: Mapping[Any, Any]) -> None:
+    now = _current(settings)
+    mpl.rcParams.update({key: value for key, value in settings.items() if now[key] != value})
 
 
 class StyledFigure(Figure):
@@ -101,15 +144,15 @@ class StyledFigure(Figure):
         self._settings: Any = _current(_settings(None))
 
     def draw(self, renderer: Any) -> None:
-        with mpl.rc_context(self._settings):
+        with _set(self._settings):
             super().draw(renderer)
 
     def get_tightbbox(self, *args: Any, **kwargs: Any) -> Any:
-        with mpl.rc_context(self._settings):
+        with _set(self._settings):
             return super().get_tightbbox(*args, **kwargs)
 
     def savefig(self, *args: Any, **kwargs: Any) -> None:
-        with mpl.rc_context(self._settings):
+        with _set(self._settings):
             super().savefig(*args, **kwargs)
 
 
@@ -117,18 +160,16 @@ class StyledFigure(Figure):
 def styled(style: StyleLike, detached: bool = False) -> Iterator[Style]:
     """Build a plot inside this. ``detached`` figures stay unknown to pyplot."""
     style = as_style(style)
-    settings = _settings(style.experiment)
-    before = _current(settings)
-    detaching = _detached.set(detached or _detached.get())
-    keeping = _users_settings.set(_users_settings.get(before))
-    # Not rc_context: it would also undo the interactive mode that a notebook's first figure sets.
-    mpl.rcParams.update(settings)
-    try:
-        yield style
-    finally:
-        mpl.rcParams.update(before)
-        _detached.reset(detaching)
-        _users_settings.reset(keeping)
+    with _lock:
+        settings = _settings(style.experiment) | _stated(style.rc)
+    with _set(settings) as before:
+        detaching = _detached.set(detached or _detached.get())
+        keeping = _users_settings.set(_users_settings.get(before))
+        try:
+            yield style
+        finally:
+            _detached.reset(detaching)
+            _users_settings.reset(keeping)
 
 
 def new_figure(size: tuple[float, float] | None = None) -> Figure:
@@ -140,6 +181,14 @@ def new_figure(size: tuple[float, float] | None = None) -> Figure:
     return pyplot.figure(FigureClass=StyledFigure, figsize=size, layout="constrained")
 
 
-def use_own_settings() -> None:
+def use_own_settings(style: Style) -> None:
     """Inside ``styled``: draw in the user's rcParams after all, as on the user's axes."""
-    mpl.rcParams.update(_users_settings.get())
+    _update(_users_settings.get() | _stated(style.rc))
+
+
+def discard(figure: Figure) -> None:
+    """So that a notebook does not show a figure whose call failed."""
+    if not _detached.get():
+        from matplotlib import pyplot
+
+        pyplot.close(figure)

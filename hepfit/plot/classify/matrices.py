@@ -54,8 +54,7 @@ def confusion(
     name_ticks(main, range(size), labels)
     main.set(ylim=edges[[-1, 0]], xlabel="Actual class", ylabel="Predicted class")
     canvas.finish(main, legend=[], grow=False)
-    if engine := canvas.figure.get_layout_engine():
-        engine.execute(canvas.figure)
+    canvas.lay_out()
     _shrink_to(cells, 0.9 * main.bbox.width / size)
 
 
