@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from hepfit.blocks.context import Context, EntryName, Steps
+from hepfit.blocks.corrections import CorrectionEntry, Offer
 from hepfit.config.sections import Section
 from hepfit.plot.canvas.drawing import Drawing
 
@@ -22,6 +23,9 @@ class Block:
     A block with ``with_variations`` has its steps run again under each variation of what it reads
     or waits for, and for each of the entries that ``own_variations`` gives by name. That function
     joins the nominal result and the varied ones; an untouched variation gets the nominal itself.
+
+    ``as_correction`` lets a result serve as a function in expressions. It gets the entry, the
+    correction that names it, and what the correction's ``result`` says after the entry's name.
     """
 
     description: str
@@ -32,6 +36,7 @@ class Block:
     result_names: Callable[[Any, Context], dict[str, Any] | None] = lambda entry, context: None
     with_variations: Callable[[Any, Mapping[str, Any]], Any] | None = None
     own_variations: Callable[[Any], Mapping[str, Any]] = lambda entry: {}
+    as_correction: Callable[[Any, CorrectionEntry, str], Offer] | None = None
 
     @property
     def field(self) -> Any:

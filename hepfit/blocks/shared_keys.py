@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import Field
 
+from hepfit.blocks.corrections import CorrectionEntry
 from hepfit.blocks.plot_entry import PlotEntry
 from hepfit.blocks.samples import SampleEntry
 from hepfit.config.sections import USUAL_FORMATS, Conditions, Formats, Section, Texts
@@ -17,6 +18,8 @@ class SharedKeys(Section):
     """The look of every plot."""
     plots: dict[str, PlotEntry] = Field(default_factory=dict)
     """Options for figures, by a figure's file name or a pattern; later entries win."""
+    corrections: dict[str, CorrectionEntry] = Field(default_factory=dict)
+    """Functions for expressions, such as scale factors and luminosity masks."""
     samples: dict[str, SampleEntry] = Field(default_factory=dict)
     """Where events come from."""
     require: Conditions = Field(default_factory=list)

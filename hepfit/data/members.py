@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import combinations
@@ -62,6 +63,8 @@ class Member:
         )
         varied = [layer.variations.get(variation or "") for layer in layers]
         changes = tuple(item for one in varied if one for item in one.define.items())
+        with suppress(HepfitError):  # a mistake in the sample's corrections, which a check reports
+            changes += meaning().varied_calls(variation) if variation else ()
         *outer, weight = (
             layer.weight if one is None or one.weight is None else one.weight
             for layer, one in zip(layers, varied, strict=True)
@@ -70,9 +73,9 @@ class Member:
         def meant(text: str, base: Redefinitions = names, more: Redefinitions = changes) -> str:
             nominal = redefined(text, base)
             changed = redefined(text, base + more)
-            if changed != nominal and _differ(meaning(), nominal, changed):
+            if changed != nominal and _differ(meaning, nominal, changed):
                 return changed
-            return nominal if nominal != text and _differ(meaning(), text, nominal) else text
+            return nominal if nominal != text and _differ(meaning, text, nominal) else text
 
         def conditions(cut: str, base: Redefinitions = names) -> tuple[str, ...]:
             # Term by term, so that what is not touched stays shared with the nominal request.
@@ -103,9 +106,9 @@ def outside(condition: str) -> str:
     return f"!Alt$({enclosed(condition)}, 0)"
 
 
-def _differ(resolve: Resolver, one: str, other: str) -> bool:
+def _differ(meaning: Callable[[], Resolver], one: str, other: str) -> bool:
     try:
-        return resolve(one) is not resolve(other)
+        return meaning()(one) is not meaning()(other)
     except HepfitError:  # which the check of the request reports
         return True
 

@@ -25,6 +25,8 @@ class Sample(SampleSpec):
     ``cross_section`` (pb) and ``sum_of_weights`` normalise a simulation; the latter is a number, or
     what each file stores, such as ``"Runs/genEventSumw"``. ``blind`` is a condition whose entries
     are removed. ``variations`` maps names to ``{"define": {...}}`` or ``{"weight": ...}``.
+    ``corrections`` maps names to vectorised functions, or to keys such as ``{"file": ...}``; its
+    expressions can call them.
 
     In place of ``files``, ``combine`` lists samples to add up. Those with a ``cross_section`` are
     scaled to ``lumi`` (1/fb, by default 1).

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, field, fields
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from numbers import Real
 from typing import Any, Literal, Self
 
@@ -58,6 +58,7 @@ class SampleSpec:
     on_bad_file: Literal["fail", "skip"] = "fail"
     cross_section: float | None = None
     sum_of_weights: float | str | None = None
+    corrections: Mapping[str, Any] = field(default_factory=dict)
     blind: str | None = None
     variations: Mapping[str, Any] = field(default_factory=dict)
     combine: Any = None  # in the end a mapping from names to samples
@@ -146,6 +147,12 @@ class SampleSpec:
         if scaled and (others := [name for name in members if name not in scaled]):
             message = f"'{scaled[0]}' has a cross_section and '{others[0]}' has none"
             raise HepfitError(f"{message}: give one to all members, or to none", key=("combine",))
+        if shared := dict(self.corrections):
+            members = {
+                name: replace(one, corrections=shared | dict(one.corrections))
+                for name, one in members.items()
+            }
+            object.__setattr__(self, "corrections", {})
         object.__setattr__(self, "combine", members)
 
 

@@ -72,6 +72,11 @@ def stored_matrix(path: str, name: str | None = None) -> Floats:
     return with_stream(path, load)
 
 
+def stored_bins(path: str, name: str) -> tuple[list[Floats], Floats, Floats]:
+    """The edges of each axis of a TH1 or TH2, and its contents and errors."""
+    return read_object(path, name, _bins)
+
+
 def size_on_disk(path: str) -> int:
     return with_stream(path, size_of)
 
@@ -224,6 +229,17 @@ def _binned_points(stored: Any) -> StoredPoints:
         warnings += (f"{lost} stored bins have no error and are left out",)
     x, labels = (edges[:-1] + edges[1:]) / 2, (_title(stored, "fXaxis"), _title(stored, "fYaxis"))
     return StoredPoints(x[kept], y[kept], None, (error[kept], error[kept]), *labels, warnings)
+
+
+def _bins(stored: Any) -> tuple[list[Floats], Floats, Floats]:
+    if not _is(stored, "TH1", "TH2") or _is(stored, "TH2Poly"):
+        raise HepfitError("a TH1 or TH2 is needed")
+    if _is(stored, "TH1"):
+        histogram = histogram_from(stored)
+        return [histogram.edges], histogram.values, np.sqrt(histogram.variances)
+    refuse_buffered(stored)
+    edges = [_edges(axis) for axis in stored.axes]
+    return edges, np.asarray(stored.values(), np.float64), np.asarray(stored.errors(), np.float64)
 
 
 def _matrix(stored: Any) -> Floats:

@@ -1,25 +1,32 @@
 """What the names in an expression mean: definitions first, then branches, then constants."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from copy import copy
 
 from hepfit.core.errors import HepfitError
-from hepfit.expr.nodes import Node, constant, name, names_of, rewrite
+from hepfit.expr.nodes import Node, call, constant, name, names_of, rewrite
 from hepfit.expr.syntax import Redefinitions, blaming, parse, redefined, terms_of, unpacked
-from hepfit.expr.vocabulary import CONSTANTS
+from hepfit.expr.vocabulary import CONSTANTS, unknown_function
 
 MAX_NESTED_DEFINITIONS = 100
+UNDER = " under "  # between a correction's name and a variation, in the name of its varied form
 
 
 class Resolver:
     """Turns expressions into nodes whose only names are branches, existing or not.
 
     ``mentions`` holds each text met on the way, inner ones first, with the branches that it names.
+    ``functions`` are the names of the corrections; if it is None, any call may stand.
     """
 
-    def __init__(self, define: Mapping[str, str], has_branch: Callable[[str], bool]) -> None:
-        self._define, self.has_branch = define, has_branch
+    def __init__(
+        self,
+        define: Mapping[str, str],
+        has_branch: Callable[[str], bool],
+        functions: Collection[str] | None = None,
+    ) -> None:
+        self._define, self.has_branch, self._functions = define, has_branch, functions
         self.mentions: dict[str, list[str]] = {}
         self._expressions: dict[str, Node] = {}
         self._defined: dict[str, Node] = {}
@@ -35,6 +42,11 @@ class Resolver:
     def terms(self, cut: str) -> tuple[str, ...]:
         """A cut's top-level conditions."""
         return (cut.strip(),) if self._is_lone_name(cut) else terms_of(cut)
+
+    def varied_calls(self, variation: str | None) -> Redefinitions:
+        """What makes each call go to its correction's form under a variation, if it has one."""
+        varied = (one for one in self._functions or () if one.partition(UNDER)[2] == variation)
+        return tuple((f"call {one.partition(UNDER)[0]}(", one) for one in varied)
 
     def definition(self, defined: str) -> Node:
         if defined not in self._defined:
@@ -77,6 +89,12 @@ class Resolver:
         if node.operation == "enclosed":
             text, names = unpacked(str(node.arguments[0].value))
             return self._with(self._redefined + names)._resolve(text)
+        if node.operation == "call":
+            written, *arguments = node.arguments
+            function = dict(self._redefined).get(f"call {written.value}(", str(written.value))
+            if self._functions is not None and function not in self._functions:
+                raise unknown_function(function, self._functions)
+            return call("call", function, *arguments)
         if node.operation != "name":
             return node
         word = str(node.value)

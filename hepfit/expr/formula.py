@@ -11,7 +11,7 @@ from hepfit.core.errors import HepfitError, suggest
 from hepfit.expr.functions import ARITHMETIC, ELEMENTWISE, EXACT, REAL, apply
 from hepfit.expr.nodes import Node, in_order, name, rewrite
 from hepfit.expr.syntax import blaming, parse, shortened
-from hepfit.expr.vocabulary import CONSTANTS
+from hepfit.expr.vocabulary import CONSTANTS, unknown_function
 
 # What can be called directly, with no look at types, when all arguments are float64.
 _ON_FLOATS: dict[str, Callable[..., Any]] = {
@@ -73,6 +73,8 @@ class Formula:
 
 
 def _without_collections(node: Node) -> Node:
+    if node.operation == "call":
+        raise unknown_function(str(node.arguments[0].value))
     if node.operation in ("item", "item_from_end"):
         values, index = node.arguments
         if values.operation == "name" and index.operation == "constant":

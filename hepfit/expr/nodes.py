@@ -14,12 +14,16 @@ Value = bool | int | float | str
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Node:
-    """An operation on ``arguments``, or a leaf: a ``name`` or a ``constant`` with its ``value``."""
+    """An operation on ``arguments``, or a leaf: a ``name`` or a ``constant`` with its ``value``.
+
+    The operation "call" runs a correction, whose name is its first argument.
+    """
 
     operation: str
     arguments: tuple["Node", ...]
     value: Value
     depth: int
+    has_calls: bool
 
 
 _NODES: WeakValueDictionary[object, Node] = WeakValueDictionary()
@@ -31,7 +35,8 @@ def _node(operation: str, arguments: tuple[Node, ...], value: Value) -> Node:
         raise HepfitError(f"operations are nested or chained more than {MAX_DEPTH:,} deep")
     # repr keeps 1, 1.0 and True apart. A node keeps its arguments, and so their ids, alive.
     key = (operation, tuple(map(id, arguments)), repr(value))
-    return _NODES.setdefault(key, Node(operation, arguments, value, depth))
+    has_calls = operation == "call" or any(part.has_calls for part in arguments)
+    return _NODES.setdefault(key, Node(operation, arguments, value, depth, has_calls))
 
 
 def name(text: str) -> Node:
@@ -83,3 +88,9 @@ def rewrite(root: Node, change: Callable[[Node], Node]) -> Node:
 def names_of(root: Node) -> list[str]:
     """The names in an expression, in order of appearance."""
     return [str(node.value) for node in in_order([root]) if node.operation == "name"]
+
+
+def called_in(roots: Iterable[Node]) -> list[str]:
+    """The names of the corrections that these expressions call."""
+    calls = (node for node in in_order(roots) if node.operation == "call")
+    return list(dict.fromkeys(str(node.arguments[0].value) for node in calls))

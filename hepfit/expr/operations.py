@@ -15,6 +15,8 @@ Indices = NDArray[np.int64]
 
 
 def operate(operation: str, columns: list[Column]) -> Column:
+    if operation in BETWEEN_COLLECTIONS:
+        return _closest(*columns)[BETWEEN_COLLECTIONS.index(operation)]
     if operation in ON_COLLECTIONS:
         if not columns[0].offsets:
             raise HepfitError(
@@ -26,7 +28,7 @@ def operate(operation: str, columns: list[Column]) -> Column:
     columns = [column.spread(offsets) for column in columns]
     values = [column.values for column in columns]
     if operation == "alt":
-        operation, values = "where", [_exists(columns[0]), *values]
+        operation, values = "where", [exists(columns[0]), *values]
         columns = [Column(values[0]), *columns]
     present = _presence(operation, columns)
     if present is not None and operation in CHOOSY and not any(map(is_text, values)):
@@ -37,7 +39,7 @@ def operate(operation: str, columns: list[Column]) -> Column:
     return Column(result, offsets, present)
 
 
-def _exists(column: Column) -> Mask:
+def exists(column: Column) -> Mask:
     return np.asarray(True) if column.present is None else column.present
 
 
@@ -46,14 +48,14 @@ def _presence(operation: str, columns: list[Column]) -> Mask | None:
     present = all_present(column.present for column in columns)
     if present is None or operation not in ("&&", "||", "where"):
         return present
-    first, *others = map(_exists, columns)
+    first, *others = map(exists, columns)
     if operation != "where":
         others.insert(operation == "&&", np.asarray(True))
     reached = first & np.where(truth(columns[0].values), *others)
     return np.broadcast_to(reached, present.shape)
 
 
-def _positions(offsets: Indices) -> Indices:
+def positions(offsets: Indices) -> Indices:
     """Each object's place in its list."""
     return np.arange(offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
 
@@ -66,7 +68,7 @@ def _event_offsets(column: Column) -> Indices:
     return offsets
 
 
-def _per_list(function: np.ufunc, values: Values, offsets: Indices, empty: Any) -> Values:
+def per_list(function: np.ufunc, values: Values, offsets: Indices, empty: Any) -> Values:
     filled = offsets[1:] > offsets[:-1]
     result = np.full(len(filled), empty, values.dtype)
     if len(values):
@@ -78,7 +80,7 @@ def _complete(column: Column, offsets: Indices) -> Mask | None:
     """The events in which no value is absent."""
     if column.present is None:
         return None
-    return _per_list(np.logical_and, column.present, offsets, True)
+    return per_list(np.logical_and, column.present, offsets, True)
 
 
 def _reduce(function: np.ufunc, empty: int | None, column: Column) -> Column:
@@ -93,7 +95,7 @@ def _reduce(function: np.ufunc, empty: int | None, column: Column) -> Column:
     present = all_present(
         [_complete(column, offsets), np.diff(offsets) > 0 if empty is None else None]
     )
-    return Column(_per_list(function, values, offsets, empty or 0), (), present)
+    return Column(per_list(function, values, offsets, empty or 0), (), present)
 
 
 def _size(column: Column, outermost: bool = False) -> Column:
@@ -113,8 +115,47 @@ def _place_of(function: np.ufunc, column: Column) -> Column:
     (offsets,) = _one_level(column).offsets
     best = _reduce(function, None, column)
     hit = (column.values == best.spread(column.offsets).values) | (column.values != column.values)
-    places = np.where(hit, _positions(offsets), len(hit))
-    return Column(_per_list(np.minimum, places, offsets, 0), (), best.present)
+    places = np.where(hit, positions(offsets), len(hit))
+    return Column(per_list(np.minimum, places, offsets, 0), (), best.present)
+
+
+def _order(column: Column) -> Column:
+    """Rising, with ties in their stored order and NaN last, as in NumPy."""
+    (offsets,) = _one_level(column).offsets
+    if is_text(column.values):
+        raise HepfitError("text can only be compared, with ==, != or in")
+    starts = np.repeat(offsets[:-1], np.diff(offsets))
+    complete = Column(starts, column.offsets)
+    if column.present is not None:
+        complete = Column(offsets[:-1], (), _complete(column, offsets)).spread(column.offsets)
+    return Column(np.lexsort((column.values, starts)) - starts, column.offsets, complete.present)
+
+
+def _closest(eta: Column, phi: Column, other_eta: Column, other_phi: Column) -> tuple[Column, ...]:
+    """For each (eta, phi), the smallest ΔR to the event's other objects, and that one's place."""
+    others = common_offsets([other_eta, other_phi])
+    if len(others) != 1:
+        raise HepfitError(
+            "the last two arguments must be the eta and phi of a plain collection; "
+            "for the distance to one object, use delta_r"
+        )
+    own = common_offsets([eta, phi])
+    starts, counts = (Column(a).spread(own).values for a in (others[0][:-1], np.diff(others[0])))
+    pairs = (offsets_from(counts),)
+    partners = np.repeat(starts, counts) + positions(pairs[0])
+
+    def difference(mine: Column, theirs: Column) -> Column:
+        mine, theirs = mine.spread(own), theirs.spread(others)
+        taken = _take(theirs, 1, partners, pairs) if theirs.values.ndim else theirs
+        return operate("-", [Column(mine.values, (), mine.present).spread(pairs), taken])
+
+    angle = operate("wrap_phi", [difference(phi, other_phi)])
+    distance = operate("hypot", [difference(eta, other_eta), angle])
+    least, place = per_list(np.minimum, distance.values, pairs[0], np.inf), _argmin(distance).values
+    present = all_present(
+        [_complete(distance, pairs[0]), eta.spread(own).present, phi.spread(own).present]
+    )
+    return Column(least, own, present), Column(np.where(least < np.inf, place, -1), own, present)
 
 
 def _take(column: Column, level: int, index: Indices, outer: Offsets) -> Column:
@@ -123,7 +164,7 @@ def _take(column: Column, level: int, index: Indices, outer: Offsets) -> Column:
     for offsets in column.offsets[level:]:
         counts = offsets[index + 1] - offsets[index]
         inner.append(offsets_from(counts))
-        index = np.repeat(offsets[index], counts) + _positions(inner[-1])
+        index = np.repeat(offsets[index], counts) + positions(inner[-1])
     present = None if column.present is None else column.present[index]
     return Column(column.values[index], (*outer, *inner), present)
 
@@ -148,7 +189,7 @@ def _with_spare(column: Column) -> Column:
         column.offsets[0],
         *(np.append(level, level[-1] + 1) for level in column.offsets[1:]),
     )
-    present = np.broadcast_to(_exists(column), column.values.shape)
+    present = np.broadcast_to(exists(column), column.values.shape)
     values = np.concatenate([column.values, np.zeros(1, column.values.dtype)])
     return Column(values, offsets, np.append(present, False))
 
@@ -161,10 +202,10 @@ def _item(column: Column, index: Column, from_end: bool = False) -> Column:
         raise HepfitError("an index must be a number or a condition, not text")
     starts, counts = column.offsets[0][:-1], np.diff(column.offsets[0])
     starts, counts = (Column(part).spread(index.offsets).values for part in (starts, counts))
-    places = whole(np.where(_exists(index), index.values, 0), "an index").astype(np.int64)
+    places = whole(np.where(exists(index), index.values, 0), "an index").astype(np.int64)
     if from_end:
         places = places + counts
-    found = (places >= 0) & (places < counts) & _exists(index)
+    found = (places >= 0) & (places < counts) & exists(index)
     if len(column.offsets) == 1 and len(column.values):
         taken = _take(column, 1, np.where(found, starts + places, 0), index.offsets)
         return Column(taken.values, taken.offsets, all_present([taken.present, found]))
@@ -174,7 +215,7 @@ def _item(column: Column, index: Column, from_end: bool = False) -> Column:
 
 def _slice(column: Column, start: Column, stop: Column) -> Column:
     offsets = column.offsets[0]
-    counts, places = np.diff(offsets), _positions(offsets)
+    counts, places = np.diff(offsets), positions(offsets)
     low, high = (
         np.repeat(counts + limit, counts) if limit < 0 else limit
         for limit in (int(start.values), int(stop.values))
@@ -182,6 +223,10 @@ def _slice(column: Column, start: Column, stop: Column) -> Column:
     return _filter(column, Column((places >= low) & (places < high), (offsets,)))
 
 
+_argmin = partial(_place_of, np.minimum)
+
+BETWEEN_COLLECTIONS = ("min_delta_r", "nearest")
+SUBSCRIPTS = ("item", "item_from_end", "slice")
 ON_COLLECTIONS: dict[str, Callable[..., Column]] = {
     "sum": partial(_reduce, np.add, 0),
     "sum_of_some": partial(_reduce, np.add, None),
@@ -190,11 +235,12 @@ ON_COLLECTIONS: dict[str, Callable[..., Column]] = {
     "all": partial(_reduce, np.logical_and, 1),
     "min": partial(_reduce, np.minimum, None),
     "max": partial(_reduce, np.maximum, None),
-    "argmin": partial(_place_of, np.minimum),
+    "argsort": _order,
+    "argmin": _argmin,
     "argmax": partial(_place_of, np.maximum),
     "size": _size,
     "len": partial(_size, outermost=True),
-    "index": lambda column: Column(_positions(column.offsets[0]), column.offsets[:1]),
+    "index": lambda column: Column(positions(column.offsets[0]), column.offsets[:1]),
     "one_level": _one_level,
     "item": _item,
     "item_from_end": partial(_item, from_end=True),

@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 from hepfit.core.additive import SharedColumns
 from hepfit.core.arrays import largest_size
 from hepfit.core.errors import HepfitError, suggest
+from hepfit.expr.calls import Calls, Function
 from hepfit.expr.column import Column, Offsets, all_present, common_offsets, same_offsets
-from hepfit.expr.definitions import Resolver
+from hepfit.expr.definitions import UNDER, Resolver
 from hepfit.expr.functions import is_text, truth, widen
-from hepfit.expr.nodes import Node, in_order
+from hepfit.expr.nodes import Node, called_in, in_order, names_of
 from hepfit.expr.operations import operate
+from hepfit.expr.reach import Reach, Reached, TopDown
 from hepfit.expr.selection import ChosenRows, Parents, Selection
 from hepfit.expr.syntax import blaming, shortened
 
@@ -45,6 +47,7 @@ class Scope:
 
     Intermediate values are kept only if ``planned``, every expression to come with its repeats,
     uses them again. Selections with the same cuts share their work if they follow one another.
+    ``functions`` are the corrections, which see only the entries that reach them.
     """
 
     def __init__(
@@ -53,8 +56,10 @@ class Scope:
         entries: range,
         define: Mapping[str, str],
         planned: Iterable[str] = (),
+        functions: Mapping[str, Function] | None = None,
     ) -> None:
-        self._resolve = Resolver(define, frozenset(branches).__contains__)
+        self._functions = functions or {}
+        self._resolve = Resolver(define, frozenset(branches).__contains__, self._functions)
         roots = [self._resolve(text) for text in planned]
         uses = Counter([*roots, *(part for node in in_order(roots) for part in node.arguments)])
         self._shared = {node for node, count in uses.items() if count > 1}
@@ -68,27 +73,35 @@ class Scope:
         self._parents = Parents()
         self._chosen: _Chosen | None = None
         self._weighed: _Weighed | None = None
+        self._calls = Calls(len(entries))
+        self._reaches: dict[tuple[str, ...], Reach] = {(): Reach.everything(len(entries))}
 
-    def evaluate(self, text: str) -> Column:
-        """An expression's values, in the narrowest type that holds them. A constant has no axis."""
+    def evaluate(self, text: str, after: tuple[str, ...] = ()) -> Column:
+        """An expression's values, in the narrowest type that holds them. A constant has no axis.
+
+        Where the conditions ``after`` fail, what depends on a correction may be absent.
+        """
         root = self._resolve(text)
-        steps = in_order([root], self._known)
-        uses = Counter(part for node in steps for part in node.arguments)
+        if not root.has_calls:
+            with blaming(text), np.errstate(all="ignore"):
+                return self._plain(root)
+        reach = self._reach(after)
         with blaming(text), np.errstate(all="ignore"):
-            for node in steps:
-                self._known[node] = self._compute(node)
-                for part in node.arguments:
-                    uses[part] -= 1
-                    if not uses[part] and part not in self._shared:
-                        del self._known[part]
-        return self._known[root] if root in self._shared else self._known.pop(root)
+            try:
+                return TopDown(self._plain, self._call)(root, reach.with_entries(reach.entries))
+            except RecursionError:
+                raise HepfitError("too many operations are nested around a correction") from None
+
+    def calls_own_code(self, text: str) -> bool:
+        """Whether an expression calls a function of the user's own."""
+        return any(self._functions[one].gives is None for one in called_in([self._resolve(text)]))
 
     def terms(self, cut: str) -> tuple[str, ...]:
         """A cut's top-level conditions, as written."""
         return self._resolve.terms(cut)
 
-    def condition(self, text: str) -> Column:
-        column = self.evaluate(text)
+    def condition(self, text: str, after: tuple[str, ...] = ()) -> Column:
+        column = self.evaluate(text, after)
         with blaming(text):
             if column.values.dtype.kind == "f" and self._resolve(text).operation in ("*", "/"):
                 raise HepfitError(
@@ -97,9 +110,11 @@ class Scope:
                 )
             return Column(truth(column.values), column.offsets, column.present)
 
-    def weight(self, texts: Sequence[str]) -> Column:
+    def weight(self, texts: Sequence[str], after: tuple[str, ...] = ()) -> Column:
         """The product of one or more weights."""
-        factors = {text: self.evaluate(text) for text in texts}
+        return self._product(texts, {text: self.evaluate(text, after) for text in texts})
+
+    def _product(self, texts: Sequence[str], factors: Mapping[str, Column]) -> Column:
         for text, factor in factors.items():
             if is_text(factor.values):
                 raise HepfitError(f"the weight {shortened(text)} is text", subject=text)
@@ -130,9 +145,9 @@ class Scope:
         With ``narrow``, columns keep a type such as float32 that holds their values exactly.
         """
         terms = tuple(term for cut in cuts for term in self.terms(cut))
-        values = {text: self.evaluate(text) for text in columns.values()}
+        values = {text: self.evaluate(text, terms) for text in columns.values()}
         passing = self._pass(terms)
-        factors = {text: self.evaluate(text) for text in weights}
+        factors = {text: self.evaluate(text, terms) for text in weights}
         offsets = self._common({" && ".join(cuts): passing, **values, **factors})
         lacking = {text: column for text, column in values.items() if column.present is not None}
         key = (terms, frozenset(lacking), len(offsets))
@@ -145,13 +160,36 @@ class Scope:
             absent = sum(map(rows.keep_present, (passing, *lacking.values())))
             chosen = self._chosen = _Chosen(key, rows, absent)
         if not self._weighed or self._weighed.weights != tuple(weights):
-            self._weighed = self._weigh(chosen, tuple(weights))
+            self._weighed = self._weigh(chosen, tuple(weights), factors)
         _, kept, selection = self._weighed
         gathered = {
             label: self._gather(kept, text, values[text], narrow) for label, text in columns.items()
         }
         comes_again = all(self._resolve(text) in self._shared for text in values)
         return replace(selection, columns=SharedColumns(gathered, kept.done if comes_again else {}))
+
+    def _plain(self, root: Node) -> Column:
+        steps = in_order([root], self._known)
+        uses = Counter(part for node in steps for part in node.arguments)
+        for node in steps:
+            self._known[node] = self._compute(node)
+            for part in node.arguments:
+                uses[part] -= 1
+                if not uses[part] and part not in self._shared:
+                    del self._known[part]
+        return self._known[root] if root in self._shared else self._known.pop(root)
+
+    def _call(self, node: Node, arguments: list[Column], reached: Reached) -> Column:
+        name = str(node.arguments[0].value)
+        shown = name.partition(UNDER)[0]
+        return self._calls(node, shown, self._functions[name], arguments[1:], reached)
+
+    def _reach(self, terms: tuple[str, ...]) -> Reach:
+        for count in range(1, len(terms) + 1):
+            if terms[:count] not in self._reaches:
+                before = self._reaches[terms[: count - 1]]
+                self._reaches[terms[:count]] = before.after_cut(self._pass(terms[:count]))
+        return self._reaches[terms]
 
     def _compute(self, node: Node) -> Column:
         if node.operation == "constant":
@@ -183,7 +221,7 @@ class Scope:
         passing = self._passing[terms[:known]]
         for count in range(known + 1, len(terms) + 1):
             text = terms[count - 1]
-            term = self.condition(text)
+            term = self.condition(text, terms[: count - 1])
             offsets = self._common({" && ".join(terms[: count - 1]): passing, text: term})
             passing, term = passing.spread(offsets), term.spread(offsets)
             possible = term.values if term.present is None else term.values | ~term.present
@@ -193,12 +231,14 @@ class Scope:
             self._passing[terms[:count]] = passing
         return passing
 
-    def _weigh(self, chosen: _Chosen, weights: tuple[str, ...]) -> _Weighed:
+    def _weigh(
+        self, chosen: _Chosen, weights: tuple[str, ...], factors: Mapping[str, Column]
+    ) -> _Weighed:
         rows = copy(chosen.rows)
         if not weights:
             selection = Selection({}, None, not rows.offsets, absent=chosen.absent)
             return _Weighed(weights, chosen, selection)
-        product = self.weight(weights)
+        product = self._product(weights, factors)
         absent = chosen.absent + rows.keep_present(product)
         weight = rows.gather(product.values.astype(np.float64, copy=False), len(product.offsets))
         bad_weights, largest = 0, largest_size(weight)
@@ -221,3 +261,17 @@ class Scope:
             if node in self._shared:
                 chosen.gathered[node, narrow] = values
         return values
+
+
+def fixed_number(text: str, functions: Mapping[str, Function]) -> float:
+    """The value of an expression without branches, such as a threshold from a correction's file."""
+    root = Resolver({}, lambda _: False, functions)(text)
+    with blaming(text):
+        if names := names_of(root):
+            raise HepfitError(f"a fixed number is needed here, but '{names[0]}' is a name")
+        if awaited := [name for name in called_in([root]) if not functions[name].evaluate]:
+            raise HepfitError(f"'{awaited[0]}' is not known before the run, as this must be")
+        value = Scope({}, range(0), {}, (), functions).evaluate(text).values
+        if value.ndim or is_text(value):
+            raise HepfitError("a fixed number is needed here")
+    return float(value)

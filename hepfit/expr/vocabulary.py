@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterable
 from functools import partial
 
 from hepfit.core.errors import HepfitError, suggest
@@ -58,6 +58,13 @@ def _delta_r(eta1: Node, phi1: Node, eta2: Node, phi2: Node) -> Node:
     return call("hypot", call("-", eta1, eta2), _delta_phi(phi1, phi2))
 
 
+def _nearest(eta1: Node, phi1: Node, eta2: Node, phi2: Node, within: Node | None = None) -> Node:
+    index = call("nearest", eta1, phi1, eta2, phi2)
+    if within is None:
+        return index
+    return call("where", call("<", call("min_delta_r", *index.arguments), within), index, -1)
+
+
 def _four_momentum(pt: Node, eta: Node, phi: Node, mass: Node) -> list[Node]:
     energy = call("hypot", call("*", pt, call("cosh", eta)), mass)
     factors = (call("cos", phi), call("sin", phi), call("sinh", eta))
@@ -79,7 +86,7 @@ _NUMBERS = {"pi": math.pi, "twopi": 2 * math.pi, "piover2": math.pi / 2, "e": ma
 _PLAIN = {
     **{function: count for function, (count, _) in REAL.items() if function != "/"},
     **dict.fromkeys(("abs", "round", "int", "bool", "isnan", "isinf", "isfinite"), 1),
-    **dict.fromkeys(("sum", "prod", "len", "index", "argmin", "argmax"), 1),
+    **dict.fromkeys(("sum", "prod", "len", "index", "argmin", "argmax", "argsort"), 1),
     **dict.fromkeys(("minimum", "maximum", "mod", "fmod", "alt"), 2),
     "where": 3,
 }
@@ -110,6 +117,8 @@ _FUNCTIONS: dict[str, tuple[Container[int], Callable[..., Node]]] = {
     "maxif$": ((2,), partial(_root_extreme, "max")),
     "delta_phi": ((2,), _delta_phi),
     "delta_r": ((4,), _delta_r),
+    "min_delta_r": ((4,), partial(call, "min_delta_r")),
+    "nearest": ((4, 5), _nearest),
     "invariant_mass": (range(4, 100, 4), _invariant_mass),
     **{word: ((0,), partial(constant, value)) for word, value in _NUMBERS.items()},
 }
@@ -143,16 +152,29 @@ _REFUSED = {
 }
 
 
+def _meant(written: str) -> str:
+    bare = LIBRARY.sub("", written).lower()
+    return _SPELT.get(written) or _SYNONYMS.get(bare, bare)
+
+
+def is_built_in(function: str) -> bool:
+    return function in _REFUSED or _meant(function) in _FUNCTIONS
+
+
+def unknown_function(written: str, corrections: Iterable[str] = ()) -> HepfitError:
+    bare = LIBRARY.sub("", written).rpartition(".")[2]
+    return HepfitError(f"unknown function '{written}'{suggest(bare, [*corrections, *_FUNCTIONS])}")
+
+
 def function_call(written: str, arguments: list[Node]) -> Node:
     """The node for a function as the user spelt it."""
     bare = LIBRARY.sub("", written)
     if bare in _REFUSED:
         raise HepfitError(f"{bare} is ambiguous, since {_REFUSED[bare]}")
-    function = _SPELT.get(written) or _SYNONYMS.get(bare.lower(), bare.lower())
-    if function not in _FUNCTIONS:
-        raise HepfitError(
-            f"unknown function '{written}'{suggest(bare.rpartition('.')[2], _FUNCTIONS)}"
-        )
+    if (function := _meant(written)) not in _FUNCTIONS:
+        if not written.isidentifier():
+            raise unknown_function(written)
+        return call("call", written, *arguments)
     counts, build = _FUNCTIONS[function]
     if len(arguments) not in counts:
         allowed = [str(count) for count in range(13) if count in counts]

@@ -1,11 +1,12 @@
 """The one way from an entry's requests to the engine: members, variations and blinding."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
 from hepfit.blocks.blinding import Blinding
-from hepfit.blocks.context import Context, EntryName, Reads
+from hepfit.blocks.context import Context, EntryName, Reads, stored_file
 from hepfit.core.errors import HepfitError
 from hepfit.data.engine.cache import key_of
 from hepfit.data.engine.sample_checks import SampleMistakes
@@ -67,6 +68,14 @@ class Reading:
             pieces[key].append(Piece(entry, variation, member, request, identity))
         return pieces
 
+    def called(self, pieces: Iterable[Piece]) -> list[str]:
+        """The corrections that must be ready before these pieces are filled."""
+        called: list[str] = []
+        for piece in pieces:
+            with suppress(HepfitError):  # which the check of its sample reports
+                called += self._context.engine.called(piece.member.sample, piece.request)
+        return called
+
     def check(self, pieces: Iterable[Piece], samples: Iterable[str] = ()) -> None:
         """Note the mistakes in these pieces and in their samples, and in the ``samples`` named."""
         by_member = _by_member(pieces)
@@ -122,6 +131,9 @@ class Reading:
     def _pass(self, name: str, requests: Sequence[Request]) -> list[Filled]:
         filled, summary = self._context.engine.fill(self._context.samples[name], requests, name)
         self._read.setdefault(name, summary)
+        for correction in self._context.config.samples[name].corrections.values():
+            if correction.file is not None:
+                stored_file(str(correction.file), self._context)
         return filled
 
     def _factor(self, member: Member) -> float:

@@ -17,19 +17,30 @@ from hepfit.core.errors import HepfitError, KeyPath
 from hepfit.core.progress import Progress
 from hepfit.data.members import added
 from hepfit.data.request import Filled
+from hepfit.runs.corrections import Corrections
 from hepfit.runs.mistakes import Mistakes
 from hepfit.runs.reading import Piece, Pieces, Reading
+
+_THROUGH_A_CORRECTION = (
+    ", through a correction; make that result from a sample that does not use the correction"
+)
 
 
 @dataclass(eq=False)
 class _Task:
-    """One run of an entry's steps. It needs ``pieces`` filled, waits for an entry, or is over."""
+    """One run of an entry's steps. It needs ``pieces`` filled, waits for an entry, or is over.
+
+    The pieces come from ``reads``. They must wait for the entries behind their corrections, which
+    are in ``lacks``.
+    """
 
     entry: EntryName
     variation: str | None
     steps: Steps[Any]
     answered: int = 0
     pieces: Pieces | None = None
+    reads: Reads = field(default_factory=dict)
+    lacks: list[EntryName] = field(default_factory=list)
     waits_for: EntryName | None = None
     result: Any = None
 
@@ -55,6 +66,8 @@ class Schedule:
         self.results: dict[EntryName, Any] = {}
         self.context, self.mistakes = context, Mistakes(context.config, document, dropped)
         self.reading = Reading(context, self.mistakes)
+        faulty = [str(path[1]) for path in dropped if path[0] == "corrections" and len(path) > 1]
+        self._corrections = Corrections(context, self.mistakes, faulty)
         self._runs: dict[EntryName, _Runs] = {}
         self._unchecked: list[Piece] = []
         self._waiting: list[_Task] = []
@@ -73,7 +86,7 @@ class Schedule:
         return self.mistakes.found
 
     def complete(self, progress: Progress) -> None:
-        while tasks := self._reading():
+        while tasks := self._fillable():
             # What needs no pass goes first, so that all that follows from it shares the next one.
             ready = [
                 task for task in tasks if not self._unfilled(task) and not self._is_ahead(task)
@@ -84,6 +97,7 @@ class Schedule:
                 else self.reading.fill(p for task in tasks for p in self._unfilled(task))
             )
             self._answer(ready or tasks, filled, progress)
+            self._ask_again()
             self._check()
             refuse(self.mistakes.found)
         progress("computing results", len(self._runs), len(self._runs))
@@ -118,6 +132,7 @@ class Schedule:
 
     def _advance(self, task: _Task, answer: Any) -> None:
         task.pieces, task.waits_for, task.answered = None, None, task.answered + 1
+        task.lacks = []
         try:
             need = task.steps.send(answer)
         except StopIteration as stop:
@@ -134,20 +149,38 @@ class Schedule:
     def _ask(self, task: _Task, reads: Reads) -> None:
         task.pieces = self.reading.pieces(task.entry, reads, task.variation)
         self._unchecked += task.wanted()
+        called = self.reading.called(task.wanted()) if self._corrections.use_results else []
+        behind = self._corrections.entries_behind(called)
+        task.reads, task.lacks = reads, []
+        for need in [entry for entry in behind if entry not in self.results]:
+            if self._is_circle(task, need, _THROUGH_A_CORRECTION):
+                task.pieces = None
+                return
+            task.lacks.append(need)
+            self.start(need)
         if task.variation is None and BLOCKS[task.entry[0]].with_variations:
             nominal = [piece.request for piece in task.wanted()]
-            for name in dict.fromkeys(
-                v for piece in task.wanted() for v in piece.member.variations
-            ):
+            names = [name for piece in task.wanted() for name in piece.member.variations]
+            names += [name for entry in behind for name in self._runs[entry].variations]
+            for name in dict.fromkeys(names):
                 if name not in self._runs[task.entry].tasks:
                     varied = self.reading.pieces(task.entry, reads, name).values()
                     self._vary(task, name, [p.request for own in varied for p in own] != nominal)
 
-    def _wait(self, task: _Task, need: EntryName) -> None:
+    def _ask_again(self) -> None:
+        """Corrections bring the variations of their results, so pieces change once those exist."""
+        for task in self._reading():
+            if task.lacks and all(entry in self.results for entry in task.lacks):
+                self._ask(task, task.reads)
+
+    def _is_circle(self, task: _Task, need: EntryName, advice: str = "") -> bool:
         if circle := self._way(need, task.entry):
             message = f"needs its own result: {' -> '.join(map('.'.join, [task.entry, *circle]))}"
-            self.mistakes.note(task.entry, [HepfitError(message, subject=need[1])])
-        else:
+            self.mistakes.note(task.entry, [HepfitError(message + advice, subject=need[1])])
+        return bool(circle)
+
+    def _wait(self, task: _Task, need: EntryName) -> None:
+        if not self._is_circle(task, need):
             task.waits_for = need
             self._waiting.append(task)
             self.start(need)
@@ -158,7 +191,8 @@ class Schedule:
         if start == goal:
             return [goal]
         tasks = self._runs[start].tasks.values() if start in self._runs else ()
-        ways = (self._way(need, goal) for need in {task.waits_for for task in tasks} if need)
+        needs = {need for task in tasks for need in (task.waits_for, *task.lacks) if need}
+        ways = (self._way(need, goal) for need in needs)
         return next(([start, *way] for way in ways if way), [])
 
     def _hand_over(self, task: _Task, need: EntryName) -> None:
@@ -182,6 +216,7 @@ class Schedule:
                     {v: tasks[v].result if v in tasks else nominal for v in runs.variations},
                 )
             self.results[entry], runs.kept = self.reading.blinding.noted(entry, result), {}
+            self._corrections.take(entry, {name: one.result for name, one in runs.tasks.items()})
         self._release()
 
     def _release(self) -> None:
@@ -218,7 +253,7 @@ class Schedule:
     ) -> Filled:
         """Steps may change what they get, so an answer that is needed again is copied."""
         runs, identity = self._runs[task.entry], piece.identity
-        may_vary = self._samples_vary or len(runs.tasks) > 1
+        may_vary = self._samples_vary or self._corrections.use_results or len(runs.tasks) > 1
         if task.variation is None and may_vary and identity in filled:
             runs.kept[identity] = filled.pop(identity)
         if identity in runs.kept:
@@ -229,6 +264,11 @@ class Schedule:
     def _reading(self) -> list[_Task]:
         tasks = (task for runs in self._runs.values() for task in runs.tasks.values())
         return [task for task in tasks if task.pieces is not None]
+
+    def _fillable(self) -> list[_Task]:
+        """An entry's tasks wait together, so that no variation gets ahead of the nominal one."""
+        held_back = {task.entry for task in self._reading() if task.lacks}
+        return [task for task in self._reading() if task.entry not in held_back]
 
     def _is_ahead(self, task: _Task) -> bool:
         nominal = self._runs[task.entry].tasks[None]

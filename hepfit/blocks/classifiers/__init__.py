@@ -8,6 +8,7 @@ from hepfit import plot
 from hepfit.blocks.block import Block
 from hepfit.blocks.classifiers.entry import STUDIES, ClassifierEntry
 from hepfit.blocks.classifiers.keys import ClassifierKeys
+from hepfit.blocks.classifiers.map_correction import as_correction
 from hepfit.blocks.classifiers.setup import Setup
 from hepfit.blocks.classifiers.steps import classifiers_steps
 from hepfit.blocks.context import Context
@@ -49,4 +50,5 @@ BLOCK: Block = Block(
     classifiers_steps,
     drawings,
     result_names=result_names,
+    as_correction=as_correction,
 )

@@ -52,8 +52,8 @@ class WorkingPointEntry(Section):
     """The loosest threshold that lets through at most this share of a background."""
     of: str | None = None
     """The background of mistag. May be left out where there is only one."""
-    threshold: float | dict[str, float] | None = None
-    """A fixed threshold, or one per score."""
+    threshold: float | str | dict[str, float | str] | None = None
+    """A fixed threshold, or one per score: a number, or a call of a correction such as wp("M")."""
     derived_on: str | None = None
     """Another classifier, whose thresholds for the same score and point names are applied."""
 

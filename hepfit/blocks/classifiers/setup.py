@@ -14,6 +14,7 @@ from hepfit.classify.tagging.discriminant import discriminant
 from hepfit.classify.tagging.presets import PRESETS, PROBABILITY_SUFFIXES
 from hepfit.core.errors import HepfitError, known_name, under
 from hepfit.expr import enclosed
+from hepfit.expr.scope import fixed_number
 
 
 @dataclass(frozen=True)
@@ -136,13 +137,19 @@ class Setup(TrueClasses):
         }
         return {key: point for key, point in usual.items() if point.of in (None, *self.backgrounds)}
 
+    def _fixed(self, threshold: float | str) -> Target:
+        if isinstance(threshold, str):
+            with under("threshold"):
+                threshold = fixed_number(threshold, self.context.engine.functions)
+        return Target(kind="threshold", value=threshold)
+
     def _targets(self, point: WorkingPointEntry) -> dict[str, Target]:
         if isinstance(point.threshold, dict):
             for score in point.threshold:
                 known_name(score, self.scores, "score", ("threshold", score))
-            return {key: Target(kind="threshold", value=t) for key, t in point.threshold.items()}
+            return {key: self._fixed(stated) for key, stated in point.threshold.items()}
         if point.threshold is not None:
-            target = Target(kind="threshold", value=point.threshold)
+            target = self._fixed(point.threshold)
         elif point.efficiency is not None:
             target = Target(kind="efficiency", value=point.efficiency, of=self.signal)
         elif point.mistag is None:

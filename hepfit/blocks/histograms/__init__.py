@@ -6,6 +6,7 @@ from functools import partial
 from hepfit import plot
 from hepfit.blocks.block import Block
 from hepfit.blocks.histograms.entry import HistogramEntry
+from hepfit.blocks.histograms.ratio import as_correction
 from hepfit.blocks.histograms.steps import histograms_steps
 from hepfit.core.histogram import Histogram
 from hepfit.plot.canvas.drawing import Drawing
@@ -22,4 +23,5 @@ BLOCK: Block = Block(
     histograms_steps,
     drawings,
     with_variations=Histogram.with_variations,
+    as_correction=as_correction,
 )

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, PlainValidator, model_validator
 
 from hepfit.config.sections import Expression, Section
 from hepfit.core.errors import HepfitError, suggest
+from hepfit.data.corrections import StoredCorrection
 from hepfit.data.engine.sources import is_in_memory
 from hepfit.data.file_lists import InFolder
 from hepfit.data.members import members_of
@@ -56,6 +57,8 @@ class SampleEntry(Section):
     """Applies to everything filled from this sample."""
     define: dict[str, Expression] = Field(default_factory=dict)
     """Names for expressions."""
+    corrections: dict[str, StoredCorrection] = Field(default_factory=dict)
+    """Corrections of this sample alone, which come before those of the same name at the top."""
     friends: dict[str, Friend] = Field(default_factory=dict)
     """Files with more branches for the same entries, each under a name."""
     delimiter: str | None = None
@@ -83,6 +86,9 @@ class SampleEntry(Section):
     def _has_events(self) -> Self:
         if self.files is None and self.combine is None:
             raise HepfitError("'files' must be given, or else 'combine'")
+        if self.combine and self.corrections:
+            message = "a combined sample takes its corrections from the top of the config"
+            raise HepfitError(message, key=("corrections",))
         return self
 
     def to_sample(self, folder: Path, members: Mapping[str, Sample] | None = None) -> Sample:
@@ -97,6 +103,7 @@ class SampleEntry(Section):
         }
         keys: dict[str, Any] = dict(self) | {"files": placed(self.files), "friends": friends}
         keys["combine"] = members
+        keys["corrections"] = {name: InFolder(c, folder) for name, c in self.corrections.items()}
         return Sample(**keys)
 
 

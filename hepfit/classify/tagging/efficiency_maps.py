@@ -28,6 +28,16 @@ class ClassMap(Efficiencies):
         average = Efficiencies.of(passed.sum(axis=(1, 2)), total.sum(axis=(1, 2))).efficiency
         return cls(**dict(cells), flags=flags, average=float(average))
 
+    def cells(self, systematic: str) -> Floats:
+        """What a correction gives for "central", "up", "down" or "flag"."""
+        cells: dict[str, Floats] = {
+            "central": np.nan_to_num(self.efficiency, nan=self.average).clip(0, 1),
+            "down": np.nan_to_num(self.interval[0], nan=0).clip(0, 1),
+            "up": np.nan_to_num(self.interval[1], nan=1).clip(0, 1),
+            "flag": self.flags,
+        }
+        return cells[systematic]
+
 
 class EfficiencyMaps(Result):
     """A map by score, working point and class, indexed [first variable, second variable].
@@ -113,17 +123,11 @@ class EfficiencyMaps(Result):
         return _category("working_point", points)
 
     def _cells(self, own: ClassMap, systematic: str) -> dict[str, Any]:
-        content = {
-            "central": np.nan_to_num(own.efficiency, nan=own.average).clip(0, 1),
-            "down": np.nan_to_num(own.interval[0], nan=0).clip(0, 1),
-            "up": np.nan_to_num(own.interval[1], nan=1).clip(0, 1),
-            "flag": own.flags,
-        }
         return {
             "nodetype": "multibinning",
             "inputs": list(self.variables),
             "edges": [axis.edges.tolist() for axis in self.variables.values()],
-            "content": content[systematic].ravel().tolist(),
+            "content": own.cells(systematic).ravel().tolist(),
             "flow": "clamp",
         }
 

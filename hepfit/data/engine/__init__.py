@@ -1,6 +1,7 @@
 """Checks requests, and fills them in one pass over a sample, on all cores or on a cluster."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing, suppress
 from functools import cache as remembered
 from functools import cached_property, partial
@@ -10,6 +11,7 @@ from typing import Any, Self, TypeVar
 from hepfit.core.arrays import check_weight_scale
 from hepfit.core.errors import HepfitError
 from hepfit.core.progress import Progress, no_progress
+from hepfit.data.corrections import loaded_corrections
 from hepfit.data.engine.cache import Cache, open_cache
 from hepfit.data.engine.executors import Executor, Threads
 from hepfit.data.engine.jobs import TALLY, ReadPlan
@@ -21,7 +23,9 @@ from hepfit.data.readers import BadFileError
 from hepfit.data.request import Filled, Request, given
 from hepfit.data.sample_spec import SampleSpec
 from hepfit.data.summary import SampleSummary
+from hepfit.expr.calls import Function
 from hepfit.expr.definitions import Resolver
+from hepfit.expr.nodes import called_in
 
 MAX_WORKERS = 1024
 
@@ -34,6 +38,7 @@ class Engine:
 
     ``max_entries`` holds for each sample. ``scheduler`` is the address of a Dask scheduler, and
     ``client`` a ``distributed.Client``; without them ``workers`` threads do the work.
+    ``functions`` holds the corrections that every sample may call.
     """
 
     def __init__(
@@ -57,6 +62,8 @@ class Engine:
         self.workers, self.max_entries, self.progress = workers, max_entries, progress
         self._use_cache, self._chunk_entries = cache, chunk_entries
         self._scheduler, self._client = scheduler, client
+        self.functions: dict[str, Function] = {}
+        self._own_functions: dict[SampleSpec, dict[str, Function]] = {}
         self._entered = 0
         self._listings: dict[SampleSpec, Listing] = {}
         self._checked: set[SampleSpec] = set()
@@ -75,7 +82,7 @@ class Engine:
             if self._executor:
                 self._executor.close()
             self._listings, self._files, self._executor = {}, OpenFiles(), None
-            self._checked, self._resolvers = set(), {}
+            self._checked, self._resolvers, self._own_functions = set(), {}, {}
 
     def check(self, sample: SampleSpec, requests: Sequence[Request]) -> list[list[HepfitError]]:
         """Each request's mistakes, found without reading an event.
@@ -84,14 +91,14 @@ class Engine:
         """
         with self:
             try:
-                listing = self._listing(sample)
+                listing, functions = self._listing(sample), self._functions_of(sample)
             except HepfitError as error:
                 raise SampleMistakes([error], [[] for _ in requests]) from None
             self._checked.add(sample)
             texts = [text for request in requests for text in request.expressions]
             listing.announced |= dict.fromkeys([*given(sample.cut, sample.weight), *texts])
             cache = self._cache_for(listing)
-            return check_requests(sample, requests, listing.sources, self._files, cache)
+            return check_requests(sample, requests, listing.sources, self._files, cache, functions)
 
     def fill(
         self, sample: SampleSpec, requests: Sequence[Request], name: str = "events"
@@ -106,10 +113,13 @@ class Engine:
             executor = Threads(self.workers) if portions[0].source.memory else self.connect()
             entries = listing.rough_entries(portions)
             portions = split_up(portions, entries, executor.slots(), self._chunk_entries)
-            plan = self._plan(sample, requests, listing)
+            called = {n: self.called(sample, request) for n, request in enumerate(requests)}
+            called[TALLY] = self.called(sample, Request(None, {}))
+            names = {name for own in called.values() for name in own}
+            plan = self._plan(sample, requests, listing, names)
             report = partial(self.progress, f"reading {name}")
             cache = self._cache_for(listing)
-            outcome = Pass(plan, executor, self._files, cache, report).run(portions)
+            outcome = Pass(plan, executor, self._files, cache, report, called).run(portions)
             listing.leave_out(outcome.skipped)
             summary = listing.summary(outcome.sums[TALLY])
         filled = [outcome.sums[number] for number in range(len(requests))]
@@ -128,7 +138,16 @@ class Engine:
                     return reader.has(name)
             return False
 
-        return self._resolvers.setdefault(sample, Resolver(sample.define, has_branch))
+        resolver = Resolver(sample.define, has_branch, self._functions_of(sample))
+        return self._resolvers.setdefault(sample, resolver)
+
+    def called(self, sample: SampleSpec, request: Request) -> list[str]:
+        """The corrections that a pass for a request calls, with those in the sample's own keys."""
+        roots = []
+        for text in (*given(sample.cut, sample.weight), *request.expressions):
+            with suppress(HepfitError):  # which a check reports
+                roots += [self.resolver(sample)(text)] if self._functions_of(sample) else []
+        return called_in(roots)
 
     def map(
         self, function: Callable[[Item], Answer], jobs: Iterable[Item], what: str = "toys"
@@ -137,6 +156,11 @@ class Engine:
         work = [partial(function, job) for job in jobs]
         with self, closing(self.connect().run(work, partial(self.progress, what))) as results:
             return list(results)
+
+    def _functions_of(self, sample: SampleSpec) -> Mapping[str, Function]:
+        if sample not in self._own_functions:
+            self._own_functions[sample] = loaded_corrections(sample.corrections)
+        return ChainMap(self._own_functions[sample], self.functions)
 
     def _listing(self, sample: SampleSpec) -> Listing:
         if sample not in self._listings:
@@ -159,7 +183,15 @@ class Engine:
             self._executor = Cluster(self._scheduler, self._client)
         return self._executor
 
-    def _plan(self, sample: SampleSpec, requests: Sequence[Request], listing: Listing) -> ReadPlan:
+    def _plan(
+        self,
+        sample: SampleSpec,
+        requests: Sequence[Request],
+        listing: Listing,
+        called: Iterable[str],
+    ) -> ReadPlan:
+        functions = {name: self._functions_of(sample)[name] for name in called}
+        assert all(one.evaluate for one in functions.values())
         skip, stated = sample.on_bad_file == "skip", sample.sum_of_weights
         return ReadPlan(
             requests=dict(enumerate(one.in_sample(sample.cut, sample.weight) for one in requests)),
@@ -170,6 +202,8 @@ class Engine:
             verified=tuple(listing.announced) if skip else (),
             skip_bad_files=skip,
             chunk_entries=self._chunk_entries,
+            functions=functions,
+            normalises=sample.cross_section is not None and stated is None,
         )
 
 

@@ -18,6 +18,7 @@ from hepfit.data.readers import BadFileError, Reader
 from hepfit.data.request import Filled, Request, given
 from hepfit.data.summary import SkippedFile
 from hepfit.expr import Column, Scope
+from hepfit.expr.calls import Function
 from hepfit.expr.definitions import Resolver
 
 TALLY = -1  # its number among the requests
@@ -30,6 +31,7 @@ class ReadPlan:
     """What to do with each file of a sample. The requests include the sample's cut and weight.
 
     The branches of ``verified`` expressions are read though unused, to find damage in them now.
+    ``normalises`` says that Σw before any cut must be found.
     """
 
     requests: Mapping[int, Request]
@@ -40,6 +42,8 @@ class ReadPlan:
     verified: tuple[str, ...]
     skip_bad_files: bool
     chunk_entries: int
+    functions: Mapping[str, Function]
+    normalises: bool
 
 
 @dataclass
@@ -113,12 +117,12 @@ class Job:
                 share = entries / reader.entries if reader.entries else 1.0
                 tally.stored_weights = share * stored_weights(source, plan.stored_weights)
         chunks = self._chunks(reader, branches, entries)
-        scope = Scope(reader.read(branches, 0, 0), range(0), plan.define, planned)
+        scope = Scope(reader.read(branches, 0, 0), range(0), plan.define, planned, plan.functions)
         for done, chunk in enumerate(chunks):
             checkpoint(done / len(chunks))
             for columns, block in _blocks(reader.read(branches, chunk.start, chunk.stop), chunk):
                 scope.move_to(columns, block)
-                tally.fill(scope, plan.cut, plan.weight)
+                tally.fill(scope, plan.cut, plan.weight, plan.normalises)
                 for number, request in requests:
                     checkpoint(done / len(chunks))
                     filled[number].fill(

@@ -1,7 +1,7 @@
 """One pass over a sample's files: what the cache holds is loaded, and the rest is read."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -54,17 +54,21 @@ class Pass:
         files: OpenFiles,
         cache: Cache | None,
         report: Report,
+        called: Mapping[int, Sequence[str]],
     ) -> None:
+        """``called`` names the corrections that each request and the tally depend on."""
         self._plan, self._executor, self._files = plan, executor, files
         self._cache, self._report = cache, report
         # Past this, a long pass would only push out its own first files, and everything else.
         self._room = cache.limit // 2 if cache else 0
         self._numbers = [*plan.requests, TALLY]
-        subjects = {**plan.requests, TALLY: replace(plan, requests={}, chunk_entries=0)}
-        self._keys = {
-            number: key_of(subject, plan.define) if cache else None
-            for number, subject in subjects.items()
-        }
+        tally = replace(plan, requests={}, chunk_entries=0, functions={})
+        contents = {name: key_of(one) for name, one in plan.functions.items()} if cache else {}
+        self._keys: dict[int, str | None] = {}
+        for number, subject in {**plan.requests, TALLY: tally}.items():
+            own = [(name, contents.get(name)) for name in called[number]]
+            is_known = cache and all(content for _, content in own)
+            self._keys[number] = key_of(subject, plan.define, own) if is_known else None
 
     def run(self, portions: Sequence[Portion]) -> JobOutcome:
         size = self._executor.batch_size(len(portions))

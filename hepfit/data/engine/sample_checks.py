@@ -14,6 +14,7 @@ from hepfit.data.readers import BadFileError, Reader, catching_mistakes
 from hepfit.data.request import Filled, Request, given
 from hepfit.data.sample_spec import SampleSpec
 from hepfit.expr import Column, Scope
+from hepfit.expr.calls import Function
 from hepfit.expr.definitions import Resolver
 
 # Past the first and the last file, others are opened only while that stays cheap.
@@ -39,13 +40,15 @@ def check_requests(
     sources: Sequence[Source],
     files: OpenFiles,
     cache: Cache | None,
+    functions: Mapping[str, Function],
 ) -> list[list[HepfitError]]:
     """Each request's mistakes; the sample's own are raised. Each is named in one file only."""
     by_request: list[list[HepfitError]] = [[] for _ in requests]
     own: list[HepfitError] = []
     blamed: set[object] = set()
     bad: list[BadFileError] = []
-    asked = key_of(sample.cut, sample.weight, sample.define, sample.sum_of_weights, requests)
+    stated = sample.cut, sample.weight, sample.define, sample.sum_of_weights
+    asked = key_of(stated, requests, {name: one.inputs for name, one in functions.items()})
     checked, deadline = 0, time.monotonic() + MAX_SECONDS
     for number, source in enumerate(_spread_out(sources)):
         is_costly = number >= MAX_FILES or (number > 1 and time.monotonic() > deadline)
@@ -60,7 +63,8 @@ def check_requests(
             continue
         try:
             with files.borrow(source, keep=True) as reader:
-                found = list(_FileCheck(sample, source, reader).run(requests, not checked))
+                trial = _FileCheck(sample, source, reader, functions)
+                found = list(trial.run(requests, not checked))
             found = [(owner, naming(source, e) if checked else e) for owner, e in found]
             checked += 1
             if memory and not found:
@@ -96,7 +100,10 @@ def _at(key: KeyPath, error: HepfitError) -> HepfitError:
 class _FileCheck:
     """Tries everything out on one file: on no entries, or on a few where collections meet."""
 
-    def __init__(self, sample: SampleSpec, source: Source, reader: Reader) -> None:
+    def __init__(
+        self, sample: SampleSpec, source: Source, reader: Reader, functions: Mapping[str, Function]
+    ) -> None:
+        self._functions = functions
         self._sample, self._source, self._reader = sample, source, reader
         self._known: dict[tuple[str, str], list[HepfitError]] = {}
         self._defined_as = {text: name for name, text in sample.define.items()}
@@ -120,7 +127,7 @@ class _FileCheck:
 
     def _of_definitions(self) -> Iterator[_Found]:
         """One that is never used may lack its branches: samples can share a ``define``."""
-        resolve = Resolver(self._sample.define, self._reader.has)
+        resolve = Resolver(self._sample.define, self._reader.has, self._functions)
         for name in self._sample.define:
             with catching_mistakes() as caught:
                 resolve.definition(name)
@@ -143,7 +150,7 @@ class _FileCheck:
 
     def _find(self, role: str, text: str) -> list[HepfitError]:
         define, reader = self._sample.define, self._reader
-        resolve = Resolver(define, reader.has)
+        resolve = Resolver(define, reader.has, self._functions)
         with catching_mistakes() as caught:
             resolve(text)
         for error in caught:
@@ -173,7 +180,7 @@ class _FileCheck:
             if len(_collections_among(columns)) > 1 and request.start:
                 entries = range(min(TRIAL_ENTRIES, reader.entries))
                 columns = reader.read(list(columns), 0, len(entries))
-            scope = Scope(columns, entries, define)
+            scope = Scope(columns, entries, define, (), self._functions)
             selection = scope.select(request.columns, request.cuts, request.weights, request.narrow)
             if request.start:
                 Filled(request.start()).fill(selection)
