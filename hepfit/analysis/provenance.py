@@ -2,11 +2,11 @@
 
 import io
 import platform
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 from hepfit._version import __version__
+from hepfit.analysis.inputs import FileState
 from hepfit.analysis.registry import SCHEMA
 from hepfit.config.document import ConfigNode, Document
 from hepfit.config.relative_paths import under, with_paths
@@ -21,7 +21,9 @@ class Provenance(Record):
     """``config`` is the config as run: includes and overrides in place, and paths absolute.
 
     ``results`` names what this run made. After ``--only``, ``earlier`` has the runs that made the
-    other results.
+    other results. ``uses`` has the samples and results that each result was made from, and
+    ``inputs`` the files that a sample or a result read itself. ``blinded`` has a hash of each
+    blinding and of the data that it applies to.
     """
 
     source: str = "config"
@@ -30,7 +32,27 @@ class Provenance(Record):
     max_entries: int | None = None
     files: tuple[InputFile, ...]
     results: tuple[str, ...] = ()
+    uses: dict[str, tuple[str, ...]] = {}
+    inputs: dict[str, tuple[FileState, ...]] = {}
+    blinded: tuple[str, ...] = ()
     earlier: tuple["Provenance", ...] = ()
+
+    def source_of(self, title: str) -> "Provenance":
+        """The run that made a result: this one, or an earlier one."""
+        return next((run for run in self.earlier if title in run.results), self)
+
+    def ingredients(self, title: str) -> list[str]:
+        """A result's title, and those of all the results and samples behind it."""
+        found = [title]
+        for one in found:
+            found += [other for other in self.uses.get(one, ()) if other not in found]
+        return found
+
+    def files_behind(self, title: str) -> list[FileState]:
+        """A folder of format 1 does not say which result read which file, so all count."""
+        if not self.uses:
+            return [FileState(path=file.path) for file in self.files]
+        return [file for one in self.ingredients(title) for file in self.inputs.get(one, ())]
 
     def tables(self) -> list[Table]:
         files = [(file.path, file.size, file.entries) for file in self.files]
@@ -56,9 +78,7 @@ class Provenance(Record):
         return text.getvalue()
 
 
-def provenance_of(
-    document: Document, files: Iterable[InputFile], results: Iterable[str], max_entries: int | None
-) -> Provenance:
+def provenance_of(document: Document, **fields: Any) -> Provenance:
     from importlib.metadata import version
 
     versions = {"hepfit": __version__, "python": platform.python_version()}
@@ -67,9 +87,7 @@ def provenance_of(
         source=document.root.file,
         versions=versions | {name: version(name) for name in _LIBRARIES},
         config=_storable(anchored).plain(),
-        max_entries=max_entries,
-        files=tuple(files),
-        results=tuple(results),
+        **fields,
     )
 
 

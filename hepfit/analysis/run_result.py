@@ -24,7 +24,7 @@ from hepfit.regression.residuals_result import Residuals
 class Run(Result):
     """Everything that one run of a config gave."""
 
-    format: int = 1
+    format: int = 2
     provenance: Provenance
     style: Style
     samples: dict[str, SampleSummary] = Field(default_factory=dict)

@@ -161,16 +161,10 @@ def _number(value: float) -> str:
     return repr(float(value)).replace("inf", "(1/0)")
 
 
-def blinds_more(now: Mapping[str, Any], before: Mapping[str, Any]) -> bool:
-    """Whether a config, as plain data, blinds anything that an earlier one did not."""
-
-    def blinding(config: Mapping[str, Any]) -> list[Any]:
-        fits = list((config.get("fits") or {}).values())
-        parts = [*fits, *(part for fit in fits for part in (fit.get("channels") or {}).values())]
-        keys = ("blind", "histogram", "points", "efficiency")
-        return [[part.get(key) for key in keys] for part in parts if part.get("blind")]
-
-    return any(blinded not in blinding(before) for blinded in blinding(now))
+def blinded_origins(config: SharedKeys) -> list[tuple[Origin, Window | str]]:
+    """All that the config blinds: the fits' windows, and the samples' conditions."""
+    conditions = [(Origin(name), one.blind) for name, one in config.samples.items() if one.blind]
+    return [*_declared(config), *conditions]
 
 
 def _without_totals(summary: SampleSummary, entries_too: bool) -> SampleSummary:

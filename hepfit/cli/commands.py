@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +10,24 @@ import click
 from click import argument, option
 
 from hepfit._version import __version__
-from hepfit.cli.messages import BAD_INPUT, INTERRUPTED, ProgressLines, exit_on, print_results, say
+from hepfit.cli.messages import (
+    BAD_INPUT,
+    INTERRUPTED,
+    ProgressLines,
+    discard,
+    exit_on,
+    print_aside,
+    print_results,
+    say,
+)
 from hepfit.core.errors import HepfitError
 from hepfit.core.progress import progress_bars
-from hepfit.output.folder import REPORT, OutputFolder
+from hepfit.output.folder import REPORT, RESULTS, OutputFolder
 
 _PATH = click.Path(path_type=Path)
+OUT_OF_MEMORY = (
+    "out of memory. Try fewer --workers, fewer bins, or a part of the config at a time with --only"
+)
 _CHANGE = "KEY.PATH=VALUE"
 _set = option(
     "--set", "overrides", metavar=_CHANGE, multiple=True, help="Change a key; may be repeated."
@@ -28,12 +41,17 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            super().invoke(ctx)
+            sys.stdout.flush()
         except BrokenPipeError:
             raise
         except (HepfitError, OSError) as error:
             for line in str(error).splitlines():
                 say(line if line.startswith(" ") else f"error: {line}")
+            discard(sys.stdout)
+            sys.exit(BAD_INPUT)
+        except MemoryError:
+            say(f"error: {OUT_OF_MEMORY}")
             sys.exit(BAD_INPUT)
         except KeyboardInterrupt:
             say("interrupted")
@@ -73,9 +91,14 @@ def run(config: Path, out: Path, no_plots: bool, no_cache: bool, **options: Any)
 
     with progress_bars(ProgressLines()) as progress:
         results = execute(
-            config, out, plots=not no_plots, cache=not no_cache, progress=progress, **options
+            config,
+            out,
+            plots=not no_plots,
+            cache=not no_cache,
+            progress=progress,
+            show=print_results,
+            **options,
         )
-    print_results(results)
     say(f"wrote {out}; open {out / REPORT}")
     exit_on(results.failures)
 
@@ -163,11 +186,12 @@ def report(
     from hepfit.output.restyling import restyled
 
     changes = [f"style.experiment={style}", *overrides] if style else overrides
-    results = restyled(store.load(folder), changes)
     output = OutputFolder(out or folder)
-    with progress_bars(ProgressLines()) as progress:
-        store.write(results, output, True, workers, progress)
-    print(f"wrote {output.path / REPORT}")
+    # No other run may write between the loading and the writing.
+    lock = output.locked() if output.current(RESULTS).exists() else nullcontext()
+    with lock, progress_bars(ProgressLines()) as progress:
+        store.write(restyled(store.load(folder), changes), output, True, workers, progress)
+    print_aside(f"wrote {output.path / REPORT}")
 
 
 @app.command()

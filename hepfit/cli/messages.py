@@ -1,8 +1,10 @@
 """What the commands say (results on stdout, the rest on stderr), and their exit statuses."""
 
+import os
 import sys
 import time
-from typing import TYPE_CHECKING
+from contextlib import suppress
+from typing import TYPE_CHECKING, TextIO
 
 if TYPE_CHECKING:
     from hepfit.analysis.run_result import Run
@@ -12,8 +14,29 @@ _SECONDS_BETWEEN_LINES = 10
 
 
 def say(text: str) -> None:
-    sys.stdout.flush()
-    print(text, file=sys.stderr)
+    """A log that cannot be written must not end the run."""
+    with suppress(OSError):
+        sys.stdout.flush()
+    try:
+        print(text, file=sys.stderr)
+    except OSError:
+        discard(sys.stderr)
+
+
+def discard(stream: TextIO) -> None:
+    """Give up a stream, so that Python does not fail on it again at the exit."""
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
+
+
+def print_aside(text: str) -> None:
+    """For a command whose product is a folder, and whose exit status speaks of that alone."""
+    try:
+        print(text, flush=True)
+    except OSError as error:
+        discard(sys.stdout)
+        if not isinstance(error, BrokenPipeError):
+            warn(f"cannot print to stdout: {error.strerror}")
 
 
 def warn(text: str) -> None:
@@ -21,7 +44,11 @@ def warn(text: str) -> None:
 
 
 def print_results(results: "Run") -> None:
-    print(*results.tables(), sep="\n\n", end="\n\n")
+    print_aside("".join(f"{table}\n\n" for table in results.tables()).removesuffix("\n"))
+    print_warnings(results)
+
+
+def print_warnings(results: "Run") -> None:
     for text in results.warnings:
         warn(text)
     for block, name, result in results.entries(samples=True):

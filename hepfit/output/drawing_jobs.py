@@ -1,33 +1,66 @@
 """Drawing many figures on all cores."""
 
-import warnings
-from collections.abc import Iterable
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from concurrent.futures import BrokenExecutor, as_completed
+from contextlib import contextmanager
 from pathlib import Path
 
-from hepfit.core.errors import HepfitWarning
-from hepfit.core.progress import Progress, no_progress
-from hepfit.plot.canvas.drawing import Drawing, save_drawing
+from hepfit.plot.canvas.drawing import Drawing, Drawn, save_drawing
 from hepfit.plot.canvas.style import Style
 
+# A new process pays for importing matplotlib, which only several figures earn back.
+_FIGURES_PER_PROCESS = 4
+_ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
 
-def save_drawings(
-    drawings: Iterable[tuple[Path, Drawing]],
-    style: Style,
-    workers: int | None = None,
-    progress: Progress = no_progress,
-) -> dict[str, dict[str, str]]:
-    """Returns the options that each figure could not use, by its name."""
+
+@contextmanager
+def being_drawn(
+    drawings: Mapping[str, Drawing], folder: Path, style: Style, workers: int | None
+) -> Iterator[Iterator[tuple[str, Drawn]]]:
+    """Start drawing, so that the caller can do other work and then collect each name and outcome.
+
+    If the system kills a process, as it does when memory runs out, the remaining names never come.
+    """
+    jobs = {name: (folder.absolute() / name, one, style) for name, one in drawings.items()}
+    if (processes := _processes(len(jobs), workers)) < 2:
+        yield ((name, save_drawing(*job)) for name, job in jobs.items())
+        return
+    from joblib.externals.loky import get_reusable_executor
+
+    pool = get_reusable_executor(
+        processes, timeout=60, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD
+    )
+    try:
+        names = {pool.submit(save_drawing, *job): name for name, job in jobs.items()}
+        yield (
+            (names[done], done.result())
+            for done in as_completed(names)
+            if not isinstance(done.exception(), BrokenExecutor)
+        )
+    except BaseException:
+        pool.shutdown(kill_workers=True)
+        raise
+
+
+def _processes(figures: int, workers: int | None) -> int:
+    if (worthwhile := figures // _FIGURES_PER_PROCESS) < 2:
+        return 1
     import joblib
 
-    listed = list(drawings)
-    jobs = [joblib.delayed(save_drawing)(path, drawing, style) for path, drawing in listed]
-    # A new process pays for importing matplotlib, which only several figures earn back.
-    processes = max(1, min(workers or joblib.cpu_count(), len(jobs) // 4))
-    saved = joblib.Parallel(processes, return_as="generator", max_nbytes=None)(jobs)
-    unused = {}
-    for done, (drawn, (path, _)) in enumerate(zip(saved, listed, strict=True), 1):
-        if drawn.failure:
-            warnings.warn(drawn.failure, HepfitWarning, stacklevel=2)
-        unused[path.name] = drawn.unused
-        progress("drawing plots", done, len(jobs))
-    return unused
+    return min(workers or int(joblib.cpu_count()), worthwhile)
+
+
+def _follow(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end when it does, also after kill -9."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,32 +1,39 @@
 """What an output folder holds."""
 
 import os
-import shutil
 from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import Any
 
 from hepfit.analysis.figures import figures_of, option_mistakes
+from hepfit.analysis.registry import BLOCKS
 from hepfit.analysis.run_result import Run
 from hepfit.config.document import Mistake, refuse
 from hepfit.core.errors import HepfitError
 from hepfit.core.progress import Progress, no_progress, progress_bars
-from hepfit.output.drawing_jobs import save_drawings
 from hepfit.output.encoding import read_results, write_results
 from hepfit.output.export.content import Content
 from hepfit.output.export.formats import SINGLE_FILES, write_exports
 from hepfit.output.folder import ALWAYS_WRITTEN, ARRAYS, CONFIG, REPORT, RESULTS, OutputFolder
+from hepfit.output.plot_files import PlotFiles
 from hepfit.output.report.page import write_page
 from hepfit.output.restyling import export_formats, restyled
-from hepfit.plot.canvas.style import Style, StyleLike
+from hepfit.plot.canvas.style import StyleLike
+
+_PLACES = ("", "plots/", "tables/", "curves/", "hepdata/")
 
 
 def load(folder: str | os.PathLike[str]) -> Run:
     """The results of an earlier run, from its output folder."""
     path = Path(folder)
     output = OutputFolder(path.parent if path.name == RESULTS else path)
-    if not output.current(RESULTS).is_file():
-        raise HepfitError(f"{output.path} is not an output folder: it has no {RESULTS}")
-    return read_results(output.current(RESULTS), output.current(ARRAYS))
+
+    def read() -> Run:
+        if not output.current(RESULTS).is_file():
+            raise HepfitError(f"{output.path} is not an output folder: it has no {RESULTS}")
+        return read_results(output.current(RESULTS), output.current(ARRAYS))
+
+    return output.steadily(read)
 
 
 def save(
@@ -57,58 +64,54 @@ def write(
     plots: bool,
     workers: int | None = None,
     progress: Progress = no_progress,
-    unchanged: Collection[str] = (),
     is_new: bool = False,
 ) -> list[HepfitError]:
-    """``unchanged`` names the results whose plots in the folder are still right.
+    """Without ``plots``, only the results that ``--only`` has kept keep theirs.
 
-    A run that ``is_new`` is written despite mistakes in its ``plots``, which are returned.
+    A run that ``is_new`` is written despite mistakes in the config's ``plots``, which are returned.
     """
-    mistakes = []
-    folder.check_writable(main_files(export_formats(run)))
-    contents = [Content.of(*entry) for entry in run.entries(samples=True)]
-    drawn: dict[str, list[str]] = {}
-    with folder.replacing({"plots": drawn}) as staging:
-        write_results(run, staging)
-        (staging / CONFIG).write_text(run.provenance.config_as_yaml(), encoding="utf-8")
-        write_exports(contents, export_formats(run), staging)
-        (staging / "plots").mkdir()
-        drawn |= _copy_plots(run, folder, staging, unchanged)
-        if plots:
-            figures = [figure for figure in figures_of(run, load) if figure[0] not in drawn]
-            for title, name, _ in figures:
-                drawn.setdefault(title, []).append(name)
-            jobs = [(staging / "plots" / name, drawing) for _, name, drawing in figures]
-            unused = save_drawings(jobs, _with_pictures(run.style), workers, progress)
-            mistakes = option_mistakes(run, unused, load)
-            if not is_new:
-                refuse(Mistake("", None, error.key, str(error)) for error in mistakes)
-        write_page(staging / REPORT, run, contents, drawn)
-        if "png" not in run.style.formats:
-            for picture in (staging / "plots").glob("*.png"):
-                picture.unlink()
+    unchanged = {title for source in run.provenance.earlier for title in source.results}
+    formats = export_formats(run)
+    notes: dict[str, Any] = {"blinded": run.provenance.blinded}
+    check_ready(folder, formats, run.provenance.blinded)
+    with folder.replacing(notes) as staging:
+        files = PlotFiles(folder, staging, run.style)
+        may_keep = unchanged and folder.record().get("figures")
+        figures = figures_of(run, load) if plots or may_keep else []
+        missing = files.keep(
+            {name: drawing for title, name, drawing in figures if plots or title in unchanged}
+        )
+        with files.drawing(missing if plots else {}, workers, progress):
+            contents = [Content.of(*entry) for entry in run.entries(samples=True)]
+            write_results(run, staging)
+            (staging / CONFIG).write_text(run.provenance.config_as_yaml(), encoding="utf-8")
+            write_exports(contents, formats, staging)
+        notes |= files.notes
+        mistakes = option_mistakes(run, files.unused_options, load) if plots else []
+        if not is_new:
+            refuse(Mistake("", None, error.key, str(error)) for error in mistakes)
+        shown = [(title, name, files.files_of(name)) for title, name, _ in figures]
+        write_page(staging / REPORT, run, contents, [one for one in shown if one[2]])
     return mistakes
 
 
-def main_files(formats: Collection[str]) -> list[str]:
-    """The files whose names are known before the results are."""
-    return [*ALWAYS_WRITTEN, *(name for kind, name in SINGLE_FILES.items() if kind in formats)]
+def check_ready(folder: OutputFolder, formats: Collection[str], blinded: Collection[str]) -> None:
+    """Refuse a folder that cannot be written, or in which old files would undo a blinding."""
+    folder.check_writable(
+        [*ALWAYS_WRITTEN, *(SINGLE_FILES[f] for f in formats if f in SINGLE_FILES)]
+    )
+    folder.steadily(lambda: _check_nothing_is_left(folder, blinded))
 
 
-def _copy_plots(
-    run: Run, folder: OutputFolder, staging: Path, titles: Collection[str]
-) -> dict[str, list[str]]:
-    copied = {}
-    for title, names in folder.record().get("plots", {}).items():
-        files = [f"plots/{Path(name).name}.{kind}" for name in names for kind in run.style.formats]
-        if title in titles and all((folder.path / file).is_file() for file in files):
-            copied[title] = names
-            for file in files:
-                shutil.copyfile(folder.path / file, staging / file)
-    return copied
-
-
-def _with_pictures(style: Style) -> Style:
-    """The report cannot show a PDF."""
-    has_pictures = {"png", "svg"} & set(style.formats)
-    return style if has_pictures else style.model_copy(update={"formats": (*style.formats, "png")})
+def _check_nothing_is_left(folder: OutputFolder, blinded: Collection[str]) -> None:
+    before = folder.record().get("blinded")
+    if not blinded or (isinstance(before, list) and all(one in before for one in blinded)):
+        return
+    named = [f"{place}{block}_*" for place in _PLACES for block in (*BLOCKS, "samples")]
+    if left := folder.unknown_files([*named, *SINGLE_FILES.values(), "hepdata/submission.*"]):
+        listed = ", ".join(left[:5]) + (f" and {len(left) - 5} more" if left[5:] else "")
+        raise HepfitError(
+            f"{folder.path} holds files that may show what this run blinds: {listed}. hepfit does "
+            "not remove them, since they were edited or are not on its list. Move them away, or "
+            "choose another output folder"
+        )

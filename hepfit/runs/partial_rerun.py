@@ -1,14 +1,20 @@
 """Keeping a folder's other results when only some are run again."""
 
+import os
+from collections.abc import Iterator
 from typing import Any
 
+from hepfit.analysis.inputs import FileState, may_share_events, state_of
 from hepfit.analysis.provenance import Provenance
 from hepfit.analysis.registry import BLOCKS
 from hepfit.analysis.run_result import Run
-from hepfit.blocks.blinding import blinds_more
 from hepfit.core.errors import HepfitError
 from hepfit.output.folder import RESULTS, OutputFolder
 from hepfit.output.store import load
+from hepfit.runs.input_states import InputStates
+
+# The keys of a config that change no number.
+_PRESENTATION = ("style", "plots", "exports", "require")
 
 
 def earlier_run(folder: OutputFolder) -> Run | None:
@@ -23,44 +29,110 @@ def earlier_run(folder: OutputFolder) -> Run | None:
         ) from error
 
 
-def with_earlier(run: Run, earlier: Run) -> Run:
+def with_earlier(run: Run, earlier: Run, states: InputStates) -> Run:
     """The run, and with it each earlier result that it did not make again."""
-    made = set(run.provenance.results)
-    before = [earlier.provenance, *earlier.provenance.earlier]
-    kept = [
-        source.model_copy(update={"results": results, "earlier": ()})
-        for source in before
-        if (results := tuple(title for title in source.results if title not in made))
-    ]
-    if not kept:
-        return run
-    if any(blinds_more(run.provenance.config, source.config) for source in before):
-        lost = ", ".join(title for source in kept for title in source.results)
-        warning = f"earlier results were less blinded than the config now asks, so are gone: {lost}"
-        return run.model_copy(update={"warnings": (*run.warnings, warning)})
-    blocks = {
-        block: getattr(earlier, block) | getattr(run, block) for block in ("samples", *BLOCKS)
+    now, kept, gone = run.provenance, [], []
+    for source in (earlier.provenance, *earlier.provenance.earlier):
+        others = [title for title in source.results if title not in now.results]
+        gone += [title for title in others if _may_unblind(title, source, now, states)]
+        if results := [title for title in others if title not in gone]:
+            kept.append(_narrowed(source, results))
+    warnings = [text for source in kept for text in _cautions(source, now, states)]
+    if gone:
+        warnings.append(
+            "these earlier results may show what the config blinds, so they are gone: "
+            + ", ".join(gone)
+        )
+    titles = {title for source in kept for title in source.results}
+    # A folder of format 1 does not say which result read which sample.
+    titles |= {
+        f"samples.{name}"
+        for name in earlier.samples
+        for source in kept
+        if f"samples.{name}" in source.inputs or not (source.uses or gone)
     }
+    blocks: dict[str, Any] = {block: {} for block in ("samples", *BLOCKS)}
+    for block, name, result in earlier.entries(samples=True):
+        if f"{block}.{name}" in titles or name in getattr(run, block):
+            blocks[block][name] = result
     return run.model_copy(
         update={
-            **blocks,
-            "provenance": run.provenance.model_copy(update={"earlier": tuple(kept)}),
-            "warnings": (*run.warnings, *(_caution(source, run.provenance) for source in kept)),
+            **{block: results | getattr(run, block) for block, results in blocks.items()},
+            "provenance": now.model_copy(update={"earlier": tuple(kept)}),
+            "warnings": (*run.warnings, *warnings),
         }
     )
 
 
-def _caution(source: Provenance, now: Provenance) -> str:
-    files = {file.path: file.size for file in now.files}
-    if _determining(source) != _determining(now):
-        why = " with another config or --max-entries, and may be out of date"
-    elif any(files.get(file.path, file.size) != file.size for file in source.files):
-        why = " on files that have changed since"
-    else:
-        why = ""
-    return f"kept from an earlier run{why}: {', '.join(source.results)}"
+def _may_unblind(title: str, source: Provenance, now: Provenance, states: InputStates) -> bool:
+    """Whether it read blinded files, and either the blinding or its own entries have changed."""
+    parts = (part.partition(".") for part in source.ingredients(title))
+    is_edited = any(
+        source.config.get(block, {}).get(name) != now.config.get(block, {}).get(name)
+        for block, _, name in parts
+    )
+    return any(
+        files is None or not source.uses or may_share_events(files, source.files_behind(title))
+        for blinding, files in states.blinded.items()
+        if is_edited or blinding not in source.blinded
+    )
+
+
+def _narrowed(source: Provenance, results: list[str]) -> Provenance:
+    """With nothing of the results that have gone, whose numbers of entries may be blinded."""
+    update: dict[str, Any] = {"results": tuple(results), "earlier": ()}
+    if source.uses:
+        needed = {part for title in results for part in source.ingredients(title)}
+        update["uses"] = {title: one for title, one in source.uses.items() if title in needed}
+        update["inputs"] = {title: one for title, one in source.inputs.items() if title in needed}
+        paths = {file.path for files in update["inputs"].values() for file in files}
+        update["files"] = tuple(
+            file for file in source.files if paths & {file.path, os.path.realpath(file.path)}
+        )
+    return source.model_copy(update=update)
+
+
+def _cautions(source: Provenance, now: Provenance, states: InputStates) -> Iterator[str]:
+    """One for each group of results with the same reasons to be out of date."""
+    changes = dict(_changed_inputs(source, states))
+    groups: dict[str, list[str]] = {}
+    for title in source.results:
+        reasons = []
+        if _determining(source) != _determining(now):
+            reasons.append("with another config or --max-entries")
+        parts = source.ingredients(title) if source.uses else changes
+        if change := next((changes[part] for part in parts if part in changes), None):
+            reasons.append(f"on files that have changed since ({change})")
+        why = f" {' and '.join(reasons)}, and may be out of date" if reasons else ""
+        groups.setdefault(why, []).append(title)
+    for why, titles in groups.items():
+        yield f"kept from an earlier run{why}: {', '.join(titles)}"
+
+
+def _changed_inputs(source: Provenance, states: InputStates) -> Iterator[tuple[str, str]]:
+    """Each sample or result whose own files have changed, and the first such change."""
+    if not source.uses:
+        yield "", "or may have: the folder is too old to tell"
+    for title, before in source.inputs.items():
+        block, _, name = title.partition(".")
+        after = states.of_sample(name) if block == "samples" else None
+        if after is None:
+            after = tuple(state_of(file.path) for file in before)
+        if change := next(_changes(before, after), None):
+            yield title, change
+
+
+def _changes(before: tuple[FileState, ...], after: tuple[FileState, ...]) -> Iterator[str]:
+    old, new = ({file.path: file for file in files} for files in (before, after))
+    for path in old | new:
+        if path not in old:
+            yield f"{path} is new"
+        elif path not in new or (old[path].changed and not new[path].changed):
+            yield f"{path} is gone"
+        elif old[path] != new[path]:
+            yield f"{path} was modified"
 
 
 def _determining(source: Provenance) -> Any:
-    config = {key: value for key, value in source.config.items() if key in ("samples", *BLOCKS)}
-    return config, source.max_entries
+    config = {key: value for key, value in source.config.items() if key not in _PRESENTATION}
+    return config, source.config.get("style", {}).get("lumi"), source.max_entries

@@ -38,6 +38,11 @@ class Reading:
         self._read: dict[str, SampleSummary] = {}
         self._checked: set[str] = set()
 
+    @property
+    def samples(self) -> list[str]:
+        """The samples with files that have been asked for so far."""
+        return list(dict.fromkeys(one.name for own in self._members.values() for one in own))
+
     def members(self, name: str) -> list[Member]:
         """No members if the sample has a mistake, which is noted."""
         if name not in self._members:

@@ -1,12 +1,13 @@
 """Checking and running a config."""
 
 import os
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import nullcontext, suppress
 from typing import Any
 
 from hepfit.analysis import requirements
 from hepfit.analysis.figures import pattern_mistakes
+from hepfit.analysis.inputs import state_of
 from hepfit.analysis.provenance import provenance_of
 from hepfit.analysis.registry import BLOCKS, SCHEMA, Config
 from hepfit.analysis.run_result import Run
@@ -22,6 +23,7 @@ from hepfit.data.engine import Engine
 from hepfit.output import store
 from hepfit.output.export.formats import check_formats
 from hepfit.output.folder import OutputFolder
+from hepfit.runs.input_states import InputStates
 from hepfit.runs.partial_rerun import earlier_run, with_earlier
 from hepfit.runs.scheduler import Schedule
 
@@ -80,33 +82,36 @@ def execute(
     only: str | Sequence[str] = (),
     plots: bool = True,
     progress: Progress = no_progress,
+    show: Callable[[Run], None] = lambda results: None,
     **engine_options: Any,
 ) -> Run:
-    """``run``, leaving it to the caller to show progress and warnings."""
+    """``run``, leaving it to the caller to show progress, and the results before they are drawn."""
     folder = None if out is None else OutputFolder(out)
     only = [only] if isinstance(only, str) else only
     checked = validate(
         document := load_document(config, SCHEMA, overrides), Config, plots and out is not None
     )
-    earlier = None
     with Engine(progress=progress, **engine_options) as engine:
         schedule = _planned(checked, document, only, engine)
+        states = InputStates(schedule.context)
         if folder:
-            folder.check_writable(store.main_files(checked.config.exports))
-            earlier = earlier_run(folder) if only else None
+            store.check_ready(folder, checked.config.exports, states.blinded)
+            if only:
+                earlier_run(folder)  # to refuse a damaged one now
         engine.connect()  # a cluster's fault is not that of the first sample
+        for name in schedule.reading.samples:
+            states.of_sample(name)  # before it is read, so that a change meanwhile counts as one
         schedule.complete(progress)
-    results = _collected(checked, schedule, engine.max_entries)
-    unchanged: Sequence[str] = ()
-    if earlier:
-        results = with_earlier(results, earlier)
-        plots_of = [one.provenance.config.get("plots") for one in (earlier, results)]
-        if earlier.style == results.style and not any(plots_of):
-            unchanged = [title for kept in results.provenance.earlier for title in kept.results]
-    results = _judged(results, checked)
-    if folder:
-        workers = engine_options.get("workers")
-        if faults := store.write(results, folder, plots, workers, progress, unchanged, is_new=True):
+    results = _collected(checked, schedule, states)
+    # Another run may have written its results since this one began, and none may do so now.
+    with folder.locked() if folder else nullcontext():
+        if folder and only and (earlier := earlier_run(folder)):
+            results = with_earlier(results, earlier, states)
+        results = _judged(results, checked)
+        show(results)
+        if folder and (
+            faults := store.write(results, folder, plots, engine.workers, progress, is_new=True)
+        ):
             lines = [str(checked.document.blame((), fault)) for fault in faults]
             raise HepfitError("\n".join([*lines, f"all else is written to {folder.path}"]))
     return results
@@ -207,15 +212,34 @@ def _spellings(entry: EntryName) -> tuple[str, ...]:
     return name, f"{block}.{name}", block
 
 
-def _collected(checked: Validated[SharedKeys], schedule: Schedule, max_entries: int | None) -> Run:
+def _collected(checked: Validated[SharedKeys], schedule: Schedule, states: InputStates) -> Run:
     made = [entry for entry in _entries_in(checked.document) if entry in schedule.results]
     blocks: dict[str, Any] = {block: {} for block in BLOCKS}
     for block, name in made:
         blocks[block][name] = schedule.results[block, name]
     samples = schedule.reading.summaries()
     files = [file for summary in samples.values() for file in summary.files]
-    files += schedule.context.stored_files.values()
-    provenance = provenance_of(checked.document, files, map(".".join, made), max_entries)
+    stored = dict(schedule.context.stored_files)
+    uses = {
+        f"samples.{name}": tuple(f"samples.{member}" for member in one.members)
+        for name, one in samples.items()
+        if one.members
+    }
+    inputs = {f"samples.{name}": states.of_sample(name) or () for name in samples}
+    for entry in made:
+        uses[".".join(entry)] = tuple(map(".".join, schedule.uses(entry)))
+        if own := schedule.stored_files(entry):
+            stored |= own
+            inputs[".".join(entry)] = tuple(map(state_of, own))
+    provenance = provenance_of(
+        checked.document,
+        max_entries=schedule.context.engine.max_entries,
+        files=(*files, *stored.values()),
+        results=tuple(map(".".join, made)),
+        uses=uses,
+        inputs=inputs,
+        blinded=tuple(states.blinded),
+    )
     style = checked.config.style.resolved(checked.document.folder)
     return Run(provenance=provenance, style=style, samples=samples, **blocks)
 

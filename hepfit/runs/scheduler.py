@@ -17,6 +17,7 @@ from hepfit.core.errors import HepfitError, KeyPath
 from hepfit.core.progress import Progress
 from hepfit.data.members import added
 from hepfit.data.request import Filled
+from hepfit.data.summary import InputFile
 from hepfit.runs.corrections import Corrections
 from hepfit.runs.mistakes import Mistakes
 from hepfit.runs.reading import Piece, Pieces, Reading
@@ -53,6 +54,7 @@ class _Runs:
     """An entry's tasks by variation. ``variations`` also has those that change nothing in it."""
 
     context: Context
+    uses: dict[EntryName, None] = field(default_factory=dict)  # samples and other entries
     tasks: dict[str | None, _Task] = field(default_factory=dict)
     variations: dict[str, None] = field(default_factory=dict)
     unstarted: list[str] = field(default_factory=list)  # of the entry's own variations
@@ -102,9 +104,16 @@ class Schedule:
             refuse(self.mistakes.found)
         progress("computing results", len(self._runs), len(self._runs))
 
+    def uses(self, entry: EntryName) -> list[EntryName]:
+        """The samples that an entry has read, and the entries that it has waited for."""
+        return list(self._runs[entry].uses)
+
+    def stored_files(self, entry: EntryName) -> dict[str, InputFile]:
+        return self._runs[entry].context.stored_files
+
     def start(self, entry: EntryName) -> None:
         if entry not in self._runs:
-            self._runs[entry] = _Runs(replace(self.context, nominal_values={}))
+            self._runs[entry] = _Runs(replace(self.context, nominal_values={}, stored_files={}))
             self._begin(entry, None)
 
     def _begin(self, entry: EntryName, variation: str | None) -> None:
@@ -158,6 +167,8 @@ class Schedule:
                 return
             task.lacks.append(need)
             self.start(need)
+        self._runs[task.entry].uses |= {("samples", name): None for name, _ in reads.values()}
+        self._runs[task.entry].uses |= dict.fromkeys(behind)
         if task.variation is None and BLOCKS[task.entry[0]].with_variations:
             nominal = [piece.request for piece in task.wanted()]
             names = [name for piece in task.wanted() for name in piece.member.variations]
@@ -182,6 +193,7 @@ class Schedule:
     def _wait(self, task: _Task, need: EntryName) -> None:
         if not self._is_circle(task, need):
             task.waits_for = need
+            self._runs[task.entry].uses[need] = None
             self._waiting.append(task)
             self.start(need)
             self._release()

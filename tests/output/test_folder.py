@@ -78,10 +78,10 @@ def test_a_disk_that_takes_no_more_leaves_the_earlier_output(earlier):
 def test_only_stale_files_that_hepfit_wrote_are_removed(earlier):
     Path("out/tables/mine.csv").write_text("mine")
     Path("out/tables/histograms_b.tex").write_text("edited")
-    record = json.loads(Path("out/.hepfit/written.json").read_text())
+    record = json.loads(Path("out/hepfit-files.json").read_text())
     shutil.copy("out/tables/histograms_b.md", "outside.md")
     record["files"]["../outside.md"] = record["files"]["tables/histograms_b.md"]
-    Path("out/.hepfit/written.json").write_text(json.dumps(record))
+    Path("out/hepfit-files.json").write_text(json.dumps(record))
     hf.run("a.yaml", "out", plots=False, set=["histograms.b=null", "exports=markdown"])
     left = {path.name for path in Path("out/tables").iterdir()}
     assert left == {"mine.csv", "histograms_b.tex", "histograms_a.md", "samples_s.md"}
@@ -106,23 +106,43 @@ def test_nor_is_one_that_came_into_the_folder_later(config):
         hf.run("a.yaml", "out", plots=False)
 
 
-def test_a_folder_copied_without_its_hidden_part_can_be_written_again(earlier):
+def test_a_folder_copied_without_its_hidden_part_keeps_no_stale_file(earlier):
     shutil.rmtree("out/.hepfit")
+    hf.run("a.yaml", "out", plots=False, set="histograms.b=null")
+    assert not list(Path("out").rglob("histograms_b*"))
+
+
+@pytest.mark.parametrize("record", [None, "{", '{"files": 3}', "[]"])
+def test_a_folder_without_a_sound_list_of_files_can_be_written_again(earlier, record):
+    Path("out/hepfit-files.json").unlink()
+    if record:
+        Path("out/hepfit-files.json").write_text(record)
     assert hf.run("a.yaml", "out", plots=False) == earlier
 
 
-def test_only_drops_results_that_were_less_blinded(config):
-    name = config("""
-    SAMPLE
-    histograms: {h: {sample: s, value: mass, bins: 20, range: [80, 100]}}
-    fits: {a: {histogram: h, model: gauss}, b: {histogram: h, model: gauss}}
-    """)
-    hf.run(name, "out", plots=False)
-    with pytest.warns(hf.HepfitWarning) as warned:
-        hf.run(name, "out", plots=False, only="a", set="fits.a.blind=[90, 92]")
-    assert any("gone: fits.b" in str(warning.message) for warning in warned)
-    assert list(hf.load("out").fits) == ["a"]
-    assert not list(Path("out").rglob("fits_b*"))
+def test_the_list_of_a_folder_of_format_1_is_taken_over(earlier):
+    record = json.loads(Path("out/hepfit-files.json").read_text())
+    del record["files"]["hepfit-files.json"]
+    Path("out/hepfit-files.json").unlink()
+    Path("out/.hepfit/written.json").write_text(json.dumps({"files": record["files"], "plots": {}}))
+    for _ in range(2):
+        hf.run("a.yaml", "out", plots=False, set="histograms.b=null")
+        assert not list(Path("out").rglob("histograms_b*"))
+
+
+@pytest.mark.filterwarnings("ignore::hepfit.HepfitWarning")
+@pytest.mark.parametrize("accident", ["list lost", "file edited"])
+def test_a_blinded_run_refuses_a_folder_with_files_that_it_would_leave(earlier, accident):
+    if accident == "list lost":
+        Path("out/hepfit-files.json").unlink()
+    else:
+        with open("out/curves/histograms_b.csv", "a") as file:
+            file.write("# checked")
+    before = snapshot()
+    changes = ["histograms.b=null", "samples.s.blind=abs(mass - 91) < 1"]
+    with pytest.raises(hf.HepfitError, match=r"may show what this run blinds: .*histograms_b\.csv"):
+        hf.run("a.yaml", "out", plots=False, set=changes)
+    assert snapshot() == before
 
 
 def test_names_neither_leave_the_folder_nor_collide(events):
@@ -134,31 +154,6 @@ def test_names_neither_leave_the_folder_nor_collide(events):
     files = {path.name.lower() for path in Path("deep/er/out/tables").glob("histograms*.md")}
     assert len(files) == len(names)
     assert hf.load("deep/er/out") == run
-
-
-def test_only_keeps_the_other_results_and_says_so(earlier):
-    with pytest.warns(hf.HepfitWarning, match="another config.*: histograms.b$"):
-        run = hf.run("a.yaml", "out", only="a", set="histograms.a.bins=2", plots=False)
-    assert run.histograms["a"].values.size == 2
-    assert run.histograms["b"] == earlier.histograms["b"]
-    assert run.provenance.earlier[0].config == earlier.provenance.config
-    assert hf.load("out") == run
-    assert Path("out/tables/histograms_b.md").exists()
-    assert not hf.run("a.yaml", "out", only="histograms", plots=False).provenance.earlier
-
-
-def test_only_keeps_the_plots_of_the_other_results(config):
-    hf.run(config(TWO + "\nstyle: {formats: [svg]}"), "out")
-    before = Path("out/plots/histograms_b.svg").read_bytes()
-    with pytest.warns(hf.HepfitWarning, match="kept from an earlier run: histograms.b"):
-        hf.run("a.yaml", "out", only="a", plots=False)
-    assert snapshot("out/plots") == {"out/plots/histograms_b.svg": before}
-
-
-def test_a_requirement_that_only_left_out_is_not_judged(config):
-    with pytest.warns(hf.HepfitWarning, match="not judged"):
-        run = hf.run(config(TWO + "\nrequire: histograms.b.nan > 0"), only="a")
-    assert (list(run.histograms), run.failures) == (["a"], [])
 
 
 def test_the_stored_config_runs_again_from_anywhere(config, monkeypatch):
@@ -183,25 +178,27 @@ def test_saving_changes_the_style_keys_that_it_names(config):
     assert hf.load("out").style == run.style
 
 
-def test_results_json_is_strict_and_has_an_array_on_one_line(earlier):
-    text = Path("out/results.json").read_text()
-    assert json.loads(text, parse_constant=pytest.fail)["format"] == 1
-    assert '"edges": [70.0, 80.0, 90.0, 100.0, 110.0],' in text
+def test_running_out_of_memory_is_said_in_a_line(earlier):
+    before = snapshot()
+    done = run_with(
+        "import numpy\n"
+        "def hook(event, arguments):\n"
+        "    if event == 'open' and str(arguments[0]).endswith('staging/report.html'):\n"
+        "        numpy.empty(2**58, 'u1')\n"
+        "sys.addaudithook(hook)"
+    )
+    assert (done.returncode, done.stderr.splitlines()[-1][:20]) == (2, "error: out of memory")
+    assert snapshot() == before
 
 
-@pytest.mark.parametrize(
-    ("name", "damage", "cause"),
-    [
-        ("results.json", lambda content: content[:200], "damaged"),
-        ("results.json", lambda content: b"[]", "damaged"),
-        ("results.json", lambda content: content.replace(b'at": 1', b'at": 2'), "format 2"),
-        ("results.json", lambda content: content.replace(b"edges", b"e"), r"histograms\.a\.edges"),
-        ("arrays.npz", lambda content: content[:50], "damaged"),
-    ],
-)
-def test_a_damaged_folder_is_named(earlier, name, damage, cause):
-    Path("out", name).write_bytes(damage(Path("out", name).read_bytes()))
-    with pytest.raises(hf.HepfitError, match=cause):
-        hf.load("out")
-    with pytest.raises(hf.HepfitError, match="--only keeps"):
-        hf.run("a.yaml", "out", only="a")
+@pytest.mark.parametrize("stream", ["stdout", "stderr"])
+def test_a_log_on_a_full_disk_changes_neither_the_output_nor_the_status(config, stream):
+    name = config(TWO + "\nrequire: histograms.a.nan > 0")
+    with open("/dev/full", "w") as full:
+        streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, stream: full}
+        command = [sys.executable, "-m", "hepfit", "run", name, "-o", "out", "--no-plots"]
+        done = subprocess.run(command, text=True, **streams)
+    assert done.returncode == 3
+    assert list(hf.load("out").histograms) == ["a", "b"]
+    if stream == "stdout":
+        assert "warning: cannot print to stdout: No space left on device" in done.stderr

@@ -125,7 +125,7 @@ def test_a_folder_of_format_1_opens_whole_and_redraws(tmp_path):
     old, new = (
         json.loads((f / "results.json").read_bytes()) for f in (HERE / "format_1", tmp_path)
     )
-    del old["style"]["formats"]
+    del old["style"]["formats"], old["format"]
     assert contains(new, old)
     plots = [path.name for path in (tmp_path / "plots").iterdir()]
     for block, name, _ in run.entries():

@@ -20,6 +20,7 @@ from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
+from xxhash import xxh3_128_hexdigest
 
 import hepfit
 from hepfit.core.errors import HepfitError, HepfitWarning
@@ -38,10 +39,12 @@ def key_of(*parts: Any) -> str | None:
 
 
 def _plain(value: Any) -> Any:
-    if value is None or isinstance(value, str | int | float | bytes | np.generic):
+    if isinstance(value, float):
+        return float(value)
+    if value is None or isinstance(value, str | int | bytes | np.generic):
         return value
     if isinstance(value, np.ndarray) and value.dtype.kind in "biufU":
-        return "array", value.dtype.str, value.shape, hashlib.sha256(value.tobytes()).hexdigest()
+        return "array", value.dtype.str, value.shape, xxh3_128_hexdigest(value.ravel().data)
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     if isinstance(value, Mapping):
@@ -49,7 +52,10 @@ def _plain(value: Any) -> Any:
     if isinstance(value, partial):
         return "partial", _plain([value.func, value.args, sorted(value.keywords.items())])
     if isinstance(value, BaseModel):
-        return _plain(type(value)), _plain(dict(value))
+        # A private attribute is another record that this one refers to, or a cache.
+        private = (value.__pydantic_private__ or {}).values()
+        fields = [getattr(value, name) for name in type(value).model_fields]
+        return _plain([type(value), fields, [one for one in private if isinstance(one, BaseModel)]])
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         fields = [getattr(value, field.name) for field in dataclasses.fields(value)]
         return _plain(type(value)), _plain(fields)
@@ -61,7 +67,7 @@ def _plain(value: Any) -> Any:
 
 
 @cache
-def _code_key() -> str:
+def code_key() -> str:
     """hepfit's very source, since installs from a repository share a version, and its libraries."""
     digest = hashlib.sha256()
     for path in sorted(Path(hepfit.__file__).parent.rglob("*.py")):
@@ -147,7 +153,7 @@ class Cache:
         return _units(len(content)) * _UNIT
 
     def _path(self, key: str) -> Path:
-        name = hashlib.sha256(f"{_code_key()} {key}".encode()).hexdigest()
+        name = hashlib.sha256(f"{code_key()} {key}".encode()).hexdigest()
         return self._folder / name[0] / f"{name}.entry"
 
     def _tidy(self) -> None:

@@ -17,7 +17,10 @@ _MEDIA_TYPES = {"png": "image/png", "svg": "image/svg+xml", "pdf": "application/
 
 
 def write_page(
-    path: Path, run: Run, contents: Sequence[Content], plots: Mapping[str, list[str]]
+    path: Path,
+    run: Run,
+    contents: Sequence[Content],
+    plots: Sequence[tuple[str, str, Mapping[str, Path]]],
 ) -> None:
     """``plots`` gives, by a result's title, the names of its files in plots/ beside the page."""
     import jinja2
@@ -37,8 +40,8 @@ def write_page(
             "fits_badly": _fits_badly(content.result),
             "verdict": getattr(content.result, "verdict", ""),
             "warnings": content.result.all_warnings(),
-            "plots": [_plot(path.parent / "plots", name) for name in plots.get(content.title, [])],
-            "charts": charts_of(content.exports) if content.title in plots else [],
+            "plots": [_plot(name, files) for title, name, files in plots if title == content.title],
+            "charts": charts_of(content.exports) if plots else [],
         }
         for content in sorted(contents, key=lambda content: content.block in _INPUTS)
     ]
@@ -63,11 +66,11 @@ def _fits_badly(result: Result) -> bool:
     return bool(pvalue < IMPROBABLE)
 
 
-def _plot(folder: Path, name: str) -> dict[str, str | None]:
+def _plot(name: str, files: Mapping[str, Path]) -> dict[str, str | None]:
     """The files go into the page itself, so that they stay with it when it is mailed."""
 
     def embedded(extension: str) -> str | None:
-        if not (file := folder / f"{name}.{extension}").exists():
+        if not (file := files.get(extension)):
             return None
         content = base64.b64encode(file.read_bytes()).decode()
         return f"data:{_MEDIA_TYPES[extension]};base64,{content}"
