@@ -14,6 +14,8 @@ from hepfit.core.results import Record
 from hepfit.core.tables import Table
 from hepfit.data.summary import InputFile
 
+# The key in ``inputs`` of the files that any result may have used, and that hold no events.
+CORRECTIONS = "corrections"
 _LIBRARIES = ("numpy", "scipy", "awkward", "uproot", "boost-histogram", "iminuit", "matplotlib")
 
 

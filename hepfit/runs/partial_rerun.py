@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from hepfit.analysis.inputs import FileState, may_share_events, state_of
-from hepfit.analysis.provenance import Provenance
+from hepfit.analysis.provenance import CORRECTIONS, Provenance
 from hepfit.analysis.registry import BLOCKS
 from hepfit.analysis.run_result import Run
 from hepfit.core.errors import HepfitError
@@ -82,7 +82,7 @@ def _narrowed(source: Provenance, results: list[str]) -> Provenance:
     """With nothing of the results that have gone, whose numbers of entries may be blinded."""
     update: dict[str, Any] = {"results": tuple(results), "earlier": ()}
     if source.uses:
-        needed = {part for title in results for part in source.ingredients(title)}
+        needed = {CORRECTIONS}.union(*map(source.ingredients, results))
         update["uses"] = {title: one for title, one in source.uses.items() if title in needed}
         update["inputs"] = {title: one for title, one in source.inputs.items() if title in needed}
         paths = {file.path for files in update["inputs"].values() for file in files}
@@ -100,7 +100,7 @@ def _cautions(source: Provenance, now: Provenance, states: InputStates) -> Itera
         reasons = []
         if _determining(source) != _determining(now):
             reasons.append("with another config or --max-entries")
-        parts = source.ingredients(title) if source.uses else changes
+        parts = [*source.ingredients(title), CORRECTIONS] if source.uses else changes
         if change := next((changes[part] for part in parts if part in changes), None):
             reasons.append(f"on files that have changed since ({change})")
         why = f" {' and '.join(reasons)}, and may be out of date" if reasons else ""

@@ -8,7 +8,7 @@ from typing import Any
 from hepfit.analysis import requirements
 from hepfit.analysis.figures import pattern_mistakes
 from hepfit.analysis.inputs import state_of
-from hepfit.analysis.provenance import provenance_of
+from hepfit.analysis.provenance import CORRECTIONS, provenance_of
 from hepfit.analysis.registry import BLOCKS, SCHEMA, Config
 from hepfit.analysis.run_result import Run
 from hepfit.blocks.context import Context, EntryName
@@ -226,6 +226,8 @@ def _collected(checked: Validated[SharedKeys], schedule: Schedule, states: Input
         if one.members
     }
     inputs = {f"samples.{name}": states.of_sample(name) or () for name in samples}
+    if stored:
+        inputs[CORRECTIONS] = tuple(map(state_of, stored))
     for entry in made:
         uses[".".join(entry)] = tuple(map(".".join, schedule.uses(entry)))
         if own := schedule.stored_files(entry):
