@@ -13,6 +13,8 @@ _MARKER = ".hepfit-demo"
 
 def write_demo(folder: Path) -> list[Path]:
     """Write the ntuples and the configs, and return the configs' paths. Edited configs are kept."""
+    from hepfit.demo.calibration_ntuples import write_calibration_ntuples
+    from hepfit.demo.correction_files import write_correction_files
     from hepfit.demo.ntuples import write_ntuples
 
     if folder.is_dir() and any(folder.iterdir()) and not (folder / _MARKER).exists():
@@ -21,6 +23,8 @@ def write_demo(folder: Path) -> list[Path]:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / _MARKER).touch()
         write_ntuples(folder)
+        write_calibration_ntuples(folder)
+        write_correction_files(folder)
         for name in CONFIGS:
             if not (folder / name).exists():
                 (folder / name).write_bytes(files(__name__).joinpath(name).read_bytes())

@@ -5,14 +5,14 @@ from typing import Any
 
 import awkward as ak
 import numpy as np
-import uproot
 from numpy.random import Generator
 from scipy.special import expit, softmax
 
 from hepfit.core.results import Floats
 from hepfit.demo import truth
+from hepfit.demo.trees import single, write_tree
 
-Z_MASS, Z_WIDTH, RESOLUTION, MUON_MASS = 91.1876, 2.4952, 1.4, 0.10566
+RESOLUTION, MUON_MASS = 1.4, 0.10566
 _SUFFIXES = {"b": "pb", "c": "pc", "light": "pu", "tau": "ptau"}
 
 
@@ -20,31 +20,21 @@ def write_ntuples(folder: Path) -> None:
     """Write the demo's ROOT and CSV files."""
     dimuon, ttbar, zprime, data, flat, tables = np.random.default_rng(2718).spawn(6)
     folder.mkdir(parents=True, exist_ok=True)
-    _write(folder / "dimuon.root", "Events", _dimuons(dimuon, 20_000))
-    _write(folder / "jets.root", "Events", _events(ttbar, 40_000, truth.TTBAR_SLOPE))
-    _write(folder / "zprime.root", "Events", _events(zprime, 10_000, truth.ZPRIME_SLOPE))
+    write_tree(folder / "dimuon.root", "Events", _dimuons(dimuon, 20_000))
+    write_tree(folder / "jets.root", "Events", _events(ttbar, 40_000, truth.TTBAR_SLOPE))
+    write_tree(folder / "zprime.root", "Events", _events(zprime, 10_000, truth.ZPRIME_SLOPE))
     recorded = _events(data, 5_000, truth.TTBAR_SLOPE)
     measured = [name for name in recorded["Jet"].fields if name not in ("hadronFlavour", "pt_true")]
     recorded = {"Jet": recorded["Jet"][measured]} | {k: recorded[k] for k in ("nPV", "event")}
-    _write(folder / "jets_data.root", "Events", recorded)
-    _write(folder / "jets_flat.root", "jets", _flat_jets(flat, 150_000))
+    write_tree(folder / "jets_data.root", "Events", recorded)
+    write_tree(folder / "jets_flat.root", "jets", _flat_jets(flat, 150_000))
     _write_tables(folder, tables)
-
-
-def _write(path: Path, tree: str, branches: dict[str, Any]) -> None:
-    types = {name: ak.Array(array).type.content for name, array in branches.items()}
-    with uproot.recreate(path, compression=uproot.ZSTD(1)) as file:
-        file.mktree(tree, types).extend(branches)
-
-
-def _single(columns: dict[str, Any]) -> dict[str, Any]:
-    return {k: v.astype(np.float32) if v.dtype == np.float64 else v for k, v in columns.items()}
 
 
 def _dimuons(rng: Generator, events: int) -> dict[str, Any]:
     """A Z peak (a Voigt profile) on an exponential, between 60 and 120 GeV."""
     is_z = rng.random(2 * events) < 0.7
-    peak = Z_MASS + Z_WIDTH / 2 * rng.standard_cauchy(len(is_z))
+    peak = truth.Z_MASS + truth.Z_WIDTH / 2 * rng.standard_cauchy(len(is_z))
     true = np.where(is_z, peak, 50 + rng.exponential(25, len(is_z)))
     mass = true + rng.normal(0, RESOLUTION, len(true))
     inside = np.flatnonzero((mass > 60) & (mass < 120))[:events]
@@ -61,8 +51,8 @@ def _dimuons(rng: Generator, events: int) -> dict[str, Any]:
     }
     scalars = {"mass": mass, "mass_true": true, "mass_error": np.full(events, RESOLUTION)}
     return {
-        "Muon": ak.from_regular(ak.zip(_single(muons))),
-        **_single(scalars),
+        "Muon": ak.from_regular(ak.zip(single(muons))),
+        **single(scalars),
         "event": np.arange(events),
     }
 
@@ -107,8 +97,8 @@ def _events(rng: Generator, events: int, pt_slope: float) -> dict[str, Any]:
     tilt = np.exp(0.02 * (vertices - 35))
     weights = {"genWeight": weight, "weight_up": weight * tilt, "weight_down": weight / tilt}
     return {
-        "Jet": ak.unflatten(ak.zip(_single(jets | scores)), counts),
-        **_single(weights),
+        "Jet": ak.unflatten(ak.zip(single(jets | scores)), counts),
+        **single(weights),
         "nPV": vertices,
         "event": np.arange(events),
     }
@@ -120,7 +110,7 @@ def _flat_jets(rng: Generator, count: int) -> dict[str, Any]:
     jets, _ = _jets(rng, count, truth.TTBAR_SLOPE, shares)
     jets["HadronConeExclTruthLabelID"] = jets.pop("flavour")
     in_mev = {name: 1000 * jets[name] for name in ("pt", "mass")}
-    return _single(jets | in_mev | {"weight": rng.lognormal(0, 0.2, count)})
+    return single(jets | in_mev | {"weight": rng.lognormal(0, 0.2, count)})
 
 
 def _write_tables(folder: Path, rng: Generator) -> None:
