@@ -9,8 +9,8 @@ from hepfit.core.errors import HepfitError, suggest
 from hepfit.core.tables import Table
 from hepfit.data.file_contents import StoredItem, contents_of
 from hepfit.data.file_lists import find_file
-from hepfit.data.readers import Reader, catching_mistakes
-from hepfit.data.readers.opening import FileReader, ReadOptions
+from hepfit.data.readers import Reader, ReadOptions, catching_mistakes
+from hepfit.data.readers.opening import FileReader
 from hepfit.data.stored_objects import read_objects
 from hepfit.expr import quoted
 

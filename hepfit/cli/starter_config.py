@@ -15,8 +15,8 @@ from hepfit.cli.starter_taggers import Preview, classifier_lines
 from hepfit.core.errors import HepfitError
 from hepfit.data.file_contents import StoredItem, contents_of
 from hepfit.data.file_lists import find_files
-from hepfit.data.readers import Reader, choose_tree
-from hepfit.data.readers.opening import FileReader, ReadOptions
+from hepfit.data.readers import Reader, ReadOptions, choose_tree
+from hepfit.data.readers.opening import FileReader
 from hepfit.data.readers.remote import is_url
 from hepfit.data.stored_objects import stored_efficiency, stored_histogram, stored_points
 from hepfit.expr import quoted

@@ -9,6 +9,8 @@ from hepfit.core.errors import HepfitError
 from hepfit.core.results import Floats
 
 WEIGHT_LIMIT = 1e60
+# The NaN of a blank cell. Its last bits tell it from one that a computation gave, as R does for NA.
+BLANK = np.uint64(0x7FF8_0000_0000_07A2).view(np.float64).item()
 
 
 def flat_arrays(**arrays: Any) -> dict[str, NDArray[Any]]:
@@ -34,6 +36,11 @@ def as_floats(array: Any, name: str) -> Floats:
         return np.asarray(array, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise HepfitError(f"{name} must be numbers: {error}") from error
+
+
+def is_blank(values: Floats) -> NDArray[np.bool_]:
+    """Where a number was left out, as opposed to being NaN."""
+    return np.equal(np.abs(values).view(np.uint64), np.float64(BLANK).view(np.uint64))
 
 
 def finite_weights(weight: Any, name: str = "weight") -> Floats | None:
@@ -81,7 +88,7 @@ def _is_nested(array: Any) -> bool:
 
 def _plain(array: Any) -> NDArray[Any]:
     if np.ma.is_masked(array):
-        return np.asarray(array.astype(np.float64).filled(np.nan))
+        return np.asarray(array.astype(np.float64).filled(BLANK))
     return np.asarray(array)
 
 
@@ -95,7 +102,7 @@ def _flatten_nested(arrays: dict[str, Any]) -> dict[str, NDArray[Any]]:
             array = _plain(array)
             array = list(array) if array.dtype == object else array
         # Variable-length lists broadcast from the left: one weight per row.
-        return ak.fill_none(ak.from_regular(ak.Array(array), axis=None), np.nan, axis=-1)
+        return ak.fill_none(ak.from_regular(ak.Array(array), axis=None), BLANK, axis=-1)
 
     try:
         together = ak.broadcast_arrays(*map(jagged, arrays.values()))

@@ -128,15 +128,19 @@ def _listed_in(path: str) -> list[tuple[int, str]]:
     """The numbered lines of a text file of paths; none if it is anything else, such as a table."""
     if is_url(path) or not path.lower().endswith(_LIST_SUFFIXES) or not os.access(path, os.R_OK):
         return []
-    from hepfit.data.readers.text_table import decoded
+    from hepfit.data.readers.text_lines import Block, blocks_of, decoded
+
+    def listed_in(blocks: list[Block]) -> list[tuple[int, str]]:
+        lines = (enumerate(map(str.strip, text.split("\n")), first) for text, first in blocks)
+        return [(n, line) for some in lines for n, line in some if line and line[0] != "#"]
 
     with open(path, "rb") as stream:
-        lines = enumerate(map(str.strip, decoded(stream, path).splitlines()), 1)
-    listed = [(number, line) for number, line in lines if line and not line.startswith("#")]
+        blocks = blocks_of(decoded(stream, path))
     # A table's title may end in a file name too, but its last row does not.
-    ends = [line for _, line in listed[:1] + listed[-1:]]
+    outer = listed_in(blocks[:1] + blocks[-2:])
+    ends = [line for _, line in outer[:1] + outer[-1:]]
     folder = Path(path).parent
     is_list = all(
         is_url(end) or _DATA_FILE.match(end) or os.path.isfile(folder / end) for end in ends
     )
-    return listed if is_list else []
+    return listed_in(blocks) if is_list else []

@@ -9,7 +9,7 @@ import numpy as np
 from hepfit.core.errors import HepfitError, suggest
 from hepfit.core.histogram import Histogram, as_histogram, bin_edges
 from hepfit.core.results import Floats
-from hepfit.data.readers import size_of
+from hepfit.data.readers import ReadOptions, size_of
 from hepfit.data.readers.opening import format_of, with_stream
 
 Outcome = TypeVar("Outcome")
@@ -61,7 +61,7 @@ def stored_matrix(path: str, name: str | None = None) -> Floats:
     def load(stream: IO[bytes]) -> Floats:
         if format_of(stream, path) != "text":
             raise HepfitError(f"name the matrix in {path} with 'object'", key=("file",))
-        table = TextReader(stream, path, None, None, None)
+        table = TextReader(stream, path, ReadOptions())
         columns = [
             column.values for column in table.read(table.branches(), 0, table.entries).values()
         ]

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from hepfit.core.errors import HepfitError
 from hepfit.data.file_lists import InFolder, find_files
-from hepfit.data.readers import Reader
-from hepfit.data.readers.opening import FileReader, ReadOptions, linked_files
+from hepfit.data.readers import Reader, ReadOptions
+from hepfit.data.readers.opening import FileReader, linked_files
 from hepfit.data.readers.remote import is_url
 
 if TYPE_CHECKING:

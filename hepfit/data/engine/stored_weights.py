@@ -9,8 +9,8 @@ import numpy as np
 from hepfit.core.errors import HepfitError, suggest
 from hepfit.data.engine.sources import Source
 from hepfit.data.file_contents import contents_of
-from hepfit.data.readers import catching_mistakes
-from hepfit.data.readers.opening import FileReader, ReadOptions
+from hepfit.data.readers import ReadOptions, catching_mistakes
+from hepfit.data.readers.opening import FileReader
 from hepfit.data.stored_objects import histogram_from, read_object
 
 

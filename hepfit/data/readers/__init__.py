@@ -4,7 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 from hepfit.core.errors import HepfitError, suggest
 
@@ -28,15 +28,32 @@ def catching_mistakes() -> Iterator[list[HepfitError]]:
         caught.append(error)
 
 
+class ReadOptions(NamedTuple):
+    """How to read a file. With ``tree_is_hint``, its only tree serves if it lacks ``tree``."""
+
+    tree: str | None = None
+    delimiter: str | None = None
+    decimal: str | None = None
+    skip_rows: int | None = None
+    header: bool | None = None
+    lines: tuple[int, int] | None = None
+    tree_is_hint: bool = False
+
+
 class Reader(ABC):
     """One open input, used by one thread. Whatever is wrong with it raises HepfitError."""
 
     entries: int
     size: int  # bytes
+    is_divisible = True  # False where a job for a part of the entries would parse them all
     _places: Mapping[str, Any]  # where each branch is stored
 
     def has(self, branch: str) -> bool:
         return branch in self._places
+
+    def has_exactly(self, branch: str) -> bool:
+        """Whether it has the branch in that very letter case."""
+        return self.has(branch)
 
     def branches(self) -> list[str]:
         """Every name. May be slow: it serves messages and listings."""

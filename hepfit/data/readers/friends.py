@@ -24,6 +24,7 @@ class JoinedReader(Reader):
         with ExitStack() as resources:
             self._main = resources.enter_context(closing(main.open()))
             self.entries, self.size = self._main.entries, self._main.size
+            self.is_divisible = self._main.is_divisible
             self._friends: dict[str, Reader] = {}
             for name, friend in friends.items():
                 with under("friends", name):
@@ -69,9 +70,10 @@ class JoinedReader(Reader):
         friend, _, rest = branch.partition(".")
         if friend in self._friends and self._friends[friend].has(rest):
             return {friend: (self._friends[friend], rest)}
-        if self._main.has(branch):
-            return {"": (self._main, branch)}
-        return {name: (one, branch) for name, one in self._friends.items() if one.has(branch)}
+        readers = {"": self._main, **self._friends}
+        owners = [name for name, one in readers.items() if one.has_exactly(branch)]
+        owners = owners or [name for name, one in readers.items() if one.has(branch)]
+        return {name: (readers[name], branch) for name in ([""] if "" in owners else owners)}
 
     def _by_reader(self, branches: Sequence[str]) -> dict[Reader, dict[str, str]]:
         grouped: dict[Reader, dict[str, str]] = {}

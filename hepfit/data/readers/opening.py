@@ -4,10 +4,10 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
-from typing import IO, TYPE_CHECKING, Literal, NamedTuple, TypeVar
+from typing import IO, TYPE_CHECKING, Literal, TypeVar
 from urllib.parse import urlsplit
 
-from hepfit.data.readers import BadFileError, Reader, remote, size_of
+from hepfit.data.readers import BadFileError, Reader, ReadOptions, remote, size_of
 from hepfit.data.readers.guard import guarded
 from hepfit.data.readers.remote import is_url
 
@@ -25,16 +25,6 @@ _SUFFIXES: dict[str, Format] = {
     ".h5": "HDF5",
     ".hdf5": "HDF5",
 }
-
-
-class ReadOptions(NamedTuple):
-    """How to read a file. With ``tree_is_hint``, its only tree serves if it lacks ``tree``."""
-
-    tree: str | None = None
-    delimiter: str | None = None
-    decimal: str | None = None
-    skip_rows: int | None = None
-    tree_is_hint: bool = False
 
 
 def open_bytes(path: str) -> IO[bytes]:
@@ -94,13 +84,18 @@ class FileReader(Reader):
         self._resources = ExitStack()
         self._reader: Reader | None = None
         try:
-            self.entries, self.size = self._do(lambda reader: (reader.entries, reader.size))
+            reader = self._do(lambda reader: reader)
+            self.entries, self.size = reader.entries, reader.size
+            self.is_divisible = reader.is_divisible
         except BaseException:
             self.close()
             raise
 
     def has(self, branch: str) -> bool:
         return self._do(lambda reader: reader.has(branch))
+
+    def has_exactly(self, branch: str) -> bool:
+        return self._do(lambda reader: reader.has_exactly(branch))
 
     def branches(self) -> list[str]:
         return self._do(lambda reader: reader.branches())
@@ -152,6 +147,4 @@ class FileReader(Reader):
             case "text":
                 from hepfit.data.readers.text_table import TextReader
 
-                return TextReader(
-                    stream, path, options.delimiter, options.decimal, options.skip_rows
-                )
+                return TextReader(stream, path, options)

@@ -6,8 +6,8 @@ import pytest
 import uproot
 
 import hepfit as hf
-from hepfit.data.readers import BadFileError
-from hepfit.data.readers.opening import FileReader, ReadOptions
+from hepfit.data.readers import BadFileError, ReadOptions
+from hepfit.data.readers.opening import FileReader
 
 VALUES = np.arange(2000) % 17 / 4
 

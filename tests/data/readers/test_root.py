@@ -6,7 +6,8 @@ import pytest
 import uproot
 
 import hepfit as hf
-from hepfit.data.readers.opening import FileReader, ReadOptions
+from hepfit.data.readers import ReadOptions
+from hepfit.data.readers.opening import FileReader
 
 ENTRIES = range(60)
 # The rules that files/make.py follows.

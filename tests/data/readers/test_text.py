@@ -137,7 +137,7 @@ def test_a_table_may_be_gzipped(tmp_path, read, monkeypatch):
     packed = gzip.compress(SAVED["latin-1"])
     (path := tmp_path / "table.csv.gz").write_bytes(packed)
     assert read(path, "x") == X
-    monkeypatch.setattr("hepfit.data.readers.text_table.MAX_BYTES", 1000)
+    monkeypatch.setattr("hepfit.data.readers.text_lines.MAX_BYTES", 1000)
     for content, message in {
         packed[:-9]: "is damaged",
         gzip.compress(b"1\n" * 501): "too large",
