@@ -1,5 +1,6 @@
 """Users' arrays (NumPy, jagged Awkward, pandas, lists) as flat NumPy arrays of one length."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from hepfit.core.results import Floats
 WEIGHT_LIMIT = 1e60
 # The NaN of a blank cell. Its last bits tell it from one that a computation gave, as R does for NA.
 BLANK = np.uint64(0x7FF8_0000_0000_07A2).view(np.float64).item()
+_EQUAL_BY_CHANCE = 20  # numbers; lists of fewer may all be equally long, and yet be no table
 
 
 def flat_arrays(**arrays: Any) -> dict[str, NDArray[Any]]:
@@ -20,6 +22,7 @@ def flat_arrays(**arrays: Any) -> dict[str, NDArray[Any]]:
     missing numbers become NaN. Each array keeps its dtype.
     """
     given = {name: array for name, array in arrays.items() if array is not None}
+    given = {name: one_variable(array, name) for name, array in given.items()}
     lengths = {name: len(array) for name, array in given.items() if not _is_single(array)}
     if len(set(lengths.values())) > 1:
         listing = ", ".join(f"{name} has {length}" for name, length in lengths.items())
@@ -28,6 +31,24 @@ def flat_arrays(**arrays: Any) -> dict[str, NDArray[Any]]:
         return _flatten_nested(given)
     length = max(lengths.values(), default=1)
     return {name: np.broadcast_to(_plain(array), length) for name, array in given.items()}
+
+
+def one_variable(array: Any, name: str) -> Any:
+    """The array, unless it has several columns: flattened, they would pass for more entries.
+
+    Awkward arrays and lists of unequal lengths hold several objects of each event.
+    """
+    fields = _field_names(array)
+    if len(fields) == 1:
+        return one_variable(array[fields[0]], name)
+    shape = _rectangular_shape(array)
+    if fields or sum(size > 1 for size in shape) > 1:
+        columns = f"the columns {', '.join(map(str, fields[:6]))}" if fields else f"shape {shape}"
+        raise HepfitError(
+            f"{name} has {columns}, but one variable is meant: pass one column. If every number "
+            "is an entry of its own, pass an Awkward array of lists, or use ravel()"
+        )
+    return array
 
 
 def as_floats(array: Any, name: str) -> Floats:
@@ -76,6 +97,27 @@ def check_weight_scale(largest: float) -> None:
 
 def _is_single(array: Any) -> bool:
     return isinstance(array, str) or not hasattr(array, "__len__") or getattr(array, "ndim", 1) == 0
+
+
+def _field_names(array: Any) -> list[Any]:
+    """Of a dict, a table of Arrow, pandas or Polars, or an array of records."""
+    if isinstance(array, Mapping):
+        return list(array)
+    for attribute in ("fields", "column_names", "columns"):
+        # On the class, since a pandas object has its labels as attributes.
+        if hasattr(type(array), attribute):
+            return list(getattr(array, attribute))
+    return list(getattr(getattr(array, "dtype", None), "names", None) or ())
+
+
+def _rectangular_shape(array: Any) -> tuple[int, ...]:
+    if type(array).__module__.startswith("awkward") or not _is_nested(array):
+        return ()
+    if getattr(array, "ndim", 1) > 1:
+        return tuple(array.shape)
+    lengths = {-1 if _is_single(row) else len(row) for row in array}
+    is_table = len(lengths) == 1 and len(array) * min(lengths) >= _EQUAL_BY_CHANCE
+    return (len(array), min(lengths)) if is_table else ()
 
 
 def _is_nested(array: Any) -> bool:

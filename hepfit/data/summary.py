@@ -31,6 +31,7 @@ class SampleSummary(Result):
     """
 
     files: tuple[InputFile, ...]
+    linked: tuple[InputFile, ...] = ()  # friends, and the sources of HDF5's virtual datasets
     skipped: tuple[SkippedFile, ...] = ()
     cutflow: tuple[CutFlowStep, ...] = ()
     sum_of_weights: float | None = None

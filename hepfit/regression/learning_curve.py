@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from hepfit.core.arrays import as_floats, flat_arrays
+from hepfit.core.arrays import as_floats, flat_arrays, is_blank
 from hepfit.core.errors import HepfitError
 from hepfit.core.results import Array, Floats, Result
 from hepfit.core.tables import Cell, Curve, Export, Quantity, Table
@@ -73,6 +73,9 @@ def curve_from(columns: dict[str, Any], higher_is_better: bool, label: str) -> L
     """From the columns ``train``, ``validation`` and, if the log has it, ``epoch``."""
     logged = {name: as_floats(columns[name], name) for name in ("train", "validation")}
     epochs = as_floats(columns.get("epoch", np.arange(len(logged["train"])) + 1), "epoch")
+    # A logger also writes rows for other things, such as the learning rate or the final test.
+    if (has_loss := ~(is_blank(logged["train"]) & is_blank(logged["validation"]))).any():
+        epochs, logged = epochs[has_loss], {name: v[has_loss] for name, v in logged.items()}
     if bad := np.count_nonzero(~np.isfinite(epochs)):
         raise HepfitError(f"{bad} rows have no finite epoch", key=("epoch",))
     epoch, row_epoch = np.unique(epochs, return_inverse=True)
@@ -89,7 +92,9 @@ def curve_from(columns: dict[str, Any], higher_is_better: bool, label: str) -> L
         if repeated := np.count_nonzero(rows > 1):
             warnings.append(f"{repeated} epochs have several {name} values, which are averaged")
         present = np.flatnonzero(rows)
-        if len(epoch) - 1 - present[-1] >= np.diff(present, prepend=-1).max():
+        # Arrays have NaN also where a value is logged only every few epochs.
+        last = row_epoch[~is_blank(values)].max()
+        if last - present[-1] >= np.diff(present, prepend=-1).max():
             warnings.append(f"{name} is NaN or infinite after epoch {epoch[present[-1]]:.12g}")
 
     sign = -1 if higher_is_better else 1

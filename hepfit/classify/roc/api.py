@@ -1,6 +1,6 @@
 """``hepfit.roc``: a curve from two arrays of scores, or from two histograms."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -54,7 +54,7 @@ def roc(
         sums[name].fill({"score": scores}, weight)
     bins = required_bins(sums, drop_missing)
     counts = {name: filled.counts for name, filled in sums.items()}
-    notes = list(score_warnings(bins, counts, drop_missing))
+    notes = [*_labels_hint(entries), *score_warnings(bins, counts, drop_missing)]
     if declared := sum(count.missing for count in counts.values()):
         fate = "are dropped" if drop_missing else "fail every cut"
         notes.append(f"{declared} scores are declared missing, and {fate}")
@@ -85,6 +85,23 @@ def _entries(name: str, scores: Any, weight: Any) -> WeightedScores:
     scores = flat[f"{name}_scores"]
     scores = scores if scores.dtype == np.float32 else as_floats(scores, f"{name}_scores")
     return scores, finite_weights(flat.get(f"{name}_weight"), f"{name}_weight")
+
+
+def _labels_hint(entries: Mapping[str, WeightedScores]) -> Iterator[str]:
+    """scikit-learn's functions take (labels, scores), and that call runs here too."""
+    arrays = {name: scores for name, (scores, _) in entries.items()}
+    if len(arrays["signal"]) == len(arrays["background"]):
+        step = len(arrays["signal"]) // 10_000 | 1
+        distinct = {name: np.unique(scores[::step]) for name, scores in arrays.items()}
+        name, other = sorted(distinct, key=lambda name: len(distinct[name]))
+        labels, count = distinct[name], len(distinct[other])
+        is_binary = labels.tolist() in ([0, 1], [-1, 1]) and count > 2
+        are_codes = np.array_equal(labels, np.rint(labels)) and 1 < len(labels) <= count / 10
+        if is_binary or (are_codes and len(labels) <= 10):
+            yield (
+                f"{name}_scores looks like labels, as in scikit-learn's (labels, scores). If so, "
+                "this curve is wrong: call roc(scores[labels == 1], scores[labels != 1])"
+            )
 
 
 def _with_edge(

@@ -37,10 +37,12 @@ class Listing:
         return portions
 
     def rough_entries(self, portions: Sequence[Portion]) -> list[float]:
-        """Judged by the files' sizes, without opening more than the first."""
+        """Those that jobs can share, judged by the files' sizes. Only the first is opened."""
         entries = size = 0
         # The pass will name a bad file.
         with suppress(BadFileError), self._files.borrow(portions[0].source, keep=True) as reader:
+            if not reader.is_divisible:
+                return [0] * len(portions)
             entries, size = reader.entries, reader.size
         per_byte = entries / size if entries and size else 1 / _BYTES_PER_ENTRY
         return [
@@ -65,6 +67,11 @@ class Listing:
             InputFile(path=portion.source.path, size=size, entries=entries)
             for portion, (size, entries) in zip(self.portions(), tally.files, strict=True)
         ]
+        linked = {
+            path: InputFile(path=path, size=size, entries=0)
+            for portion in self.portions()
+            for path, size, *_ in portion.source.other_files
+        }
         read = sum(entries for _, entries in tally.files)
         skipped = [self._skipped[one.path] for one in self.sources if one.path in self._skipped]
         warnings = [*self._warnings, *(f"skipped a file: {file.reason}" for file in skipped[:5])]
@@ -80,6 +87,7 @@ class Listing:
             )
         return SampleSummary(
             files=tuple(files),
+            linked=tuple(linked.values()),
             skipped=tuple(skipped),
             cutflow=tuple(tally.steps),
             sum_of_weights=self._sum_of_weights(tally, read),

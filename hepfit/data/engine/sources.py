@@ -47,6 +47,12 @@ class Source:
             return None
         return self.stamp, self.linked, tuple(self.options), friends
 
+    @property
+    def other_files(self) -> list[Stamp]:
+        """The local files besides ``path`` that are read with it."""
+        of_friends = (one for _, f in self.friends for one in (f.stamp, *f.other_files))
+        return [one for one in (*(self.linked or ()), *of_friends) if one and one != self.stamp]
+
     def open(self) -> Reader:
         if self.friends:
             from hepfit.data.readers.friends import JoinedReader

@@ -63,10 +63,9 @@ class MarkEvidence:
                 found = {mark for mark, pattern in _GROUPED.items() if pattern.fullmatch(cell)}
                 marks.update(found)
                 self._is_grouped |= bool(found)
-            elif ("," in cell or ("." in cell and "." not in marks)) and not _EITHER.fullmatch(
-                cell
-            ):
-                marks.update(match[1] if (match := _DECIMAL.fullmatch(cell)) else "")
+            elif "," in cell or ("." in cell and "." not in marks):
+                if not _EITHER.fullmatch(cell) and (match := _DECIMAL.fullmatch(cell)):
+                    marks.add(match[1])
 
     def notation(self) -> Notation:
         if self._stated:

@@ -107,7 +107,11 @@ def _bars(errors: Any, name: str, used: Mask) -> Floats:
         )
     bars = np.broadcast_to(values, (2, len(used)))
     _refuse(~np.isfinite(bars).all(0) & used, name, "NaN or infinite")
-    _refuse((bars < 0).any(0) & used, name, "negative")
+    # HEPData writes a down error with its sign: +0.2, -0.1.
+    if values.ndim == 2 and (bars[0, used] <= 0).all():
+        bars = np.array([np.abs(bars[0]), bars[1]])
+    hint = ": a pair is (down, up), where down may be signed" if values.ndim == 2 else ""
+    _refuse((bars < 0).any(0) & used, name, "negative", hint)
     return bars
 
 
