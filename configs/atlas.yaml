@@ -24,7 +24,7 @@ classifiers:
       pt_eta:
         scores: [Graph]
         variables:
-          pt: {value: pt_gev, bins: [20, 40, 70, 120, 400], label: 'Jet $p_T$', unit: GeV}
           abseta: {value: abs(eta), bins: [0, 1.2, 2.5], label: 'Jet $|\eta|$'}
+          pt: {value: pt_gev, bins: [20, 40, 70, 120, 400], label: 'Jet $p_T$', unit: GeV}
     sculpting:
       mass: {value: mass / 1000, bins: 12, range: [0, 36], label: Jet mass, unit: GeV, classes: [light], working_points: [eff85]}

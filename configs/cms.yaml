@@ -25,5 +25,5 @@ classifiers:
       pt_eta:
         working_points: [L, M, T]
         variables:
-          pt: {value: Jet_pt, bins: [20, 50, 100, 1000], label: 'Jet $p_T$', unit: GeV}
           abseta: {value: abs(Jet_eta), bins: [0, 1.2, 2.5], label: 'Jet $|\eta|$'}
+          pt: {value: Jet_pt, bins: [20, 50, 100, 1000], label: 'Jet $p_T$', unit: GeV}

@@ -22,7 +22,8 @@ from hepfit.data.stored_objects import stored_efficiency, stored_histogram, stor
 from hepfit.expr import quoted
 
 _HISTOGRAMS = 4
-_PREFERRED = re.compile(r"(?i)m|mass|pt|eta|(Analysis)?(jet|muon)s?(AuxDyn)?[._](pt|eta)")
+_PREFERRED = re.compile(r"(?i)m|mass|pt|eta|(Analysis)?(jet|muon)s?(Aux|AuxDyn)?[._:]+(pt|eta)")
+_BOOKKEEPING = re.compile(r"##.*|POOL.*|MetaData.*|DataHeader.*|EventTag")  # in ATLAS's xAOD files
 _COUNTERS = re.compile(r"(?i)(.*[._])?(run|event|evt|lumi|entry|bunch)\w*|_.*")
 _MUONS = ("Muon_pt", "Muon_eta", "Muon_phi", "Muon_mass", "Muon_charge")
 
@@ -93,8 +94,9 @@ def _main_tree(path: str, trees: list[str | None], wanted: str | None) -> str | 
         with closing(FileReader(path, ReadOptions(name))) as reader:
             return reader.entries
 
-    usual = [name for name in ("Events", "CollectionTree", "jets") if name in names]
-    return usual[0] if usual else max(names, key=entries)
+    usual = [name for name in ("Events", "CollectionTree", "EventData", "jets") if name in names]
+    of_events = [name for name in names if not _BOOKKEEPING.fullmatch(name)]
+    return usual[0] if usual else max(of_events or names, key=entries)
 
 
 def _sample_lines(

@@ -13,8 +13,13 @@ _MAX_SCORES = 6
 # NanoAOD's discriminants of something other than b jets against the rest.
 _NOT_B = re.compile(r"\w*(Cv\w+|Q\w*G|TauVJet|[a-z]C|[a-z]G|UDS|UDG|Sv\w+|_?prob\w+|Ele|Mu)")
 _CMS_NAMES = {"DeepB": "DeepCSV", "DeepFlavB": "DeepJet", "PNetB": "ParticleNet"}
-# The charm fraction that ATLAS uses with each family of taggers.
-_CHARM_FRACTIONS = {"GN2": 0.2, "GN1": 0.05, "DL1": 0.018}
+# The fractions that ATLAS uses with a tagger, by the start of its name, and GN2v01's points.
+_FRACTIONS = {
+    "GN2": {"c": 0.2, "tau": 0.01},
+    "GN1": {"c": 0.05, "tau": 0.0},
+    "DL1": {"c": 0.018, "tau": 0.0},
+}
+_GN2V01_PERCENTS = (65, 70, 77, 85, 90)
 
 
 class Preview:
@@ -90,12 +95,23 @@ def _atlas(preview: Preview) -> tuple[str, list[str], dict[str, str]]:
     for name in preview.names:
         tagger = re.fullmatch(rf"{re.escape(prefix)}([A-Za-z]\w*)_pb", name)
         if tagger and {f"{prefix}{tagger[1]}_p{flavour}" for flavour in "cu"} <= known:
-            fraction = _CHARM_FRACTIONS.get(tagger[1][:3], 0.2)
+            usual_fractions = _FRACTIONS.get(tagger[1][:3], _FRACTIONS["GN2"])
+            fractions = ", ".join(
+                f"{flavour}: {fraction:g}"
+                for flavour, fraction in usual_fractions.items()
+                if f"{prefix}{tagger[1]}_p{flavour}" in known
+            )
             columns = f"probabilities: {prefix}{tagger[1]}, " if prefix else ""
-            scores[tagger[1]] = f"{tagger[1]}: {{{columns}fractions: {{c: {fraction}}}}}"
+            scores[tagger[1]] = f"{tagger[1]}: {{{columns}fractions: {{{fractions}}}}}"
     settings = [f"truth: {truth}"] if prefix else []
     settings += [
         f"# cut: {prefix}pt > 20e3 && abs({prefix}eta) < 2.5    # if pt is in MeV",
-        "# Each score is ln(p_b / (f_c p_c + (1 - f_c) p_u)). Set f_c to your group's value.",
+        "# Each score is ln(p_b / (f_c p_c + f_tau p_tau + (1 - f_c - f_tau) p_u)).",
+        "# Check the fractions against your group's.",
     ]
+    if "GN2v01" in scores:
+        points = [f"  eff{n}: {{efficiency: {n / 100}}}" for n in _GN2V01_PERCENTS]
+        settings = ["working_points:    # those of GN2v01", *points, *settings]
+        if f"{prefix}GN2v01_ptau" not in known:
+            settings.append("# The file lacks GN2v01_ptau, which ATLAS weights with f_tau = 0.01.")
     return truth, settings, scores

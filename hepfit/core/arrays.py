@@ -45,8 +45,9 @@ def one_variable(array: Any, name: str) -> Any:
     if fields or sum(size > 1 for size in shape) > 1:
         columns = f"the columns {', '.join(map(str, fields[:6]))}" if fields else f"shape {shape}"
         raise HepfitError(
-            f"{name} has {columns}, but one variable is meant: pass one column. If every number "
-            "is an entry of its own, pass an Awkward array of lists, or use ravel()"
+            f"{name} has {columns}, but one variable is meant: pass one column, or for one-hot "
+            "labels their argmax(axis=1). If every number is an entry of its own, use ravel(), "
+            "or pass an Awkward array"
         )
     return array
 

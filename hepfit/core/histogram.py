@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from hepfit.core.arrays import as_floats
+from hepfit.core.arrays import as_floats, one_variable
 from hepfit.core.errors import HepfitError
 from hepfit.core.grid import GridSums
 from hepfit.core.results import Array, Floats, Result, without_warnings_of
@@ -184,6 +184,8 @@ def as_histogram(source: Any) -> Histogram:
         flows = _flows_of(source)
     elif isinstance(source, tuple | list) and len(source) in (2, 3):
         values, edges, variances = (*source, source[0])[:3]
+        values = one_variable(values, "the array of counts")
+        variances = one_variable(variances, "the array of variances")
         if len(source) == 2 and not np.array_equal(values, np.abs(np.round(values)), True):
             raise HepfitError(
                 "the counts are not whole numbers, so their errors are unknown: "

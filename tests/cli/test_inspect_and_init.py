@@ -130,6 +130,22 @@ def test_init_recognises_atlas_taggers(start, tmp_path, write_root, prefix):
     arrays |= {"GN2v01_ptau": random.random(2000)}
     run = start(write_root(tmp_path / "a.root", {prefix + k: v for k, v in arrays.items()}))
     assert list(run.classifiers["btag"].scores) == ["GN2v01", "DL1dv01"]
+    written = run.provenance.config["classifiers"]["btag"]["scores"]
+    assert written["GN2v01"]["fractions"] == {"c": 0.2, "tau": 0.01}
+    assert written["DL1dv01"]["fractions"] == {"c": 0.018}
+    points = run.classifiers["btag"].scores["GN2v01"].working_points
+    assert list(points) == ["eff65", "eff70", "eff77", "eff85", "eff90"]
+    b, c, u, tau = (arrays[f"GN2v01_p{flavour}"] for flavour in ("b", "c", "u", "tau"))
+    score = np.log(b / (0.2 * c + 0.01 * tau + 0.79 * u))[arrays["HadronConeExclTruthLabelID"] == 5]
+    assert np.mean(score > points["eff90"].threshold) == pytest.approx(0.9, abs=1 / len(score))
+
+
+@pytest.mark.parametrize("name", ["EventData", "Other"])
+def test_init_passes_over_the_bookkeeping_of_physlite(start, tmp_path, name):
+    with uproot.recreate(tmp_path / "a.root") as file:
+        file.mkrntuple("##Links", {"index": np.arange(50)})
+        file.mkrntuple(name, {"a": np.arange(3.0), "AnalysisJetsAuxDyn:pt": np.arange(3.0)})
+    assert list(start(tmp_path / "a.root").histograms) == ["AnalysisJetsAuxDyn_pt", "a"]
 
 
 def test_the_commented_fit_runs_too(tmp_path, write_root):

@@ -11,7 +11,6 @@ from hepfit.classify.scores.class_labels import (
     Codes,
     encode,
     label_name,
-    refuse_class_columns,
     required_signal,
     signal_among,
 )
@@ -38,7 +37,6 @@ def confusion(
     """
     if actual is None or predicted is None:
         raise HepfitError("a confusion matrix needs both actual and predicted")
-    refuse_class_columns(actual=actual, predicted=predicted)
     flat = flat_arrays(actual=actual, predicted=predicted, weight=weight)
     weights = finite_weights(flat.pop("weight", None))
     scores = None if threshold is None else as_floats(flat.pop("predicted"), "predicted")

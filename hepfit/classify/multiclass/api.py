@@ -9,7 +9,7 @@ from hepfit.classify.multiclass.auc_averages import InfluenceSums
 from hepfit.classify.multiclass.class_sums import ClassSums, Layout
 from hepfit.classify.multiclass.multiclass_result import Multiclass
 from hepfit.classify.multiclass.two_passes import Judging
-from hepfit.classify.scores.class_labels import encode, label_name, refuse_class_columns
+from hepfit.classify.scores.class_labels import encode, label_name
 from hepfit.classify.splits.part_sums import part_masks
 from hepfit.core.arrays import as_floats, finite_weights, flat_arrays
 from hepfit.core.errors import HepfitError
@@ -38,7 +38,6 @@ def multiclass(
     """
     if actual is None or scores is None:
         raise HepfitError("multiclass needs both actual and scores")
-    refuse_class_columns(actual=actual)
     labels = None if labels is None else list(labels)
     named, columns = _columns(scores)
     keys = [f"scores[{name!r}]" for name in named or range(len(columns))]

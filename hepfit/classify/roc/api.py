@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hepfit.classify.roc.curve import RocCurve, reversal_hint
-from hepfit.classify.scores.class_labels import refuse_class_columns
 from hepfit.classify.scores.score_bins import ScoreBins
 from hepfit.classify.scores.score_sums import (
     ScoreSums,
@@ -80,7 +79,6 @@ def _curve(bins: ScoreBins, notes: Sequence[str]) -> RocCurve:
 def _entries(name: str, scores: Any, weight: Any) -> WeightedScores:
     if scores is None:
         raise HepfitError(f"{name}_scores is None")
-    refuse_class_columns(**{f"{name}_scores": scores})
     flat = flat_arrays(**{f"{name}_scores": scores, f"{name}_weight": weight})
     scores = flat[f"{name}_scores"]
     scores = scores if scores.dtype == np.float32 else as_floats(scores, f"{name}_scores")

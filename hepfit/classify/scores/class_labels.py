@@ -50,24 +50,6 @@ def encode(
     return names, codes
 
 
-def refuse_class_columns(**arrays: Any) -> None:
-    """Flattened like jets, one-hot labels or the output of ``predict_proba`` give nonsense."""
-    for name, array in arrays.items():
-        if type(array).__module__.startswith("awkward") or getattr(array, "ndim", 1) != 2:
-            continue
-        rows = np.asarray(array)
-        if (
-            rows.size > len(rows)
-            and rows.dtype.kind in "biuf"
-            and (abs(rows.sum(1) - 1) < 0.01).all()
-        ):
-            kind = "one-hot" if np.isin(rows, (0, 1)).all() else "like a probability per class"
-            raise HepfitError(
-                f"{name} looks {kind}: pass the signal's column for a score, argmax(axis=1) for "
-                "a label, or ravel() if every number is an entry of its own"
-            )
-
-
 def signal_among(names: Sequence[str], signal: Any) -> str | None:
     """The stated signal, or else the one that goes without saying."""
     if signal is not None:

@@ -8,7 +8,6 @@ from typing import Any, Self
 import numpy as np
 
 from hepfit.classify.roc.score_tables import pvalue_cell
-from hepfit.classify.scores.class_labels import refuse_class_columns
 from hepfit.classify.scores.score_bins import ScoreBins
 from hepfit.classify.scores.score_sums import ScoreSums, required_bins
 from hepfit.classify.splits.two_sample_test import MIN_ENTRIES, TwoSampleTest, two_sample_test
@@ -122,7 +121,6 @@ def overtraining(
         for name in classes:
             if scores.get(name) is None:
                 raise HepfitError(f"{sample} has no scores")
-            refuse_class_columns(**{sample: scores[name]})
             flat = flat_arrays(**dict(zip(keys, (scores[name], weights.get(name)), strict=True)))
             sums[f"{sample} {name}"] = filled = ScoreSums(missing)
             weight = finite_weights(flat.get(keys[1]), keys[1])

@@ -12,7 +12,7 @@ from hepfit.classify.metrics.confusion_matrix import Confusion, confusion_at
 from hepfit.classify.metrics.formulas import Outcomes
 from hepfit.classify.metrics.threshold_scan import average_precision
 from hepfit.classify.roc.curve import RocCurve
-from hepfit.classify.scores.class_labels import encode, refuse_class_columns, required_signal
+from hepfit.classify.scores.class_labels import encode, required_signal
 from hepfit.classify.scores.score_bins import ScoreBins
 from hepfit.classify.scores.score_sums import (
     ScoreSums,
@@ -166,7 +166,6 @@ def split(
         raise HepfitError("a split needs actual, scores and parts")
     if threshold is not None and math.isnan(threshold):
         raise HepfitError("the threshold is NaN")
-    refuse_class_columns(actual=actual, scores=scores)
     flat = flat_arrays(actual=actual, scores=scores, parts=parts, weight=weight)
     values, weights = as_floats(flat["scores"], "scores"), finite_weights(flat.get("weight"))
     classes, (of_class,) = encode({"actual": flat["actual"]})

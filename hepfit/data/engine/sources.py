@@ -88,6 +88,7 @@ def sources_of(sample: "SampleSpec") -> tuple[list[Source], tuple[str, ...]]:
     options = ReadOptions(sample.tree, sample.delimiter, sample.decimal, sample.skip_rows)
     listed = _sources(sample.files, options)
     distinct = _distinct(listed)
+    _refuse_nested(distinct)
     times = Counter(map(_place, listed))
     warnings = tuple(
         f"{source.path} is listed {times[_place(source)]} times, and is read once"
@@ -104,6 +105,18 @@ def sources_of(sample: "SampleSpec") -> tuple[list[Source], tuple[str, ...]]:
             for source, partner in zip(distinct, partners, strict=True)
         ]
     return distinct, warnings
+
+
+def _refuse_nested(sources: list[Source]) -> None:
+    """A glob may match a virtual dataset's file along with its sources."""
+    paths = {_place(source): source.path for source in sources}
+    for source in sources:
+        if inner := [paths[place] for place, *_ in source.other_files if place in paths]:
+            raise HepfitError(
+                f"{source.path} takes its entries from {inner[0]}, which is listed too; "
+                "leave one of them out, or the entries count twice",
+                key=("files",),
+            )
 
 
 def _partners(friend: Any, sources: list[Source], options: ReadOptions) -> list[Source]:

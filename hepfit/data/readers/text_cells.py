@@ -64,8 +64,8 @@ class MarkEvidence:
                 marks.update(found)
                 self._is_grouped |= bool(found)
             elif "," in cell or ("." in cell and "." not in marks):
-                if not _EITHER.fullmatch(cell) and (match := _DECIMAL.fullmatch(cell)):
-                    marks.add(match[1])
+                match = not _EITHER.fullmatch(cell) and _DECIMAL.fullmatch(cell)
+                marks.update(match[1] if match else "")
 
     def notation(self) -> Notation:
         if self._stated:

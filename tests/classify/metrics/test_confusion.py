@@ -169,7 +169,7 @@ def test_scores_pass_above_the_threshold():
         (([0, 1], [0.2, 0.9]), {}, "give a threshold"),
         (([0, np.nan, np.nan], [0, 1, 1]), {}, "2 of the 3 entries of actual have no label"),
         ((["a", None], ["a", "a"]), {}, "1 of the 2 entries of actual have no label"),
-        ((np.eye(3), np.eye(3)), {}, "actual looks one-hot"),
+        ((np.eye(3), np.eye(3)), {}, "actual has shape .*one-hot"),
         (([], []), {}, "actual is empty"),
         (([0, 1, 2], [0, 1, 1]), {"labels": [0, 1]}, "1 entries of actual have a label such as"),
         ((["cat", "dog"], ["cat", "dog"]), {"signal": "dogs"}, "did you mean 'dog'"),

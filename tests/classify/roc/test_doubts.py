@@ -82,7 +82,7 @@ def test_the_output_of_predict_proba_is_refused():
         lambda: hf.split(label, both, np.arange(40) % 2),
         lambda: hf.overtraining(both[::2], both[1::2]),
     ):
-        with pytest.raises(hf.HepfitError, match="like a probability per class"):
+        with pytest.raises(hf.HepfitError, match="one variable is meant"):
             call()
     assert hf.roc(np.c_[p, p][20:], np.c_[p, p][:20]).auc == pytest.approx(1)
 
