@@ -21,7 +21,7 @@ class Sample(SampleSpec):
 
     ``files`` is a path, a glob, a URL, a text file of them, or a list of those. ``friends`` maps
     names to files (or to ``{"files": ..., "tree": ...}``) with more branches for the same entries.
-    ``delimiter``, ``decimal`` and ``skip_rows`` settle what a text table leaves open.
+    ``delimiter``, ``decimal``, ``skip_rows``, ``header`` and ``lines`` describe a text table.
     ``cross_section`` (pb) and ``sum_of_weights`` normalise a simulation; the latter is a number, or
     what each file stores, such as ``"Runs/genEventSumw"``. ``blind`` is a condition whose entries
     are removed. ``variations`` maps names to ``{"define": {...}}`` or ``{"weight": ...}``.

@@ -1,9 +1,9 @@
 """The description of a sample: files that share a tree, a cut, a weight and named expressions."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, fields, replace
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, Field, ValidationError, model_validator
@@ -55,6 +55,8 @@ class SampleSpec:
     delimiter: str | None = None
     decimal: Literal[".", ","] | None = None
     skip_rows: int | None = None
+    header: bool | None = None
+    lines: Sequence[int] | None = None
     on_bad_file: Literal["fail", "skip"] = "fail"
     cross_section: float | None = None
     sum_of_weights: float | str | None = None
@@ -88,6 +90,11 @@ class SampleSpec:
                 self.skip_rows is None or (isinstance(self.skip_rows, int) and self.skip_rows >= 0),
                 "a number of lines",
             ),
+            "header": (isinstance(self.header, bool | None), "true or false"),
+            "lines": (
+                self.lines is None or _is_line_range(self.lines),
+                "[first, last], counted from 1",
+            ),
             "on_bad_file": (self.on_bad_file in ("fail", "skip"), "'fail' or 'skip'"),
             "cross_section": (
                 self.cross_section is None or _is_positive(self.cross_section),
@@ -101,6 +108,8 @@ class SampleSpec:
                 raise HepfitError(
                     f"{key} must be {expected}, not {getattr(self, key)!r}", key=(key,)
                 )
+        if self.lines is not None and self.skip_rows is not None:
+            raise HepfitError("give either lines or skip_rows, not both", key=("lines",))
         if is_number and self.on_bad_file == "skip":
             raise HepfitError(
                 "a fixed sum_of_weights would include the files that on_bad_file skips; "
@@ -158,3 +167,10 @@ class SampleSpec:
 
 def _is_positive(value: Any) -> bool:
     return isinstance(value, Real) and 0 < float(value) < math.inf
+
+
+def _is_line_range(lines: Any) -> bool:
+    match lines:
+        case [Integral() as first, Integral() as last]:
+            return 1 <= int(first) <= int(last)
+    return False

@@ -67,6 +67,10 @@ class SampleEntry(Section):
     """The decimal mark of a text table. Detected by default."""
     skip_rows: int | None = Field(default=None, ge=0)
     """The number of lines above the header of a text table. Detected by default."""
+    header: bool | None = None
+    """Whether a text table's first row names its columns. Detected by default."""
+    lines: tuple[int, int] | None = None
+    """The first and the last line of a text table in its file, counted from 1, with its header."""
     on_bad_file: Literal["fail", "skip"] = "fail"
     """Whether a damaged or unreachable file ends the run, or is left out and listed."""
     cross_section: float | None = Field(default=None, gt=0)

@@ -85,7 +85,10 @@ def is_in_memory(files: Any) -> bool:
 
 def sources_of(sample: "SampleSpec") -> tuple[list[Source], tuple[str, ...]]:
     """A sample's inputs in order, each once, and a warning for each that was listed again."""
-    options = ReadOptions(sample.tree, sample.delimiter, sample.decimal, sample.skip_rows)
+    lines = (int(sample.lines[0]), int(sample.lines[1])) if sample.lines else None
+    options = ReadOptions(
+        sample.tree, sample.delimiter, sample.decimal, sample.skip_rows, sample.header, lines
+    )
     listed = _sources(sample.files, options)
     distinct = _distinct(listed)
     _refuse_nested(distinct)

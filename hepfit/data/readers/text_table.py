@@ -112,7 +112,7 @@ class TextReader(Reader):
 
     def _indices(self, name: str) -> set[int]:
         """The columns of that name, or else the one that has it in another letter case."""
-        if name in self._places or name in CONSTANTS:  # beside a column E, e stays 2.718
+        if name in self._places or name in CONSTANTS:  # beside a column Pi, pi stays 3.14
             return self._places.get(name, set())
         alike = [places for own, places in self._places.items() if own.lower() == name.lower()]
         return alike[0] if len(alike) == 1 else set()

@@ -84,7 +84,23 @@ def test_the_output_of_predict_proba_is_refused():
     ):
         with pytest.raises(hf.HepfitError, match="one variable is meant"):
             call()
-    assert hf.roc(np.c_[p, p][20:], np.c_[p, p][:20]).auc == pytest.approx(1)
+    assert hf.roc(p[20:, None], p[:20, None]).auc == pytest.approx(1)
+
+
+@pytest.mark.parametrize("codes", [(False, True), (0, 1), (-1.0, 1.0), (0, 4, 5)])
+def test_the_order_of_scikit_learn_is_noticed(codes):
+    random = np.random.default_rng(1)
+    labels, scores = np.sort(random.choice(codes, 30_000)), random.random(30_000)
+    for name, arguments in {"signal": (labels, scores), "background": (scores, labels)}.items():
+        with pytest.warns(hf.HepfitWarning) as caught:
+            hf.roc(*arguments)
+        assert f"{name}_scores looks like labels" in str(caught[0].message)
+
+
+def test_scores_that_are_whole_numbers_are_no_labels():
+    random = np.random.default_rng(1)
+    assert not hf.roc(random.poisson(3, 500), random.poisson(1, 500)).warnings
+    assert not hf.roc(random.random(500) < 0.8, random.random(500) < 0.2).warnings
 
 
 def test_one_missing_value_and_one_target():

@@ -2,11 +2,15 @@ import gzip
 import itertools
 import math
 import os
+from contextlib import closing
 
 import numpy as np
 import pytest
 
 import hepfit as hf
+from hepfit.data.readers import ReadOptions
+from hepfit.data.readers.opening import FileReader
+from hepfit.data.readers.text_body import TextBody
 
 X, Y = [1.5, -20.25, 1300.0], [4, 5, 6]
 SAVED = {
@@ -66,9 +70,10 @@ def test_a_table_as_a_french_spreadsheet_saves_it(table, read):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
-@pytest.mark.parametrize("name", ["µ", "t (µs)", "°C", "±", "é", "m²", "Größe", "€"])
+@pytest.mark.parametrize("name", ["µ", "t (µs)", "°C", "±", "é", "m²", "Größe", "€", "±×"])
 def test_a_name_is_the_same_in_every_encoding(table, read, name, encoding):
-    assert read(table(f"x,{name}\n1,2\n3,4\n".encode(encoding)), name) == [2, 4]
+    for text in (f"x,{name}\n1,2\n3,4\n", f"{name},x\n2,1\n4,3\n", f"# x,{name}\n1,2\n3,4\n"):
+        assert read(table(text.encode(encoding)), name) == [2, 4]
 
 
 def test_columns_keep_their_kind(table, read):
@@ -145,3 +150,140 @@ def test_a_table_may_be_gzipped(tmp_path, read, monkeypatch):
         path.write_bytes(content)
         with pytest.raises(hf.HepfitError, match=message):
             read(path, "x")
+
+
+def test_an_oscilloscope_has_its_settings_beside_the_samples(written_by_root, read):
+    path = written_by_root / "scope.csv"
+    time, volts = np.loadtxt(path, delimiter=",", usecols=(3, 4), unpack=True)
+    for header in (None, False):
+        assert read(path, "column4", header=header) == time.tolist()
+        assert read(path, "column5", header=header) == volts.tolist()
+
+
+def test_an_ortec_spectrum_is_one_block_of_its_file(written_by_root, read):
+    path = written_by_root / "peak.Spe"
+    spectrum = hf.Sample(path, lines=[7, 70], header=False, weight="column1")
+    counts = spectrum.histogram("Entry$", bins=64, range=(0, 64)).values()
+    assert counts.tolist() == np.loadtxt(path, skiprows=6, max_rows=64).tolist()
+    with pytest.raises(hf.HepfitError, match="'lines'"):
+        read(path, "column1", header=False)
+
+
+def test_hepdata_has_several_tables_and_signed_errors(written_by_root, read):
+    path = written_by_root / "hepdata.csv"
+    assert read(path, "ratio", lines=(8, 12)) == [1.1, 1.0, 0.9]
+    with pytest.raises(hf.HepfitError, match=r"line 9.*choose the table with 'lines'"):
+        read(path, "sigma")
+
+    def fitted(*yerr):
+        points = {"sample": "s", "x": "x", "y": "sigma", "yerr": list(yerr)}
+        samples = {"s": {"files": str(path), "lines": [1, 6]}}
+        return hf.run({"samples": samples, "fits": {"f": {"points": points, "model": "a*x"}}})
+
+    expected = hf.fit_points([1, 2, 3, 4], [2.1, 3.9, 6.2, 8], "a*x", yerr=[[0.1], [0.2]])
+    assert fitted("stat -", "stat +").fits["f"].parameters == expected.parameters
+    with pytest.raises(hf.HepfitError, match=r"a pair is \(down, up\)"):
+        fitted("stat +", "stat -")
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "name", "expected"),
+    [
+        ("1,,3\n4,5,6\n7,8,9\n", {}, "column3", [3, 6, 9]),
+        ("1,n/a\n4,5\n7,8\n", {}, "column1", [1, 4, 7]),
+        (",0,1\n0,5,6\n1,8,9\n", {}, "1", [6, 9]),
+        (",0,1\n0,5,6\n1,8,9\n", {"header": False}, "column3", [1, 6, 9]),
+        ("b,up\nc,down\n", {"header": False}, "column1", ["b", "c"]),
+        ("kind,2018\nb,1\nc,2\n", {"header": True}, "2018", [1, 2]),
+        ("# x y\n1 2\n3 4\n", {"header": True}, "x", [1, 3]),
+        ("x,y\r\n1,2\r\n3,4\r\nTotal,6\r\n", {"lines": [1, 3]}, "y", [2, 4]),
+        ("a;b;c\n1;2;3\n\nx y\n4 5\n", {"lines": [4, 5]}, "y", [5]),
+    ],
+)
+def test_no_row_is_lost_to_a_header(table, read, text, options, name, expected):
+    assert read(table(text), name, **options) == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"lines": [1, 3]}, "has only 2 lines"),
+        ({"lines": [0, 2]}, "counted from 1"),
+        ({"lines": 2}, "counted from 1"),
+        ({"lines": [1, 2], "skip_rows": 1}, "either lines or skip_rows"),
+        ({"header": 0}, "true or false"),
+    ],
+)
+def test_wrong_options_are_named(table, read, options, message):
+    with pytest.raises(hf.HepfitError, match=message):
+        read(table("x\n1\n"), "x", **options)
+
+
+def test_a_column_matches_in_another_letter_case_if_only_one_does(table):
+    def mean(value, **options):
+        sample = hf.Sample(table("Mass,pt,PT,Pi\n1,2,3,4\n"), **options)
+        return sample.histogram(value, bins=100, range=(0, 10)).values().argmax() / 10
+
+    assert [mean(value) for value in ("mass", "2 * MASS", "pt", "PT", "pi")] == [1, 2, 2, 3, 3.1]
+    assert mean("mass", friends={"f": {"mass": np.array([7])}}) == 7
+    with pytest.raises(hf.HepfitError, match="no branch 'Pt'"):
+        mean("Pt")
+
+
+def test_a_blank_loss_is_not_a_nan(written_by_root, table):
+    def curve(text):
+        entry = {"sample": "s", "epoch": "epoch", "train": "train_loss", "validation": "valid_loss"}
+        config = {"samples": {"s": {"files": str(table(text))}}, "learning_curves": {"c": entry}}
+        return hf.run(config).learning_curves["c"]
+
+    log = (written_by_root / "lightning.csv").read_text().rstrip() + "\n"
+    for more in ("", ",2011,,,0.1,\n", "31,2011,,0.3,,\n32,2012,,0.3,,n/a\n"):
+        assert not curve(log + more).warnings
+    with pytest.warns(hf.HepfitWarning, match="validation is NaN or infinite after epoch 29"):
+        curve(log + "30,2011,,0.3,,nan\n")
+
+
+ODDITIES = [
+    *("", "{d}{d}{d}", "# 1{d}2{d}3{d}4", "#a{d}2{d}3{d}4", "  ", "// x", "a{d}1{d}2"),
+    *(
+        "a{d}1{d}2{d}3{d}4",
+        "a{d}1{d}2{d}3{d}",
+        "a{d}{d}n/a{d}-",
+        "a{d}1_0{d}1{d}1",
+        "a{d}1{d}x{d}1",
+    ),
+    *('"two\nlines"{d}1{d}2{d}3', '"a{d}b"{d}"1"{d}2{d}3', ' "a"{d}1{d}2{d}3', '5" x{d}1{d}2{d}3'),
+    *('"open{d}1{d}2{d}3', "a{d}9007199254740993{d}1{d}1", "a{d}1{m}5{d}−1{m}5D2{d}inf"),
+    *("a{d}1{d}1.234{d}1", 'a{d}1{d}"2,5"{d}1', "a{d}1{d}2.5{d}1", "µ.,{d}1{d}1\xa0234{d}nan"),
+]
+
+
+@pytest.mark.parametrize("delimiter", ",;\t ")
+@pytest.mark.parametrize("mark", ".,")
+def test_numpy_reads_a_long_table_as_the_csv_module_does(table, monkeypatch, delimiter, mark):
+    random, taken = np.random.default_rng(1), []
+    rows = [f"b {n} {x:.4f} {x:.2e}" for n, x in enumerate(random.normal(0, 99, 160))]
+    rows = [" ".join(f'"{c}"' if mark == delimiter else c for c in row.split()) for row in rows]
+    rows = [row.replace(".", mark).replace(" ", delimiter) for row in ["kind n x y", *rows]]
+    by_numpy = TextBody._by_numpy
+
+    def outcome(path, size, parse):
+        monkeypatch.setattr("hepfit.data.readers.text_lines.BLOCK_CHARACTERS", size)
+        monkeypatch.setattr(TextBody, "_by_numpy", parse)
+        try:
+            with closing(FileReader(str(path), ReadOptions(delimiter=delimiter))) as reader:
+                columns = reader.read(reader.branches(), 0, reader.entries)
+        except hf.HepfitError as error:
+            return str(error)
+        return repr({name: column.values.tolist() for name, column in columns.items()})
+
+    def counted(body, block):
+        taken.append(by_numpy(body, block))
+        return taken[-1]
+
+    for oddity in ODDITIES:
+        place = random.integers(115, 150)
+        path = table("\n".join([*rows[:place], oddity.format(d=delimiter, m=mark), *rows[place:]]))
+        expected = outcome(path, 10**6, lambda *_: None)
+        assert outcome(path, 150, counted) == outcome(path, 1, counted) == expected, oddity
+    assert sum(map(bool, taken)) > len(taken) / 2 or mark == delimiter
