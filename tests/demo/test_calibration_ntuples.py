@@ -29,7 +29,7 @@ def test_simulated_jets_and_probes_have_their_efficiencies(demo_files):
     medium = truth.WORKING_POINTS["M"]
     for passed, wanted in [
         (scores > medium, truth.efficiency("Deep", "b", medium)),
-        (isolation < truth.ISOLATED, truth.isolation_efficiency(pt).mean()),
+        (isolation < truth.ISOLATED, float(truth.isolation_efficiency(pt).mean())),
     ]:
         error = np.sqrt(wanted * (1 - wanted) / len(passed))
         assert np.mean(passed) == pytest.approx(wanted, abs=4 * error)
