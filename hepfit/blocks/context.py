@@ -5,7 +5,7 @@ Each block has a generator ``steps(entry, context)``. It checks what it can, the
 own result. All entries advance together, so one pass over a sample serves them all.
 """
 
-from collections.abc import Generator, Hashable, Mapping, Sequence
+from collections.abc import Generator, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -13,10 +13,10 @@ from typing import Any, TypeVar
 
 from hepfit.blocks.samples import Samples
 from hepfit.blocks.shared_keys import SharedKeys
-from hepfit.core.errors import under
+from hepfit.core.errors import HepfitError, under
 from hepfit.data.engine import Engine
 from hepfit.data.file_lists import find_file
-from hepfit.data.members import members_of
+from hepfit.data.members import Member, members_of
 from hepfit.data.request import Filled, Request
 from hepfit.data.stored_objects import size_on_disk
 from hepfit.data.summary import InputFile
@@ -48,11 +48,23 @@ class Context:
 
     def is_varied(self, sample: str, request: Request) -> bool:
         """Whether the variation at work changes what a request gets."""
-        for member in members_of(sample, self.samples[sample]):
+        if self.variation is None:
+            return False
+        for member in self._members(sample):
             own = partial(member.request, request, partial(self.engine.resolver, member.sample))
             if own(self.variation) != own(None):
                 return True
         return False
+
+    def variations_of(self, samples: Iterable[str]) -> set[str]:
+        return {name for one in samples for own in self._members(one) for name in own.variations}
+
+    def _members(self, sample: str) -> list[Member]:
+        """None if the sample has a mistake, which reading it reports."""
+        try:
+            return members_of(sample, self.samples[sample]) if sample in self.config.samples else []
+        except HepfitError:
+            return []
 
 
 def stored_file(file: str, context: Context) -> str:

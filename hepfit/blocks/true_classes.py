@@ -132,6 +132,15 @@ class TrueClasses:
                 ]
         return []
 
+    def variations_of_samples(self, context: Context) -> set[str]:
+        samples = {self.sample_of(name, one) for name in self.classes for one in self._scores()}
+        return context.variations_of(samples)
+
+    def are_redefined(self, context: Context, score: str | None, value: str) -> bool:
+        """Whether a sample's variation changes the values of an expression."""
+        alone = Request(None, {"value": value}, use_sample_weight=False, before_cuts=True)
+        return any(context.is_varied(self.sample_of(key, score), alone) for key in self.classes)
+
     def overlaps(self) -> Steps[list[str]]:
         """Warnings on the entries that are in two classes, in any of the samples."""
         requests = {}

@@ -13,6 +13,7 @@ from hepfit.classify.metrics.significance import SignificanceScan
 from hepfit.classify.metrics.threshold_scan import ThresholdScan
 from hepfit.classify.roc.score_result import ClassLook, ScoreResult
 from hepfit.classify.roc.score_tables import score_tables
+from hepfit.classify.roc.variations import varied_columns, varied_mistags
 from hepfit.classify.scores.rates import rejection_interval_of, rejection_of
 from hepfit.classify.splits.split import Split
 from hepfit.classify.tagging.against import RatesAgainst
@@ -93,6 +94,7 @@ class Classifier(Result):
                 (histogram,) = score.distribution(class_name).exports()
                 found.append(replace(histogram, name=joined("scores", name, class_name)))
             found += [self._curve(name, background) for background in score.roc]
+            found += [self._varied_curve(name, key) for key in score.roc if score.variations]
         return found + [
             replace(export, name=joined(field, name, export.name))
             for field, name, study in self.studies()
@@ -114,6 +116,12 @@ class Classifier(Result):
             Quantity("threshold", curve.thresholds[cuts][shown]),
         ]
         return Curve(joined("roc", name, background), columns, f"Rejection of {background}", name)
+
+    def _varied_curve(self, name: str, background: str) -> Curve:
+        score = self.scores[name]
+        varied = varied_mistags(score.variations, background)
+        columns = varied_columns(score.roc[background], varied)
+        return Curve(joined("roc", name, background, "systematics"), columns)
 
 
 def joined(*parts: str) -> str:

@@ -23,6 +23,7 @@ _BELOW_FLOAT32 = (1 << 29) - 1
 # Up to here, the sums of each fill are added in at once, which takes no working memory.
 _FEW_BINS = 1 << 15
 _LONGEST_TABLE = 1 << 22
+_SHARED_BINS = 1 << 20
 
 WeightedKeys = tuple[Keys, Floats | None]
 Sums = tuple[Keys, Floats, Floats]
@@ -41,6 +42,11 @@ class OrderedBins:
     upper: Floats
     sumw: Floats
     sumw2: Floats
+
+
+def shared_bins(histograms: int, most: int = MAX_BINS, fewest: int = 1 << 11) -> int:
+    """The ``max_bins`` of each of so many histograms, which share ``_SHARED_BINS`` if they can."""
+    return min(max(_SHARED_BINS >> (histograms - 1).bit_length(), fewest), most)
 
 
 class KeyedValues:

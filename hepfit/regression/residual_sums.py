@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -19,7 +20,7 @@ from hepfit.regression.residuals_result import KINDS, Distribution, Spread
 from hepfit.regression.robust_widths import Cells, core_estimates, quantile_estimates
 
 MAX_AGAINST_BINS = 250
-_CELLS_PER_BIN = 2**14
+CELLS_PER_BIN = 2**14
 _SHOWN_WIDTHS = 5
 
 
@@ -87,8 +88,8 @@ class ResidualSums(Additive):
 
     ADDED = ("kinds", "plane", "left_out")
 
-    def __init__(self) -> None:
-        self.kinds = {kind: SpreadSums() for kind in KINDS}
+    def __init__(self, max_cells: int = MAX_BINS) -> None:
+        self.kinds = {kind: SpreadSums(max_cells) for kind in KINDS}
         self.plane = PredictionSums()
         self.left_out: Counter[str] = Counter()
         self.largest = 0.0
@@ -119,8 +120,8 @@ class _BinSums(Additive):
 
     ADDED = ("kinds",)
 
-    def __init__(self) -> None:
-        self.kinds = {kind: SpreadSums(_CELLS_PER_BIN) for kind in KINDS}
+    def __init__(self, max_cells: int) -> None:
+        self.kinds = {kind: SpreadSums(max_cells) for kind in KINDS}
 
     def fill(self, columns: Columns, weight: Floats | None) -> None:
         for kind, values in columns.items():
@@ -130,8 +131,8 @@ class _BinSums(Additive):
 class AgainstSums(PerCell):
     """The entries in each bin [low, high) of the column ``value``."""
 
-    def __init__(self, edges: Floats) -> None:
-        super().__init__(_BinSums, {"value": edges})
+    def __init__(self, edges: Floats, max_cells: int = CELLS_PER_BIN) -> None:
+        super().__init__(partial(_BinSums, max_cells), {"value": edges})
 
     def fill(self, columns: Columns, weight: Floats | None) -> None:
         usable, weight, _ = _usable(columns, weight)

@@ -1,13 +1,14 @@
 """What judging a predictor gives. A residual is predicted − actual."""
 
-from dataclasses import replace
-from typing import Any, Generic, TypeVar
+from collections.abc import Mapping
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 from pydantic import Field
 
 from hepfit.core.histogram import Histogram
-from hepfit.core.results import Array, BulkArray, Record, Result
+from hepfit.core.results import Array, BulkArray, Record, Result, without_warnings_of
+from hepfit.core.systematics import Systematic, shifts_table
 from hepfit.core.tables import Cell, Curve, Export, Measurement, Quantity, Table
 from hepfit.core.variable import Axis
 
@@ -79,6 +80,9 @@ class Residuals(Distribution, Result):
 
     ``relative`` describes residual / actual (where actual is not 0), and ``pulls`` residual / σ.
     ``adjusted_r2`` needs ``n_parameters``; ``pulls``, ``chi2``, ``ndof`` and ``pvalue`` need σ.
+
+    ``variations`` has the whole result under each systematic variation of the sample, and
+    ``systematics`` their total effect on each number, by its name, such as ``relative.bias``.
     """
 
     effective_entries: float
@@ -102,6 +106,36 @@ class Residuals(Distribution, Result):
     pulls: Distribution | None
     against: dict[str, ResidualsAgainst] = Field(default_factory=dict)
     plane: PredictionPlane
+    variations: dict[str, "Residuals"] = Field(default_factory=dict)
+    systematics: dict[str, Systematic] = Field(default_factory=dict)
+
+    def with_variations(self, varied: Mapping[str, "Residuals"]) -> Self:
+        """With these variations, and the systematic errors that follow from them."""
+        own = {name: without_warnings_of(self, one) for name, one in varied.items()}
+        joined = self.model_copy(update={"variations": own})
+        errors = {name: Systematic.of(*both) for name, both in joined._varied_numbers().items()}
+        return joined.model_copy(update={"systematics": errors})
+
+    def varied(
+        self, field: str, kind: str = "residual", against: str | None = None
+    ) -> dict[str, Any]:
+        """A field of ``Spread`` under each variation, for one of ``KINDS``: overall, or in bins."""
+        found = {}
+        for name, one in self.variations.items():
+            whole = one if against is None else one.against[against]
+            found[name] = getattr(getattr(whole, kind, whole), field, np.nan)
+            if against is not None:
+                found[name] = found[name] + np.zeros(len(one.against[against].centres))
+        return found
+
+    def _varied_numbers(self) -> dict[str, tuple[float, dict[str, float]]]:
+        found = {name: (getattr(self, name), self.varied(name)) for name in ("rmse", "r2")}
+        for kind in KINDS:
+            if (part := getattr(self, kind, self)) is not None:
+                for field in _FIELDS:
+                    name = field if part is self else f"{kind}.{field}"
+                    found[name] = getattr(part, field), self.varied(field, kind)
+        return found
 
     def tables(self) -> list[Table]:
         parts = _parts(self)
@@ -119,21 +153,25 @@ class Residuals(Distribution, Result):
                 ]
                 heading = f"{title.capitalize()}s against {name}"
                 tables.append(Table(heading, [name, "entries", *_HEADINGS], rows))
-        return tables
+        return tables + shifts_table(self._varied_numbers())
 
     def exports(self) -> list[Export]:
         exports: list[Export] = []
         for kind in KINDS:
             if (part := getattr(self, kind, self)) is not None:
                 name = "" if part is self else kind
-                exports += [replace(item, name=name) for item in part.histogram.exports()]
+                exports.append(part.histogram.binned(name))
         for name, against in self.against.items():
             for kind in KINDS:
                 if (part := getattr(against, kind, against)) is not None:
                     known = np.isfinite(part.bias)
                     unit = self.unit if part is against else ""
                     own = {field: getattr(part, field)[known] for field in Spread.model_fields}
-                    columns = [Quantity(f, own[f], unit, own[f"{f}_error"]) for f in _FIELDS]
+                    columns = []
+                    for field in _FIELDS:
+                        varied = {k: v[known] for k, v in self.varied(field, kind, name).items()}
+                        error = own[f"{field}_error"]
+                        columns.append(Quantity(field, own[field], unit, error, variations=varied))
                     exports.append(Curve(f"{kind}_{name}", [against.points(known), *columns]))
         return exports
 

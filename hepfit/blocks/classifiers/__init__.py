@@ -11,6 +11,7 @@ from hepfit.blocks.classifiers.keys import ClassifierKeys
 from hepfit.blocks.classifiers.map_correction import as_correction
 from hepfit.blocks.classifiers.setup import Setup
 from hepfit.blocks.classifiers.steps import classifiers_steps
+from hepfit.blocks.classifiers.variations import with_variations
 from hepfit.blocks.context import Context
 from hepfit.classify.classifier import Classifier, joined
 from hepfit.core.results import all_keys
@@ -39,7 +40,7 @@ def result_names(entry: ClassifierKeys, context: Context) -> dict[str, Any]:
         "counts": classes,
         "roc": dict.fromkeys(setup.backgrounds),
         "working_points": {name: {"classes": classes} for name in setup.points},
-        "variations": dict.fromkeys(entry.variations),
+        "variations": dict.fromkeys([*entry.variations, *sorted(setup.sample_variations)]),
     }
     return {"scores": dict.fromkeys(setup.scores, score)}
 
@@ -51,4 +52,6 @@ BLOCK: Block = Block(
     drawings,
     result_names=result_names,
     as_correction=as_correction,
+    with_variations=with_variations,
+    own_variations=lambda entry: dict.fromkeys(entry.variations, entry),
 )

@@ -99,6 +99,6 @@ class ClassifierKeys(BetaKey, SelectionKeys):
     working_points: dict[str, WorkingPointEntry] | None = None
     """Thresholds to report, for every score."""
     variations: dict[str, VariationEntry] = Field(default_factory=dict)
-    """Systematic variations of the weight or of scores."""
+    """Systematic variations of the weight or of scores, besides those of the samples."""
     curves: CurveLook = CurveLook()
     """How the main curves are drawn."""

@@ -1,8 +1,8 @@
 """A classifier's entry with its preset and defaults resolved: what its studies ask for."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 from hepfit.blocks.classifiers.keys import ClassifierKeys, ScoreEntry, WorkingPointEntry
 from hepfit.blocks.context import Context
@@ -13,17 +13,22 @@ from hepfit.classify.scores.working_points import Target
 from hepfit.classify.tagging.discriminant import discriminant
 from hepfit.classify.tagging.presets import PRESETS, PROBABILITY_SUFFIXES
 from hepfit.core.errors import HepfitError, known_name, under
+from hepfit.data.request import Accumulator, Request, given
 from hepfit.expr import enclosed
 from hepfit.expr.scope import fixed_number
 
 
 @dataclass(frozen=True)
 class Score:
-    """``value`` is the score as the user sees it; ``probabilities`` is empty for a plain one."""
+    """``value`` is the score as the user sees it; ``probabilities`` is empty for a plain one.
+
+    Where a variation gives it another value, what is missing in the ``nominal`` one stays missing.
+    """
 
     entry: ScoreEntry
     value: str
     probabilities: Mapping[str, str]
+    nominal: str | None = None
 
     @property
     def sign(self) -> int:
@@ -31,7 +36,7 @@ class Score:
 
     @property
     def inputs(self) -> list[str]:
-        return list(self.probabilities.values()) or [self.value]
+        return list(self.probabilities.values()) or [self.nominal or self.value]
 
     @property
     def is_missing(self) -> str:
@@ -83,6 +88,16 @@ class Setup(TrueClasses):
         self.scores = {name: self._score(name, score) for name, score in entry.scores.items()}
         if entry.reference is not None:
             known_name(entry.reference, self.scores, "score", ("reference",))
+        # Scores are compared in the nominal result only.
+        self.reference = entry.reference if context.variation is None else None
+        self._own_variation = entry.variations.get(context.variation or "")
+        for name, variation in entry.variations.items():
+            for key, value in variation.scores.items():
+                nominal = self.scores[
+                    known_name(key, self.scores, "score", ("variations", name, "scores", key))
+                ]
+                if name == context.variation:
+                    self.scores[key] = replace(nominal, value=value, nominal=nominal.value)
         self.points = self._points()
         self.targets: dict[str, dict[str, Target]] = {name: {} for name in self.scores}
         for name, point in self.points.items():
@@ -95,12 +110,48 @@ class Setup(TrueClasses):
                 if found := other.scores[score].working_points.get(name):
                     targets[name] = Target(kind="threshold", value=found.threshold)
 
+    def request(
+        self,
+        start: Callable[[], Accumulator] | None,
+        class_name: str,
+        score: str | None,
+        columns: Mapping[str, str],
+        cuts: tuple[str, ...] = (),
+    ) -> tuple[str, Request]:
+        sample, request = super().request(start, class_name, score, columns, cuts)
+        if self._own_variation and (weight := self._own_variation.weight) is not None:
+            weights = given(weight, self.classes[class_name].weight)
+            request = replace(request, weights=weights, use_sample_weight=False)
+        return sample, request
+
+    @cached_property
+    def sample_variations(self) -> set[str]:
+        return self.variations_of_samples(self.context)
+
+    @property
+    def n_variations(self) -> int:
+        return len(self.sample_variations | self.entry.variations.keys())
+
+    def is_varied(
+        self, score: str, columns: Mapping[str, str], classes: Iterable[str] | None = None
+    ) -> bool:
+        """Whether the variation at work changes these columns, or the entries that hold a score."""
+        if (own := self._own_variation) and (own.weight is not None or score in own.scores):
+            return True
+        requests = self.each_class(None, score, columns, classes).values()
+        return any(self.context.is_varied(*request) for request in requests)
+
+    def has_other_values(self, score: str) -> bool:
+        """Whether the variation at work changes a score itself."""
+        own = self.scores[score]
+        return own.nominal is not None or self.are_redefined(self.context, score, own.value)
+
     def score_sums(self, name: str) -> tuple["partial[ScoreSums]", dict[str, str]]:
         """What accumulates a score, and the columns that it reads."""
         score = self.scores[name]
         fixed = sorted({t.value for t in self.targets[name].values() if t.kind == "threshold"})
-        # A sentinel in a probability is not one in the discriminant.
-        marked = score.marked if score.probabilities else {}
+        # A sentinel in a probability is not one in the discriminant, nor in a varied score.
+        marked = score.marked if score.probabilities or score.nominal else {}
         start = partial(ScoreSums, () if marked else score.entry.missing, fixed, score.sign)
         return start, {"score": score.value} | marked
 

@@ -1,6 +1,5 @@
 """The ``classifiers`` block: score histograms in one pass, what needs thresholds in a second."""
 
-import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -11,6 +10,7 @@ from hepfit.blocks.classifiers.first_pass import Scored
 from hepfit.blocks.classifiers.keys import ClassifierKeys
 from hepfit.blocks.classifiers.setup import Setup
 from hepfit.blocks.classifiers.study import Requests, first_pass
+from hepfit.blocks.classifiers.variations import varied_scores
 from hepfit.blocks.context import Context, Steps, announce, read, result_of, resumed, together
 from hepfit.blocks.true_classes import class_looks
 from hepfit.classify.classifier import Classifier
@@ -18,6 +18,7 @@ from hepfit.classify.roc.paired import Lookup, PairedSums, compare
 from hepfit.classify.roc.score_result import ScoreResult
 from hepfit.classify.scores.score_sums import EntryCount, why_left_out
 from hepfit.core.errors import HepfitError, known_name, under
+from hepfit.core.ordered_histogram import shared_bins
 from hepfit.data.request import Filled, Request, given
 from hepfit.expr import enclosed
 
@@ -28,23 +29,40 @@ def classifiers_steps(entry: ClassifierKeys, context: Context) -> Steps[Classifi
         yield from announce(_analysis(setup))
         for name, source in sources.items():
             borrowed[name] = yield from result_of("classifiers", source)
+        borrowed = context.from_nominal("borrowed", borrowed)
     return (yield from _analysis(Setup(entry, context, borrowed)))
 
 
 def _analysis(setup: Setup) -> Steps[Classifier]:
-    entry, own = setup.entry, dict(_score_requests(setup))
-    asked = {key: study for key, study in STUDIES.items() if getattr(entry, key)}
-    parts: list[Steps[Any]] = [_compared(setup), setup.overlaps(), _negative_probabilities(setup)]
-    running = together(
-        parts + [study.steps(setup, getattr(entry, key)) for key, study in asked.items()]
-    )
+    """Under a variation: the nominal scores with that one variation, and the studies again."""
+    entry, is_nominal = setup.entry, setup.context.variation is None
+    asked = {
+        key: study
+        for key, study in STUDIES.items()
+        if getattr(entry, key) and (is_nominal or study.follows_variations)
+    }
+    own = dict(_score_requests(setup))
+    parts: list[Steps[Any]] = [study.steps(setup, getattr(entry, k)) for k, study in asked.items()]
+    checks = [setup.overlaps(), _negative_probabilities(setup)] if is_nominal else []
+    running = together([_compared(setup), *checks, *parts])
     wanted: Any = next(running)
     requests = {key: request for key, request in wanted.items() if request is not Scored}
     filled, others = yield from together([read(own), read(requests)])
-    scored, warnings = _scored(setup, filled)
-    answers = others | dict.fromkeys(wanted.keys() - requests.keys(), scored)
-    scores, overlaps, negative, *studies = yield from resumed(running, answers)
-    warnings += overlaps + negative + [text for _, texts in studies for text in texts]
+    if is_nominal:
+        scored, warnings = _scored(setup, filled)
+        setup.context.from_nominal("scored", scored)
+    else:
+        if (nominal := setup.context.nominal_values.get("scored")) is None:
+            raise HepfitError("there is no nominal result to vary")
+        scored = replace(nominal, setup=setup)
+        varied, warnings = varied_scores(scored, filled)
+        scored = replace(scored, results=varied)
+    filled.clear()  # The histograms are large, and the second pass is still to come.
+    others |= dict.fromkeys(wanted.keys() - requests.keys(), scored)
+    scores, *outcomes = yield from resumed(running, others)
+    warnings += [text for texts in outcomes[: len(checks)] for text in texts]
+    studies = outcomes[len(checks) :]
+    warnings += [text for _, texts in studies for text in texts]
     counted = "events" if all(scored.per_event.values()) else "entries"
     return Classifier(
         signal=setup.signal,
@@ -76,54 +94,36 @@ def _scored(setup: Setup, filled: dict[Any, Filled]) -> tuple[Scored, list[str]]
     results = {}
     for name, score in setup.scores.items():
         entry = score.entry
-        sums = {class_name: filled[name, class_name, None].sums for class_name in setup.classes}
+        sums = {class_name: filled[name, class_name].sums for class_name in setup.classes}
         targets = {
             key: setup.targets[name][key] for key in setup.points if key in setup.targets[name]
         }
         looks = {"label": entry.label or name, "colour": entry.colour}
-        result = ScoreResult.of(
+        results[name] = ScoreResult.of(
             sums, setup.signal, targets, entry.drop_missing, entry.range, **looks
         )
-        varied = {
-            variation: {key: filled[name, key, variation].sums for key in setup.classes}
-            for variation in setup.entry.variations
-            if (name, setup.signal, variation) in filled
-        }
-        results[name] = result.with_variations(varied) if varied else result
     results, shared = _without_shared_warnings(results)
-    per_event = {key[:2]: part.per_event for key, part in filled.items() if key[2] is None}
-    scored = Scored(setup, results, per_event)
-    warnings: list[str] = []
-    for (name, class_name, key), part in filled.items():
-        nominal = filled[name, class_name, None].warnings
-        own = [text for text in part.warnings if text not in nominal]
-        warnings += [f"{class_name}: {text}" for text in part.warnings if key is None]
-        warnings += [f"{class_name}, variation '{key}': {text}" for text in own]
-        warnings += scored.repeats(f"variation '{key}'", name, class_name, part)
+    scored = Scored(setup, results, {key: part.per_event for key, part in filled.items()})
+    warnings = [f"{key[1]}: {text}" for key, part in filled.items() for text in part.warnings]
     return scored, [*warnings, *_left_out(setup, scored), *shared, *_unpaired(setup, scored)]
 
 
 def _score_requests(setup: Setup) -> Iterator[tuple[Any, tuple[str, Request]]]:
-    for name, variation in setup.entry.variations.items():
-        for key in variation.scores:
-            known_name(key, setup.scores, "score", ("variations", name, "scores", key))
-    for (name, score), class_name in itertools.product(setup.scores.items(), setup.classes):
+    """A variation asks only for the scores that it touches, and with fewer bins."""
+    is_nominal = setup.context.variation is None
+    max_bins = shared_bins(setup.n_variations * len(setup.scores) * len(setup.classes))
+    for name, score in setup.scores.items():
         start, columns = setup.score_sums(name)
-        sample, request = setup.request(start, class_name, name, columns)
-        request = replace(request, narrow=True)
-        yield (name, class_name, None), (sample, request)
-        for key, variation in setup.entry.variations.items():
-            if variation.weight is None and name not in variation.scores:
-                continue
-            columns = {"score": variation.scores.get(name, score.value)} | score.marked
-            varied = replace(request, columns=columns) if name in variation.scores else request
-            if variation.weight is not None:
-                weights = given(variation.weight, setup.classes[class_name].weight)
-                varied = replace(varied, weights=weights, use_sample_weight=False)
-            yield (name, class_name, key), (sample, varied)
-        # As typed, so that a mistake in one is reported at its own line.
-        typed = {str(i): text for i, text in enumerate(given(*score.inputs, setup.entry.truth))}
-        yield (name, class_name, 0), setup.request(None, class_name, name, typed)
+        varied = [key for key in setup.classes if setup.is_varied(name, columns, [key])]
+        for key in setup.classes if is_nominal or varied else ():
+            own = partial(start, max_bins=max_bins) if key in varied else start
+            sample, request = setup.request(own, key, name, columns)
+            yield (name, key), (sample, replace(request, narrow=True))
+            if is_nominal:
+                # As typed, so that a mistake in one is reported at its own line.
+                typed = given(*score.inputs, setup.entry.truth)
+                inputs = {str(number): text for number, text in enumerate(typed)}
+                yield (name, key, "typed"), setup.request(None, key, name, inputs)
 
 
 def _without_shared_warnings(
@@ -163,7 +163,7 @@ def _unpaired(setup: Setup, scored: Scored) -> Iterator[str]:
 
 def _compared(setup: Setup) -> Steps[dict[str, ScoreResult]]:
     _, scored = yield from first_pass({})
-    results, reference = dict(scored.results), setup.entry.reference
+    results, reference = dict(scored.results), setup.reference
     if reference is None or not results[reference].roc:
         return results
     others = [name for name, result in results.items() if name != reference and result.roc]

@@ -24,7 +24,8 @@ Found = tuple[Any, list[str]]
 class Study:
     """``steps`` runs if the study's key, of the type ``value``, is given. It gets that value.
 
-    Its result becomes the field of ``Classifier`` that has the key's name.
+    Its result becomes the field of ``Classifier`` that has the key's name. One that
+    ``follows_variations`` runs again under each, and gets the nominal scores from ``first_pass``.
     """
 
     description: str
@@ -32,6 +33,7 @@ class Study:
     default: Any
     steps: Callable[[Setup, Any], Steps[Found]]
     drawings: Callable[[Classifier], Iterable[Drawing]]
+    follows_variations: bool = False
 
     @property
     def field(self) -> Any:

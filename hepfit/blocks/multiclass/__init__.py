@@ -36,5 +36,9 @@ def drawings(result: Multiclass) -> Iterator[Drawing]:
 
 
 BLOCK: Block = Block(
-    "Models with a score for each of several classes.", MulticlassEntry, multiclass_steps, drawings
+    "Models with a score for each of several classes.",
+    MulticlassEntry,
+    multiclass_steps,
+    drawings,
+    with_variations=Multiclass.with_variations,
 )

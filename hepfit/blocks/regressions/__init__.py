@@ -30,5 +30,9 @@ def drawings(result: Residuals) -> Iterator[Drawing]:
 
 
 BLOCK: Block = Block(
-    "Predictions to judge against the truth.", RegressionEntry, regressions_steps, drawings
+    "Predictions to judge against the truth.",
+    RegressionEntry,
+    regressions_steps,
+    drawings,
+    with_variations=Residuals.with_variations,
 )

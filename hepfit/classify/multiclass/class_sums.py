@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hepfit.classify.scores.score_sums import ScoreSums, sentinels, weight_sums
-from hepfit.core.additive import Additive, Columns
+from hepfit.core.additive import Additive, Columns, SharedColumns, once
 from hepfit.core.errors import HepfitError, known_name
 from hepfit.core.ordered_histogram import MAX_BINS
 from hepfit.core.results import Floats
@@ -71,6 +72,15 @@ class Layout:
             scores[np.isin(scores, self.missing)] = np.nan
         return scores
 
+    def with_groups(self, columns: Columns) -> tuple[Floats, dict[str, Columns]]:
+        """``scores``, and the column ``score`` for each class and each group."""
+        scores = self.scores(columns)
+        rows = dict(zip(self.labels, scores, strict=True))
+        for name, members in self.groups.items():
+            with np.errstate(invalid="ignore"):
+                rows[name] = np.sum([rows[member] for member in members], axis=0)
+        return scores, {name: SharedColumns({"score": row}, {}) for name, row in rows.items()}
+
 
 class ClassSums(Additive):
     """Accumulates the entries of one actual class.
@@ -81,21 +91,19 @@ class ClassSums(Additive):
 
     ADDED = ("scores", "highest", "above", "entries", "tied", "unscored")
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, max_bins: int = MAX_BINS) -> None:
         self.layout, size = layout, len(layout.labels)
-        bins = min(max(_ALL_BINS // size**2, 4096), MAX_BINS)
+        bins = min(max(_ALL_BINS // size**2, 4096), max_bins)
         self.scores = {name: ScoreSums(max_bins=bins) for name in (*layout.labels, *layout.groups)}
         self.highest, self.above = np.zeros((2, 2, size + 3))
         self.entries = self.tied = self.unscored = 0
 
     def fill(self, columns: Columns, weight: Floats | None) -> None:
-        layout, scores = self.layout, self.layout.scores(columns)
-        rows = dict(zip(layout.labels, scores, strict=True))
-        for name, members in layout.groups.items():
-            with np.errstate(invalid="ignore"):
-                rows[name] = np.sum([rows[member] for member in members], axis=0)
+        layout = self.layout
+        what = "classes", repr(layout)
+        scores, rows = once(columns, columns, what, partial(layout.with_groups, columns))
         for name, row in rows.items():
-            self.scores[name].fill({"score": row}, weight)
+            self.scores[name].fill(row, weight)
         self.entries += scores.shape[1]
         self.unscored += int(np.count_nonzero(np.isnan(scores).any(axis=0)))
         top = scores == np.fmax.reduce(scores)

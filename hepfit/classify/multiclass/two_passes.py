@@ -12,10 +12,13 @@ from hepfit.classify.multiclass.class_sums import ClassSums, Layout
 from hepfit.classify.multiclass.multiclass_result import (
     Average,
     ClassSplit,
+    ClassVariation,
     Multiclass,
     against_the_rest,
 )
 from hepfit.classify.roc.curve import RocCurve, is_reversed
+from hepfit.classify.scores.refinement import refined
+from hepfit.classify.scores.score_bins import ScoreBins
 from hepfit.classify.scores.score_sums import score_bins
 from hepfit.classify.splits.overtraining import Overtraining
 from hepfit.classify.splits.part_sums import part_title, spreads
@@ -76,15 +79,33 @@ class Judging:
         return overtraining_checks(part_bins(sums), score, None)
 
 
+def under_variation(
+    layout: Layout,
+    sums: Mapping[str, ClassSums],
+    beta: float,
+    nominal: Mapping[str, ScoreBins | None],
+    warnings: Iterable[str],
+) -> ClassVariation:
+    """``nominal`` has the nominal bins of each score, or None where its values are varied."""
+    return _Entries(layout, sums, beta, nominal).result({}, warnings).as_variation()
+
+
 class _Entries:
     """All entries, or those of one part."""
 
-    def __init__(self, layout: Layout, sums: Mapping[str, ClassSums], beta: float = 1) -> None:
+    def __init__(
+        self,
+        layout: Layout,
+        sums: Mapping[str, ClassSums],
+        beta: float = 1,
+        nominal: Mapping[str, ScoreBins | None] | None = None,
+    ) -> None:
         self.layout, self.sums, self.beta = layout, sums, beta
         bins = {
             name: score_bins({label: sums[label].scores[name] for label in layout.labels})
             for name in (*layout.labels, *layout.groups)
         }
+        bins |= {name: refined(bins[name], own) for name, own in (nominal or {}).items()}
         self.present = [label for label in layout.labels if label in bins[label].sumw]
         if len(self.present) < 2:
             found = f"only '{self.present[0]}' has" if self.present else "none has"
@@ -112,7 +133,7 @@ class _Entries:
             name: {b: RocCurve.of(self.bins[name], name, b) for b in present if b != name}
             for name in present
         }
-        errors = self.averages.errors(second)
+        errors = self.averages.errors(second) if second else np.full(len(AVERAGES), np.nan)
         return Multiclass(
             confusion=Confusion.of(layout.labels, highest, None, self.beta),
             at_threshold=at_threshold,

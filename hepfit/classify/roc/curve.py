@@ -11,6 +11,7 @@ from hepfit.classify.scores.rates import Rates, rates, rejection_of
 from hepfit.classify.scores.score_bins import Cuts, ScoreBins
 from hepfit.classify.scores.working_points import WorkingPoint, working_point
 from hepfit.core.results import BulkArray, Floats, Record
+from hepfit.core.systematics import Systematic
 from hepfit.core.tables import Measurement, Table
 
 # The signal efficiencies at which ratios and envelopes are kept.
@@ -36,13 +37,18 @@ class RocCurve(TwoClasses):
     """AUC = P(signal score > background score) + P(equal)/2, with DeLong's error.
 
     ``binning_error`` bounds what the bins that mix distinct scores can have changed it by.
+
+    With systematic variations, ``auc_systematic`` is their total effect on the AUC. Two arrays
+    then hold a low and a high mistag rate at signal efficiencies of 0.5%, 1%, ... 100%:
+    ``systematic_band`` adds the sources in quadrature, and ``envelope`` spans the variations.
     """
 
     auc: float
     auc_error: float
     binning_error: float
     comparison: Comparison | None = None
-    # The lowest and highest mistag rate on GRID among the variations.
+    auc_systematic: Systematic | None = None
+    systematic_band: BulkArray | None = None
     envelope: BulkArray | None = None
 
     @classmethod
@@ -90,6 +96,11 @@ class RocCurve(TwoClasses):
     def rejection(self) -> Floats:
         """1 / mistag."""
         return rejection_of(self.mistag)
+
+    def mistag_on_grid(self) -> Floats:
+        """The mistag rate at signal efficiencies of 0.5%, 1%, ... 100%, interpolated."""
+        reach = self._bins.reach(self.signal)
+        return np.asarray(np.interp(GRID, reach, self.mistag[::-1], right=np.nan))
 
     def at(
         self,

@@ -6,8 +6,13 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from pydantic import Field
 
-from hepfit.classify.roc.curve import GRID, RocCurve, reversal_hint
+from hepfit.classify.roc.curve import RocCurve, reversal_hint
 from hepfit.classify.roc.score_tables import score_tables
+from hepfit.classify.roc.variations import (
+    Variation,
+    curves_with_systematics,
+    points_with_systematics,
+)
 from hepfit.classify.scores.score_bins import ScoreBins
 from hepfit.classify.scores.score_sums import ScoreCounts, ScoreSums, score_bins, score_warnings
 from hepfit.classify.scores.working_points import Target, WorkingPoint, working_point
@@ -23,15 +28,6 @@ if TYPE_CHECKING:
 class ClassLook(Record):
     label: str
     colour: str | None = None
-
-
-class Variation(Record):
-    """Another weight or score: its AUCs, and its working points, found anew and at the nominal
-    thresholds."""
-
-    auc: dict[str, float]
-    working_points: dict[str, WorkingPoint]
-    at_nominal_threshold: dict[str, WorkingPoint]
 
 
 class ScoreResult(Result):
@@ -79,30 +75,29 @@ class ScoreResult(Result):
         for curve in self.roc.values():
             curve._bins = self.bins
 
-    def with_variations(self, varied: Mapping[str, Mapping[str, ScoreSums]]) -> Self:
+    def as_variation(self, bins: ScoreBins) -> Variation:
+        """The curves and working points of this score, from other histograms of it."""
         targets = {name: point.requested for name, point in self.working_points.items()}
         nominal = {
             name: Target(kind="threshold", value=point.threshold)
             for name, point in self.working_points.items()
         }
-        variations, curves = {}, [self.roc]
-        for name, sums in varied.items():
-            bins = score_bins(sums, self.drop_missing)
-            curves.append(_curves(bins, self.signal))
-            variations[name] = Variation(
-                auc={background: curve.auc for background, curve in curves[-1].items()},
-                working_points=_quiet(_working_points(bins, self.signal, targets)),
-                at_nominal_threshold=_quiet(_working_points(bins, self.signal, nominal)),
-            )
-        roc = {}
-        for background, curve in self.roc.items():
-            mistags = [
-                np.interp(GRID, other.bins.reach(self.signal), other.mistag[::-1], right=np.nan)
-                for other in (found[background] for found in curves if background in found)
-            ]
-            envelope = np.array([np.min(mistags, axis=0), np.max(mistags, axis=0)])
-            roc[background] = curve.model_copy(update={"envelope": envelope})
-        return self.model_copy(update={"roc": roc, "variations": variations})
+        return Variation.of(
+            _curves(bins, self.signal),
+            working_points=_quiet(_working_points(bins, self.signal, targets)),
+            at_nominal_threshold=_quiet(_working_points(bins, self.signal, nominal)),
+        )
+
+    def with_variations(self, variations: Mapping[str, Variation]) -> Self:
+        """With these variations, and the systematic errors that follow from them."""
+        if not variations:
+            return self
+        fields = {
+            "variations": dict(variations),
+            "roc": curves_with_systematics(self.roc, variations),
+            "working_points": points_with_systematics(self.working_points, variations),
+        }
+        return self.model_copy(update=fields)
 
     def distribution(self, name: str, bins: int | Sequence[float] = 50) -> Histogram:
         """A class's scores, in equal bins over ``range`` or between the given edges."""

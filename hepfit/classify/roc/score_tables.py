@@ -1,10 +1,13 @@
 """The tables of scores that share their classes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
+from hepfit.classify.roc.variations import varied_aucs, varied_efficiencies
+from hepfit.classify.scores.rates import rejection_of
 from hepfit.classify.scores.working_points import WorkingPoint, rate_cells, rate_columns
 from hepfit.core.results import all_keys
+from hepfit.core.systematics import shifts_table
 from hepfit.core.tables import Cell, Exact, Limit, Measurement, Table
 
 if TYPE_CHECKING:
@@ -14,8 +17,9 @@ Scores = Mapping[str, "ScoreResult"]
 
 
 def score_tables(scores: Scores) -> list[Table]:
-    makers = (_working_points, _areas, _ratios, _variations, _entries)
-    return [table for table in (make(scores) for make in makers) if table.rows]
+    tables = [make(scores) for make in (_working_points, _areas, _ratios)]
+    tables += [*shifts_table(dict(_varied_numbers(scores))), _variations(scores), _entries(scores)]
+    return [table for table in tables if table.rows]
 
 
 def _classes(scores: Scores) -> tuple[str, list[str]]:
@@ -76,6 +80,25 @@ def _ratios(scores: Scores) -> Table:
     return Table(
         "Rejection over the reference", ["score", "point", "background", "ratio", "p"], rows
     )
+
+
+def _varied_numbers(scores: Scores) -> Iterator[tuple[str, tuple[float, dict[str, float]]]]:
+    for name, score in scores.items():
+        for background, curve in score.roc.items():
+            varied = varied_aucs(score.variations, background)
+            yield f"{name}: AUC against {background}", (curve.auc, varied)
+        for key, point in score.working_points.items():
+            for anew in (False, True) if point.requested.of else (False,):
+                where = f"{name}, {key}" + " found anew" * anew
+                for class_name, rate in point.classes.items():
+                    varied = varied_efficiencies(score.variations, key, class_name, anew)
+                    if anew and class_name == point.requested.of:
+                        continue
+                    if class_name == score.signal or not rate.efficiency > 0:
+                        yield f"{where}: {class_name} efficiency", (rate.efficiency, varied)
+                    else:
+                        varied = {one: float(rejection_of(value)) for one, value in varied.items()}
+                        yield f"{where}: {class_name} rejection", (rate.rejection, varied)
 
 
 def _variations(scores: Scores) -> Table:

@@ -10,6 +10,7 @@ from hepfit.classify.scores.rates import rates, rejection_interval_of, rejection
 from hepfit.classify.scores.score_bins import ScoreBins
 from hepfit.core.errors import HepfitError
 from hepfit.core.results import Record, Result
+from hepfit.core.systematics import Systematic
 from hepfit.core.tables import Cell, Limit, Measurement, Table
 
 
@@ -45,13 +46,19 @@ class Ratio(Record):
 
 
 class ClassRate(Record):
-    """With nothing passing, ``rejection`` is infinite and its interval gives the lower limit."""
+    """With nothing passing, ``rejection`` is infinite and its interval gives the lower limit.
+
+    With variations, ``systematic`` is their total effect on the efficiency at this threshold, and
+    ``systematic_found_anew`` is that where each variation finds the working point for itself.
+    """
 
     efficiency: float
     interval: tuple[float, float]
     rejection: float
     rejection_interval: tuple[float, float]
     ratio: Ratio | None = None
+    systematic: Systematic | None = None
+    systematic_found_anew: Systematic | None = None
 
     @classmethod
     def of(cls, efficiency: float, low: float, high: float) -> Self:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from hepfit.classify.scores.working_points import Target, rate_cells, rate_columns
+from hepfit.classify.scores.working_points import ClassRate, Target, rate_cells, rate_columns
 from hepfit.classify.tagging.efficiencies import Efficiencies, quantities
 from hepfit.classify.tagging.points_in_slices import SlicedPoint
 from hepfit.core.histogram import Histogram
@@ -95,8 +95,27 @@ class RatesAgainst(Result):
         tables = [
             Table("At a fixed cut", first + rates, rows["fixed"]),
             Table("Flat per bin", [*first, "threshold", *rates], rows["flat"], note),
+            self._systematics(classes),
         ]
         return [table for table in tables if table.rows]
+
+    def _systematics(self, classes: list[str]) -> Table:
+        rows: list[list[Cell]] = []
+        for cut, score, name, point in self.points():
+            bands = {
+                key: own.systematic_band for key, own in point.classes.items() if own.variations
+            }
+            for index in range(len(point.thresholds)) if bands else ():
+                found = {
+                    key: ClassRate.of(point.classes[key].efficiency[index], *band[:, index])
+                    for key, band in bands.items()
+                }
+                cells = rate_cells(self.signal, classes, found)
+                if any(cell is not None for cell in cells):
+                    rows.append([score, name, cut, self.variable.span(index), *cells])
+        columns = ["score", "point", "cut", "bin", *rate_columns(self.signal, classes)]
+        note = "All sources in quadrature, without statistics. The exports have each source."
+        return Table("Systematic errors", columns, rows, note)
 
     def exports(self) -> list[Export]:
         return [

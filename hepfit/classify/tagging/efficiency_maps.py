@@ -1,13 +1,16 @@
 """Efficiencies in two variables, for the event weights that apply scale factors."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from pydantic import Field
 
 from hepfit.classify.tagging.efficiencies import Efficiencies
-from hepfit.core.results import Array, Floats, Result
+from hepfit.core.results import Array, Floats, Result, all_keys
+from hepfit.core.systematics import shifts_table
 from hepfit.core.tables import Attachment, Binned, Cell, Export, Table
 from hepfit.core.variable import Axis
 
@@ -19,6 +22,11 @@ class ClassMap(Efficiencies):
 
     flags: Array
     average: float
+    varied_averages: dict[str, float] = Field(default_factory=dict)
+
+    def with_variations(self, varied: Mapping[str, Self | None]) -> Self:
+        averages = {name: one.average if one else np.nan for name, one in varied.items()}
+        return super().with_variations(varied).model_copy(update={"varied_averages": averages})
 
     @classmethod
     def from_sums(cls, passed: Floats, total: Floats) -> Self:
@@ -29,7 +37,10 @@ class ClassMap(Efficiencies):
         return cls(**dict(cells), flags=flags, average=float(average))
 
     def cells(self, systematic: str) -> Floats:
-        """What a correction gives for "central", "up", "down" or "flag"."""
+        """What a correction gives for "central", "up", "down", "flag", or a variation."""
+        if name := _variation_keys(self).get(systematic):
+            average = np.nan_to_num(self.varied_averages[name], nan=self.average)
+            return np.nan_to_num(self.variations[name], nan=average).clip(0, 1)
         cells: dict[str, Floats] = {
             "central": np.nan_to_num(self.efficiency, nan=self.average).clip(0, 1),
             "down": np.nan_to_num(self.interval[0], nan=0).clip(0, 1),
@@ -70,7 +81,12 @@ class EfficiencyMaps(Result):
             for score, point, name, found in self.maps()
         ]
         columns = ["score", "point", "class", "average", "lowest", "highest", *FLAGS]
-        return [Table("Efficiency maps", columns, rows, "The last columns count flagged cells.")]
+        averages = {
+            f"{score}, {point}: average {name} efficiency": (found.average, found.varied_averages)
+            for score, point, name, found in self.maps()
+        }
+        note = "The last columns count flagged cells."
+        return [Table("Efficiency maps", columns, rows, note), *shifts_table(averages)]
 
     def exports(self) -> list[Export]:
         axes = [axis.quantity() for axis in self.variables.values()]
@@ -79,7 +95,9 @@ class EfficiencyMaps(Result):
             name = f"{score}_{point}_{class_name}"
             # Unlike the standard deviation, the interval keeps a width at 0 and 1.
             error = np.where(own.error > 0, own.error, own.interval[1] - own.interval[0])
-            found.append(Binned(name, axes, own.efficiency, error**2, f"{class_name} efficiency"))
+            nominal = Binned(name, axes, own.efficiency, error**2, f"{class_name} efficiency")
+            varied = {key: replace(nominal, values=one) for key, one in own.variations.items()}
+            found.append(replace(nominal, variations=varied))
             if own.flags.any():
                 found.append(Binned(f"{name}_flags", axes, own.flags, 0 * own.flags, "flag"))
         return [*found, Attachment("correctionlib", "json", self.to_correctionlib())]
@@ -87,19 +105,21 @@ class EfficiencyMaps(Result):
     def to_correctionlib(self) -> str:
         """JSON with one correction per score, of (systematic, working_point, flavour, variables).
 
-        ``systematic`` is "central", "up" or "down" (the ends of the 68.27% interval), or "flag".
-        An empty cell holds the map's average, with 1 and 0 as up and down. Values are kept within
-        [0, 1], and beyond the edges the nearest cell applies.
+        ``systematic`` is "central", "up" or "down" (the ends of the 68.27% interval), "flag",
+        or the name of a variation. A variation that has one of those four names is written as
+        "variation_NAME". An empty cell holds the map's average, with 1 and 0 as up and down.
+        Values are kept within [0, 1], and beyond the edges the nearest cell applies.
         """
         flavours = ", ".join(f"{code}: {name}" for name, code in self.flavours.items())
         flags = ", ".join(f"{code}: {name}" for name, code in FLAGS.items())
+        varied = all_keys(map(_variation_keys, (own for *_, own in self.maps())))
+        kinds = ("central", "up", "down", *varied, "flag")
         inputs = [
-            ("systematic", "string", f"central, up, down, or flag (0: sound, {flags})"),
+            ("systematic", "string", f"{', '.join(kinds[:-1])}, or flag (0: sound, {flags})"),
             ("working_point", "string", "the name of the working point"),
             ("flavour", "int", flavours),
             *((name, "real", axis.quantity().heading) for name, axis in self.variables.items()),
         ]
-        kinds = ("central", "up", "down", "flag")
         corrections = [
             {
                 "name": score,
@@ -130,6 +150,11 @@ class EfficiencyMaps(Result):
             "content": own.cells(systematic).ravel().tolist(),
             "flow": "clamp",
         }
+
+
+def _variation_keys(own: ClassMap) -> dict[str, str]:
+    taken = ("central", "up", "down", "flag")
+    return {f"variation_{name}" if name in taken else name: name for name in own.variations}
 
 
 def _category(name: str, content: dict[Any, Any]) -> dict[str, Any]:

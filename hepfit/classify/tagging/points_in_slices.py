@@ -22,7 +22,6 @@ from hepfit.core.grid import PerCell
 from hepfit.core.ordered_histogram import float32_below
 from hepfit.core.results import Floats
 
-_INSIDE = np.linspace(0, 1, 17)
 _PROBITS = np.r_[-0.7, np.linspace(-0.5, 0.5, 41), 0.7]
 
 
@@ -45,9 +44,14 @@ class SlicePlan:
         anchors: Mapping[str, PerCell],
         slices: int,
         score: ScoreResult,
+        is_nominal: bool = True,
     ) -> Self:
-        """A target's threshold must be that of the oriented score."""
-        drop_missing, narrow = score.drop_missing, _is_float32(score)
+        """A target's threshold must be that of the oriented score.
+
+        A variation's brackets are wider, so it is counted at more steps inside them.
+        """
+        drop_missing, narrow = score.drop_missing, is_nominal and _is_float32(score)
+        steps = np.linspace(0, 1, 17 if is_nominal else 65)
         bins = {
             name: [score_bins({name: anchors[name][i]}, drop_missing) for i in range(slices)]
             for name in {target.of for target in targets if target.of}
@@ -55,7 +59,7 @@ class SlicePlan:
         columns = [
             np.full((slices, 1), target.value)
             if target.of is None
-            else np.array([_candidates(own, target, narrow) for own in bins[target.of]])
+            else np.array([_candidates(own, target, steps, narrow) for own in bins[target.of]])
             for target in targets
         ]
         guesses = np.column_stack([column[:, 0] for column in columns])
@@ -69,20 +73,20 @@ def _is_float32(score: ScoreResult) -> bool:
     return np.array_equal(float32_below(edges), edges)
 
 
-def _candidates(bins: ScoreBins, target: Target, narrow: bool) -> Floats:
+def _candidates(bins: ScoreBins, target: Target, steps: Floats, narrow: bool) -> Floats:
     """A guess at the threshold, and then all others to count at."""
     from scipy.special import ndtr, ndtri
 
     assert target.of is not None
     if target.of not in bins.sumw or len(bins.upper) < 2:
-        return np.full(2 + len(_INSIDE) + len(_PROBITS), np.inf)
+        return np.full(2 + len(steps) + len(_PROBITS), np.inf)
     crossing = np.clip(target.cut(bins) + (target.kind == "efficiency"), 1, len(bins.upper) - 1)
     lower, upper = bins.lower[crossing], bins.upper[crossing]
     loose, tight = bins.efficiency(target.of)[[crossing - 1, crossing]]
     share = np.clip((loose - target.value) / (loose - tight), 0, 1) if loose != tight else 0.0
     if lower == upper:
         share = float(target.kind == "mistag")
-    steps = np.r_[share, _INSIDE]
+    steps = np.r_[share, steps]
     with np.errstate(over="ignore", invalid="ignore"):
         below = np.nextafter(lower, -np.inf)
         inside = np.where(steps == 0, below, np.fmin(lower + steps * (upper - lower), upper))

@@ -16,7 +16,8 @@ from hepfit.core.grid import CellEntries, GridSums, PerCell, Thresholds
 from hepfit.core.results import Floats
 
 # The first pass only brackets each threshold, so its many histograms can be small.
-BRACKETING = partial(ScoreSums, max_bins=1 << 13)
+BRACKET_BINS = 1 << 13
+BRACKETING = partial(ScoreSums, max_bins=BRACKET_BINS)
 
 
 def at_thresholds(**thresholds: Floats) -> dict[int, "partial[GridSums]"]:

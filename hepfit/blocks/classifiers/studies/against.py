@@ -23,8 +23,9 @@ from hepfit.classify.scores.paired_ratio import paired_ratio
 from hepfit.classify.scores.working_points import Target
 from hepfit.classify.tagging.against import BinnedPoint, BinnedPoints, RatesAgainst, gaps
 from hepfit.classify.tagging.points_in_slices import SlicedPoint, SlicePlan, correlation, measure
-from hepfit.classify.tagging.slice_sums import BRACKETING, at_thresholds, stacked
+from hepfit.classify.tagging.slice_sums import BRACKET_BINS, BRACKETING, at_thresholds, stacked
 from hepfit.core.grid import PerCell
+from hepfit.core.ordered_histogram import shared_bins
 from hepfit.core.results import Floats
 from hepfit.core.variable import Variable
 from hepfit.plot.canvas.drawing import Drawing
@@ -42,23 +43,31 @@ def steps(setup: Setup, name: str, entry: AgainstEntry) -> Steps[RatesAgainst | 
     flat = {score: flat_targets(setup, score, points) if entry.flat else {} for score in scores}
     columns = {score: {"x": entry.value, "score": setup.scores[score].oriented} for score in scores}
     requests = announced(setup, scores, {"x": entry.value})
+    varied = [score for score in scores if setup.is_varied(score, columns[score])]
+    histograms = setup.n_variations * len(scores) * len(axis.centres)
+    fewer = partial(BRACKETING, max_bins=shared_bins(histograms, BRACKET_BINS, fewest=512))
     for score, own in flat.items():
         anchors = [str(target.of) for target in own.values()]
-        start = partial(PerCell, BRACKETING, slices)
+        start = partial(PerCell, fewer if score in varied else BRACKETING, slices)
         requests |= setup.each_class(start, score, columns[score], anchors)
     first, scored = yield from first_pass(requests)
     keys, plans, requests = {}, {}, {}
     for score, thresholds in scored.thresholds(scores, points).items():
         targets = {("fixed", k): Target(kind="threshold", value=t) for k, t in thresholds.items()}
         targets |= {("flat", key): flat[score][key] for key in thresholds if key in flat[score]}
-        sums = {name: first[score, name].sums for name in setup.classes if (score, name) in first}
-        plan = SlicePlan.of(list(targets.values()), sums, len(axis.centres), scored.results[score])
+        plan = SlicePlan.of(
+            list(targets.values()),
+            {key: first.pop((score, key)).sums for key in setup.classes if (score, key) in first},
+            len(axis.centres),
+            scored.results[score],
+            is_nominal=score not in varied,
+        )
         keys[score], plans[score] = list(targets), plan
         start = partial(PerCell, at_thresholds(score=plan.thresholds), slices)
         requests |= setup.each_class(start, score, columns[score], scored.classes(score))
     if not plans:
         return None
-    joint, reference = {}, setup.entry.reference
+    joint, reference = {}, setup.reference
     for score in plans if reference in plans else ():
         if reference and score != reference and scored.share_entries(score, reference):
             mine, other = (np.sort(plans[one].guesses, axis=1) for one in (score, reference))
@@ -104,7 +113,7 @@ class _Counted:
         return found
 
     def _ratios(self, score: str, key: tuple[str, str]) -> dict[str, tuple[Floats, Floats]]:
-        reference = self.scored.setup.entry.reference
+        reference = self.scored.setup.reference
         if reference is None or reference == score or key not in self.keys.get(reference, ()):
             return {}
         pair = score, reference
@@ -144,4 +153,5 @@ STUDY: Study = Study(
     {},
     for_each_name("against", steps),
     drawings,
+    follows_variations=True,
 )

@@ -56,4 +56,5 @@ STUDY: Study = Study(
     {},
     for_each_name("efficiency_maps", steps),
     drawings,
+    follows_variations=True,
 )
