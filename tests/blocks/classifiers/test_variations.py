@@ -236,7 +236,7 @@ def test_many_classes_and_regressions_follow_too():
         assert "pileup" in {row[1] for row in result.table("Systematic shifts").rows}
 
 
-@pytest.mark.filterwarnings("ignore:jsonschema.RefResolver")
+@pytest.mark.filterwarnings("ignore:jsonschema")
 def test_the_exports_have_each_source(tmp_path):
     variations = {name: VARIATIONS[name] for name in ("pileup_up", "pileup_down")}
     variations["up"] = VARIATIONS["flat"]
