@@ -9,6 +9,7 @@ from hepfit.blocks.block import Block
 from hepfit.blocks.classifiers.entry import STUDIES, ClassifierEntry
 from hepfit.blocks.classifiers.keys import ClassifierKeys
 from hepfit.blocks.classifiers.map_correction import as_correction
+from hepfit.blocks.classifiers.narrowing import narrowed
 from hepfit.blocks.classifiers.setup import Setup
 from hepfit.blocks.classifiers.steps import classifiers_steps
 from hepfit.blocks.classifiers.variations import with_variations
@@ -20,17 +21,19 @@ from hepfit.plot.canvas.drawing import Drawing
 
 def drawings(result: Classifier) -> Iterator[Drawing]:
     backgrounds = all_keys(score.roc for score in result.scores.values())
+    curves = narrowed(result, binned=result.scores)
     if backgrounds:
-        yield Drawing(result.curves.kind, partial(plot.roc, result))
+        yield Drawing(result.curves.kind, partial(plot.roc, curves))
     for name in backgrounds:
         yield Drawing(
-            joined("roc", name), partial(plot.roc, result, kind="textbook", background=name)
+            joined("roc", name), partial(plot.roc, curves, kind="textbook", background=name)
         )
     for name, score in result.scores.items():
         if any(sums[1:].any() for sums in score.bins.sumw.values()):
-            yield Drawing(joined("scores", name), partial(plot.scores, result, name))
+            alone = curves.model_copy(update={"scores": {name: curves.scores[name]}})
+            yield Drawing(joined("scores", name), partial(plot.scores, alone, name))
     for key, study in STUDIES.items():
-        yield from study.drawings(result) if getattr(result, key) else ()
+        yield from study.drawings(narrowed(result, study=key)) if getattr(result, key) else ()
 
 
 def result_names(entry: ClassifierKeys, context: Context) -> dict[str, Any]:

@@ -26,6 +26,7 @@ class Study:
 
     Its result becomes the field of ``Classifier`` that has the key's name. One that
     ``follows_variations`` runs again under each, and gets the nominal scores from ``first_pass``.
+    ``drawings`` gets the classifier without its other studies, and without its scores' fine bins.
     """
 
     description: str

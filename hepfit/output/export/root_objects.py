@@ -13,6 +13,8 @@ from hepfit.core.unique_names import UniqueNames
 from hepfit.output.export.content import Content, named_exports
 
 FILE = "histograms.root"
+# ROOT then chooses the range itself. uproot would set one that suits only a linear axis.
+_UNSET = -1111.0
 
 
 def write_root(contents: Sequence[Content], folder: Path) -> None:
@@ -48,7 +50,14 @@ def _histogram(binned: Binned) -> Any:
     view = histogram.view(flow=True)
     view.value, view.variance = binned.finite_contents()
     histogram.title = _as_tlatex(binned.label)
-    return uproot.to_writable(histogram)
+    written = base = uproot.to_writable(histogram)
+    while "fTsumw2" not in base.members:
+        base = base.bases[0]
+    # uproot takes every weight for 1. ROOT's errors of the mean and width come from these two.
+    sumw, sumw2 = view.value.sum(), view.variance.sum()
+    base.members["fTsumw2"] = float(np.sum(histogram.variances()))
+    base.members["fEntries"] = float(sumw / sumw2 * sumw if sumw2 else abs(sumw))
+    return written
 
 
 def _graphs(name: str, curve: Curve, names: UniqueNames) -> Iterator[tuple[str, Any]]:
@@ -65,7 +74,8 @@ def _graphs(name: str, curve: Curve, names: UniqueNames) -> Iterator[tuple[str, 
         lines |= {names.new(stem, key): values for key, values in y.variations.items()}
         for key, values in lines.items():
             if (defined := np.isfinite(x.values) & np.isfinite(values)).any():
-                yield key, uproot.as_TGraph({"x": x.values[defined], "y": values[defined]}, **axes)
+                points = {"x": x.values[defined], "y": values[defined]}
+                yield key, uproot.as_TGraph(points, minY=_UNSET, maxY=_UNSET, **axes)
 
 
 def _as_tlatex(label: str) -> str:
