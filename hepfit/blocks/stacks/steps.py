@@ -1,7 +1,6 @@
 """Filling data and simulation for a stack."""
 
 from functools import partial
-from itertools import product
 
 import numpy as np
 
@@ -25,7 +24,8 @@ DATA = ("data", "", "")  # keys are (what, part, member)
 
 def stacks_steps(entry: StackEntry, context: Context) -> Steps[Stack | Stacks]:
     _check_samples(entry, context)
-    classes, normalisation = _parts(entry, entry.simulation), Normalisation.of(entry, context)
+    normalisation = Normalisation.of(entry, context)
+    classes = _parts(entry, normalisation)
     stack = partial(_stack, entry, context, classes, normalisation)
     if entry.variables is None:
         return (yield from stack(entry.variable))
@@ -108,14 +108,14 @@ def _requests(
     """Each member of a combined sample is filled apart, since the χ² needs its own statistics."""
     start, columns = partial(HistogramSums, axis.edges), {"value": _folded(value, axis, entry.fold)}
     requests = {DATA: (entry.data, Request(start, columns, given(entry.cut)))} if entry.data else {}
-    for sample, members in normalisation.members.items():
-        own = {name: part for name, part in classes.items() if part.sample in (None, sample)}
+    for sample, member in ((s, m) for s, own in normalisation.members.items() for m in own):
+        own = {n: part for n, part in classes.items() if part.sample in (None, sample, member.name)}
         wanted = {("part", name): (one.cut, entry.weight, one.weight) for name, one in own.items()}
         # What is in no class must still be drawn, and what is in two must not be drawn twice.
         count = " + ".join(f"({enclosed(part.cut or '1')} != 0)" for part in own.values()) or "0"
         wanted["other", OTHER] = f"{count} == 0", entry.weight, None
         wanted["twice", ""] = f"{count} > 1", None, None
-        for member, (key, (cut, *weights)) in product(members, wanted.items()):
+        for key, (cut, *weights) in wanted.items():
             cuts = given(entry.cut, cut)
             request = Request(start, columns, cuts, given(*weights), member=member.name)
             requests[*key, member.name] = sample, request
@@ -144,10 +144,14 @@ def _check_samples(entry: StackEntry, context: Context) -> None:
             seen.add(member.name)
 
 
-def _parts(entry: StackEntry, samples: list[str]) -> dict[str, ClassEntry]:
+def _parts(entry: StackEntry, normalisation: Normalisation) -> dict[str, ClassEntry]:
     if entry.classes is None and entry.preset is None and entry.truth is None:
-        return {name: ClassEntry(sample=name) for name in samples}
+        return {name: ClassEntry(sample=name) for name in entry.simulation}
     classes = resolved_classes(entry.classes, entry.preset, entry.truth)
+    samples = [
+        *entry.simulation,
+        *(one.name for own in normalisation.members.values() for one in own),
+    ]
     for name, part in classes.items():
         if part.sample is not None:
             known_name(part.sample, samples, "simulated sample", ("classes", name, "sample"))

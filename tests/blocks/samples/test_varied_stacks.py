@@ -66,6 +66,9 @@ def test_a_combined_part_keeps_its_members_statistics(stacked):
     apart, joined = (stacked(f"data: data, simulation: {s}, lumi: 0.75") for s in ("[a, b]", "own"))
     assert list(joined.parts) == ["own"]
     assert joined.chi2 == pytest.approx(apart.chi2)
+    split = stacked("data: data, simulation: own, classes: {a: {sample: a}, b: {sample: b}}")
+    for name, part in apart.parts.items():
+        np.testing.assert_allclose(split.parts[name].histogram.values, part.histogram.values)
     with pytest.raises(hf.HepfitError, match="'a' is listed twice"):
         stacked("simulation: [both, a]")
 
