@@ -5,6 +5,7 @@
 Makes its files in FOLDER once (3M events, 20M jets at scale 1), then gives each program's wall time
 and peak memory as a whole process: the best of several runs, after one to warm up. The peers need
 atlas-ftag-tools and scikit-learn; RDataFrame needs --root-python, a Python that has PyROOT.
+With --release, a folder that holds the package of an earlier release, that is timed as well.
 """
 
 import argparse
@@ -17,13 +18,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 PARTS = Path(__file__).with_name("rejection_parts.py")
-PROGRAMS = ("read", "hepfit", "cold", "cached", "suite", "puma", "sklearn", "rdataframe")
-OURS = PROGRAMS[1:5]
+OURS = ("hepfit", "cold", "cached", "studies", "variations", "many", "suite")
+PROGRAMS = ("read", *OURS, "puma", "sklearn", "rdataframe")
 TITLES = {
     "read": "only reading, uproot.iterate",
     "hepfit": "hepfit run --no-plots --no-cache",
     "cold": "hepfit run --no-plots, filling the cache",
     "cached": "hepfit run --no-plots, from the cache",
+    "studies": "hepfit run --no-plots --no-cache, a reference, CMS's points in bins, a map",
+    "variations": "hepfit run --no-plots --no-cache, 20 weight variations",
+    "many": "hepfit run --no-plots --no-cache, 12 taggers and 50 weight variations",
     "suite": "hepfit run --no-plots --no-cache, every tagging study",
     "puma": "uproot + puma's calculate_rejection",
     "sklearn": "uproot + scikit-learn's roc_curve",
@@ -58,11 +62,48 @@ classifiers:
     pseudo_continuous: true
     probability_distributions: true
 """
+STUDIES = """\
+include: curves.yaml
+classifiers:
+  btag:
+    reference: A
+    working_points:
+      L: {mistag: 0.1, of: light}
+      M: {mistag: 0.01, of: light}
+      T: {mistag: 0.001, of: light}
+      XT: {mistag: 0.0005, of: light}
+      XXT: {mistag: 0.0001, of: light}
+    against:
+      pt: &pt {value: Jet_pt, bins: [30, 40, 50, 70, 100, 150, 250, 500]}
+      eta: &eta {value: abs(Jet_eta), bins: 5, range: [0, 2.5]}
+    efficiency_maps: {map: {variables: {pt: *pt, eta: *eta}}}
+"""
 
 
-def measure(command, folder, cache):
-    """Seconds, peak megabytes and output. A child inherits our peak, so we stay small."""
+def varied(sources, more_taggers=0):
+    """A config with two weight variations for each source."""
+    variations = {
+        f"source{number}_{side}": {"weight": f"weight * (1 {sign} {number / 100} * (weight - 0.9))"}
+        for number in range(1, sources + 1)
+        for side, sign in {"up": "+", "down": "-"}.items()
+    }
+    scores = {
+        f"mix{n}": f"Jet_A * {n / 10} + Jet_B * {1 - n / 10:g}" for n in range(1, more_taggers + 1)
+    }
+    entry = {"variations": variations, "scores": scores}
+    return json.dumps({"include": "curves.yaml", "classifiers": {"btag": entry}})
+
+
+CONFIGS = {"suite": SUITE, "studies": STUDIES, "variations": varied(10), "many": varied(25, 9)}
+
+
+def measure(command, folder, cache, release):
+    """Seconds, those of the CPU, peak megabytes and output.
+
+    A child inherits our peak, so we stay small.
+    """
     environment = os.environ | {"HEPFIT_CACHE": str(cache)}
+    environment |= {"PYTHONPATH": str(release.resolve())} if release else {}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
     start = time.perf_counter()
     with (folder / "log").open("w") as log:
@@ -75,16 +116,18 @@ def measure(command, folder, cache):
     if process.returncode:
         sys.exit(f"{command} failed:\n{(folder / 'log').read_text()}")
     unit = 1 if sys.platform == "darwin" else 1024
-    return time.perf_counter() - start, usage.ru_maxrss * unit / 1e6, output
+    cpu = usage.ru_utime + usage.ru_stime
+    return time.perf_counter() - start, cpu, usage.ru_maxrss * unit / 1e6, output
 
 
-def run(program, options, folder):
-    """The best time, the peak memory, and tagger A's light-jet rejection at 70%."""
+def run(program, options, folder, release=None):
+    """The best time, its CPU time, the peak memory, and tagger A's light-jet rejection at 70%."""
+    out = "out_release" if release else "out"
     if program in OURS:
-        config = "suite.yaml" if program == "suite" else "curves.yaml"
-        command = [sys.executable, "-m", "hepfit", "run", config, "-o", "out", "--no-plots"]
+        config = f"{program}.yaml" if program in CONFIGS else "curves.yaml"
+        command = [sys.executable, "-m", "hepfit", "run", config, "-o", out, "--no-plots"]
         command += ["--workers", options.workers]
-        command += ["--no-cache"] * (program in ("hepfit", "suite"))
+        command += ["--no-cache"] * (program not in ("cold", "cached"))
         command += [f"--set={change}" for change in options.set]
     else:
         python = options.root_python if program == "rdataframe" else sys.executable
@@ -92,12 +135,13 @@ def run(program, options, folder):
     runs = []
     with TemporaryDirectory() as caches:
         for number in range(options.repeats + 1):
-            runs.append(measure(command, folder, Path(caches, str(number * (program == "cold")))))
-    seconds, megabytes, output = min(runs[1:])
+            cache = Path(caches, str(number * (program == "cold")))
+            runs.append(measure(command, folder, cache, release))
+    seconds, cpu, megabytes, output = min(runs[1:] or runs)
     if program in OURS:
-        score = json.loads((folder / "out/results.json").read_text())["classifiers"]["btag"]
+        score = json.loads((folder / out / "results.json").read_text())["classifiers"]["btag"]
         output = score["scores"]["A"]["working_points"]["eff70"]["classes"]["light"]["rejection"]
-    return seconds, megabytes, f"{float(output):.2f}" if str(output).strip() else ""
+    return seconds, cpu, megabytes, f"{float(output):.2f}" if str(output).strip() else ""
 
 
 def main():
@@ -114,6 +158,7 @@ def main():
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--root-python")
+    parser.add_argument("--release", type=Path)
     parser.add_argument("--set", action="append", default=[], help="passed on to hepfit run")
     parser.add_argument(
         "--costs", action="store_true", help="time a job and a merge, for a cluster"
@@ -126,17 +171,23 @@ def main():
         write = [sys.executable, PARTS, "write", options.layout, str(options.scale)]
         subprocess.run(write, cwd=folder, check=True)
         (folder / "curves.yaml").write_text(CONFIG)
-    (folder / "suite.yaml").write_text(SUITE)
+    for name, text in CONFIGS.items():
+        (folder / f"{name}.yaml").write_text(text)
 
-    print("| program | wall, s | over reading | peak memory, MB | light rejection |")
-    print("|---|---|---|---|---|")
+    print("| program | wall, s | CPU, s | over reading | peak memory, MB | light rejection |")
+    print("|---|---|---|---|---|---|")
     reading = None
     for program in PROGRAMS:
-        if program in options.only and (program != "rdataframe" or options.root_python):
-            seconds, megabytes, rejection = run(program, options, folder)
+        if program not in options.only or (program == "rdataframe" and not options.root_python):
+            continue
+        # The release runs out of memory on many variations.
+        has_release = options.release and program in OURS and program != "many"
+        for release in (None, options.release) if has_release else (None,):
+            seconds, cpu, megabytes, rejection = run(program, options, folder, release)
             reading = seconds if program == "read" else reading
             ratio = f"{seconds / reading:.2f}" if reading else ""
-            cells = [TITLES[program], f"{seconds:.2f}", ratio, f"{megabytes:.0f}", rejection]
+            title = "the same, in the release" if release else TITLES[program]
+            cells = [title, f"{seconds:.2f}", f"{cpu:.2f}", ratio, f"{megabytes:.0f}", rejection]
             print(f"| {' | '.join(cells)} |", flush=True)
     if options.costs:
         subprocess.run([sys.executable, PARTS, "costs"], cwd=folder, check=True)
