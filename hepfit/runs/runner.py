@@ -218,7 +218,7 @@ def _collected(checked: Validated[SharedKeys], schedule: Schedule, states: Input
     for block, name in made:
         blocks[block][name] = schedule.results[block, name]
     samples = schedule.reading.summaries()
-    files = [file for summary in samples.values() for file in summary.files]
+    files = [file for summary in samples.values() for file in summary.files + summary.linked]
     stored = dict(schedule.context.stored_files)
     uses = {
         f"samples.{name}": tuple(f"samples.{member}" for member in one.members)

@@ -98,7 +98,7 @@ def main():
         print(
             f"{program:8}{layout:11}{best['seconds']:6.2f} s = "
             f"{best['seconds'] / reference['seconds']:.1f} × loadtxt, "
-            f"{best['added'] / 1e6:4.0f} MB = {best['added'] / path.stat().st_size:.1f} × the file; "
+            f"{best['added'] / 1e6:4.0f} MB = {best['added'] / path.stat().st_size:.1f} × file; "
             f"the process: {best['cpu']:.2f} s of CPU, {best['peak'] / 1e6:.0f} MB"
         )
     return None

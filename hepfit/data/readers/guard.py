@@ -34,6 +34,7 @@ _FINDINGS = re.compile(
             # HDF5
             r"bad .*signature|wrong .*signature|signature not found|addr overflow",
             r"bad object header version|filter returned failure",
+            r"bad byte number|bad superblock version",
             # Parquet
             r"magic bytes not found|Parquet file size is|deserialize thrift|Corrupt \w+ compressed",
             r"(ZSTD|Lz4|GZipCodec|Brotli) (decompress|failed)|zlib inflate failed",

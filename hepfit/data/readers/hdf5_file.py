@@ -108,12 +108,19 @@ class _Virtual:
     chunks = None
 
     def __init__(self, dataset: Any, file: Hdf5File) -> None:
-        self._dataset, self._file, self.id = dataset, file, dataset.id
+        self._file, self.id = file, dataset.id
         self.shape, self.dtype, self.ndim = dataset.shape, dataset.dtype, dataset.ndim
         self._title = f"the virtual dataset '{dataset.name.lstrip('/')}' in {file.path}"
 
     def __len__(self) -> int:
         return int(self.shape[0])
+
+    @property
+    def _dataset(self) -> Any:
+        """Never kept: it caches its layout, and HDF5 crashes at exit if one is still open."""
+        from h5py import Dataset
+
+        return Dataset(self.id)
 
     @cached_property
     def pieces(self) -> list[_Piece]:

@@ -103,7 +103,11 @@ def _typed(name: str, array: Any) -> Any:
         return array
     try:
         if type(array).__module__.startswith("pyarrow"):
-            return ak.from_arrow(array)
+            import pyarrow as pa
+
+            # A copy starts at offset 0. In a slice of structs, Awkward misplaces the values.
+            chunks = getattr(array, "chunks", [array])
+            return ak.from_arrow(pa.concat_arrays(chunks) if chunks else array)
         return ak.from_iter(array.to_list() if hasattr(array, "to_list") else iter(array))
     except (TypeError, ValueError, RuntimeError):
         raise unreadable(name, "Python objects") from None

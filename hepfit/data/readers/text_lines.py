@@ -66,10 +66,8 @@ def decoded(stream: IO[bytes], path: str) -> str:
             f"a text file may have {MAX_BYTES:,} bytes",
             key=("files",),
         )
-    # A table is no prose, so the library is to judge by what decodes, and not by a sample's look.
-    match = from_bytes(
-        content, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=_ENCODINGS
-    ).best()
+    # A table is no prose. With no sample to judge, the library takes an encoding that fits.
+    match = from_bytes(content, steps=1, chunk_size=0, cp_isolation=_ENCODINGS).best()
     if match is None or "\0" in (text := str(match)):
         raise HepfitError(f"{path} is not a ROOT, Parquet, HDF5 or text file", key=("files",))
     return text

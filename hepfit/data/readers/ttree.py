@@ -162,8 +162,9 @@ def _through_awkward(name: str, branch: Any, start: int, stop: int) -> Any:
     import awkward as ak
 
     try:
+        form = branch.interpretation.awkward_form(branch.file)
         if start == stop:
-            return ak.Array(branch.interpretation.awkward_form(branch.file).length_zero_array())
+            return ak.Array(form.length_zero_array())
         return branch.array(entry_start=start, entry_stop=stop, array_cache=None)
     except (CannotBeAwkward, NotImplementedError):
         raise unreadable(name, branch.typename) from None

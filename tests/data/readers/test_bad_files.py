@@ -83,3 +83,26 @@ def test_a_flipped_bit_anywhere_gives_the_same_numbers_or_an_error(tmp_path, wri
         except hf.HepfitError:
             refused += 1
     assert refused > 5
+
+
+def assert_never_skipped(files, message):
+    with pytest.raises(hf.HepfitError, match=message) as caught:
+        hf.Sample(files, on_bad_file="skip").histogram("x", bins=[0, 9])
+    assert "is damaged" not in str(caught.value)
+
+
+@pytest.mark.parametrize("codec", [b"CS", b"Q9"])
+def test_a_codec_that_uproot_lacks_is_no_damage(tmp_path, write_root, codec):
+    write_root(tmp_path / "good.root", {"x": VALUES})
+    path = write_root(tmp_path / "other.root", {"x": VALUES})
+    with uproot.open(path) as file:
+        start = int(file["t"]["x"].member("fBasketSeek")[0])
+    content = path.read_bytes()
+    path.write_bytes(content[:start] + content[start:].replace(b"ZL\x08", codec + b"\x08", 1))
+    assert_never_skipped(tmp_path / "*.root", r"other\.root.*compression")
+
+
+def test_a_fault_of_our_own_is_no_damage(whole, monkeypatch):
+    for module in ("ttree", "block_reader", "hdf5"):
+        monkeypatch.setattr(f"hepfit.data.readers.{module}.sharing_offsets", None)
+    assert_never_skipped(whole, "TypeError.*on_bad_file does not apply")

@@ -6,6 +6,7 @@ import pytest
 import uproot
 
 import hepfit as hf
+from hepfit.data.readers.ttree import TTreeReader
 from hepfit.expr import quoted
 
 CASES = {
@@ -73,3 +74,30 @@ def test_parquet(real_data, read):
             array = file["Events"][name].array()
             assert read(real_data / "nano_dy.parquet", name, 9) == array.tolist()
             assert_same_histogram(hf.Sample(real_data / "nano_dy.parquet"), name, array)
+
+
+@pytest.mark.parametrize("stem", [stem for stem in CASES if "rntuple" not in stem])
+def test_the_quick_reader_agrees_with_plain_uproot(real_data, stem):
+    """On every tree, and on every branch or, in the widest trees, on 60 at even steps."""
+    compared = 0
+    with uproot.open(real_data / "root" / f"{stem}.root") as file:
+        for tree in file.keys(filter_classname=["TTree", "TNtuple"]):
+            quick, plain = (TTreeReader(file.key(tree), 0) for _ in range(2))
+            while plain.slow_down():
+                pass
+            names = plain.branches()
+            for name in reversed(names[:: len(names) // 60 + 1]):
+                assert outcome(quick, name) == outcome(plain, name), name
+                compared += 1
+            assert quick.branches() == names
+            assert quick._is_lazy
+            assert quick._reads_baskets
+    assert compared
+
+
+def outcome(reader, name):
+    try:
+        column = reader.read([name], min(1, reader.entries), min(3000, reader.entries))[name]
+    except hf.HepfitError as error:
+        return str(error)
+    return column.values.dtype, column.values.tobytes(), [one.tolist() for one in column.offsets]

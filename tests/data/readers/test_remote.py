@@ -13,6 +13,7 @@ import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import unquote
 
 import numpy as np
 import pytest
@@ -28,7 +29,11 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         server = self.server
         server.requests += 1
-        path = server.folder / self.path.lstrip("/")
+        name, _, query = self.path.lstrip("/").partition("?")
+        path = server.folder / unquote(name)
+        if query != server.query:
+            self.send_error(403)
+            return
         if server.requests in server.failing or not path.is_file():
             self.send_error(503 if path.is_file() else 404)
             return
@@ -53,6 +58,7 @@ class Handler(BaseHTTPRequestHandler):
 def serving(folder, tls=None):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.folder, server.requests, server.failing, server.has_ranges = folder, 0, (), True
+        server.query = ""
         server.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         if tls:
             server.socket = tls.wrap_socket(server.socket, server_side=True)
@@ -85,6 +91,14 @@ def server(folder):
 def test_http(server, read, name, has_ranges):
     server.has_ranges = has_ranges
     assert read(f"{server.url}/{name}", "x", 1100) == VALUES
+
+
+@pytest.mark.parametrize("name", ["ttree.root", "rntuple.root", "a.csv"])
+def test_a_signed_url_is_sent_as_it_stands(server, read, name):
+    server.query = "Credential=a%2Fb%2fc&Signature=x%2By%3D%7E&at=12:00"
+    (server.folder / name).rename(server.folder / f"my {name}")
+    for written in ("my ", "my%20"):
+        assert read(f"{server.url}/{written}{name}?{server.query}", "x") == VALUES
 
 
 def test_a_failure_at_any_request_is_made_good(server, read):

@@ -130,3 +130,25 @@ def test_only_the_branches_in_use_are_parsed(tmp_path, write_root, read):
         assert not reader.has("absent")
         assert reader.read(["b049"], 0, 2)["b049"].values.tolist() == [49]
         assert len(reader._reader._tree._loaded) == 2  # itself and its counter
+
+
+def test_an_rntuples_char_has_a_sign(read, written_by_root):
+    assert read(written_by_root / "buffers.root", "charge") == [-1, 1]
+    assert read(written_by_root / "buffers.root", "charges") == [[-1], [-1, 1]]
+
+
+def test_a_geant4_ntuple(read, written_by_root):
+    path = written_by_root / "geant4.root"
+    with uproot.open(path) as file:
+        for tree in file.keys(filter_classname="TTree"):
+            for name, branch in file[tree].items():
+                assert read(path, name, 70, tree=tree) == branch.array().tolist()
+            assert file[tree].num_entries == 200
+
+
+@pytest.mark.parametrize("internal", ["lazy_tree.read_object_any", "baskets.Model_TBasket"])
+def test_plain_uproot_takes_over_where_an_internal_fails(
+    read, written_by_root, monkeypatch, internal
+):
+    monkeypatch.setattr(f"hepfit.data.readers.{internal}", None)
+    assert {name: read(written_by_root / "ttree.root", name) for name in TTREE} == TTREE

@@ -98,3 +98,25 @@ def test_matrices(path, by_root, tmp_path):
     assert_allclose(stored_matrix(path, "symmetric"), np.outer([1, 2, 3], [1, 2, 3]))
     np.savetxt(tmp_path / "c.txt", [[1, 0.5], [0.5, 2]])
     assert_allclose(stored_matrix(str(tmp_path / "c.txt")), [[1, 0.5], [0.5, 2]])
+
+
+def test_entries_in_a_buffer_count(written_by_root):
+    path = str(written_by_root / "buffers.root")
+    by_root = json.loads((written_by_root / "buffers.json").read_text())
+    for name in ("waiting", "emptied"):
+        assert_same(stored_histogram(path, name), by_root[name])
+    without_range = stored_histogram(path, "without_range")
+    assert without_range.values.sum() == pytest.approx(sum(by_root["without_range"]["values"]))
+    assert "not yet chosen a range" in without_range.warnings[0]
+    for name, reading in {"plane": stored_matrix, "profile": stored_points}.items():
+        with pytest.raises(hf.HepfitError, match="still in its buffer"):
+            reading(path, name)
+
+
+@pytest.mark.parametrize(("part", "expected"), [("1", 50), ("0", 100), ("3", 25)])
+def test_a_bins_label_comes_before_its_number(written_by_root, part, expected):
+    sample = {"files": str(written_by_root / "buffers.root"), "tree": "t"}
+    sample["sum_of_weights"] = f"cutflow/{part}"
+    histogram = {"sample": "s", "value": "charge", "bins": [-2, 2]}
+    run = hf.run({"samples": {"s": sample}, "histograms": {"h": histogram}})
+    assert run.samples["s"].sum_of_weights == expected

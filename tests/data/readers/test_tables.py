@@ -20,11 +20,15 @@ LEAVES = {
 
 
 @pytest.mark.parametrize("step", [1, 3])
-@pytest.mark.parametrize("writer", ["memory", "awkward", "pyarrow"])
+@pytest.mark.parametrize("writer", ["memory", "arrow", "polars", "awkward", "pyarrow"])
 def test_nested_records_with_gaps(tmp_path, read, writer, step):
     data = tmp_path / "a.parquet"
     if writer == "memory":
         data = ak.Array(NESTED)
+    elif writer == "polars":
+        data = pytest.importorskip("polars").DataFrame(NESTED)
+    elif writer == "arrow":
+        data = pytest.importorskip("pyarrow").Table.from_pylist(NESTED)
     else:
         pa, pq = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
         if writer == "awkward":
@@ -32,6 +36,15 @@ def test_nested_records_with_gaps(tmp_path, read, writer, step):
         else:
             pq.write_table(pa.Table.from_pylist(NESTED), data, row_group_size=2)
     assert {name: read(data, name, step) for name in LEAVES} == LEAVES
+
+
+def test_structs_in_memory_have_their_fields(read):
+    pa, pl = pytest.importorskip("pyarrow"), pytest.importorskip("polars")
+    rows = [{"mu": {"p4": {"pt": 1.5}}}, {"mu": None}, {"mu": {"p4": {"pt": 2.5}}}]
+    table = pa.concat_tables([pa.Table.from_pylist(rows)] * 2).slice(1)
+    frame = pl.from_arrow(table)
+    for data in (table, frame, {"mu": table["mu"]}, {"mu": frame["mu"]}, table.to_pandas()):
+        assert read(data, "mu.p4.pt", 2) == [None, 2.5, 1.5, None, 2.5]
 
 
 @pytest.mark.parametrize("on_disk", [False, True])
