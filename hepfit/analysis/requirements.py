@@ -1,15 +1,14 @@
 """The ``require`` block: conditions on a run's numbers, named by their paths in results.json."""
 
 import math
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from pydantic import BaseModel
 
 from hepfit.config.annotations import Expected
 from hepfit.core.errors import HepfitError, suggest
+from hepfit.core.result_paths import number_at, path_parts
 from hepfit.core.results import Record
 from hepfit.core.tables import Table, format_cell
 from hepfit.expr import Formula
@@ -40,7 +39,7 @@ def requirements_table(requirements: Sequence[Requirement]) -> Table:
 def judge(condition: str, run: Record) -> Requirement:
     formula = Formula(condition)
     try:
-        values = {name: _number_at(name, run) for name in formula.names}
+        values = {name: number_at(name, run) for name in formula.names}
     except HepfitError as error:
         return Requirement(condition=condition, passed=False, values={}, problem=str(error))
     passed = not any(map(math.isnan, values.values())) and bool(formula(values))
@@ -63,19 +62,15 @@ def mistakes_in(condition: str, outline: Mapping[str, Any], run: type[Record]) -
     except HepfitError as error:
         yield str(error)
         return
-    problems = {name: _path_problem(_parts(name), outline, run) for name in formula.names}
+    problems = {name: _path_problem(path_parts(name), outline, run) for name in formula.names}
     yield from (f"{name}: {problem}" for name, problem in problems.items() if problem)
     is_flag = formula.names == [condition.strip().strip("`")] and _may_be_flag(condition, run)
     if not formula.names or not (outcome.dtype == bool or is_flag or any(problems.values())):
         yield "a requirement compares a result with something, as in 'fits.z.pvalue > 0.01'"
 
 
-def _parts(name: str) -> list[str]:
-    return re.sub(r"\[(-?\d+)\]", r".\1", name).split(".")
-
-
 def _may_be_flag(condition: str, run: type[Record]) -> bool:
-    expected = Expected.of(run).at((*_parts(condition.strip().strip("`")),))
+    expected = Expected.of(run).at((*path_parts(condition.strip().strip("`")),))
     return expected.allows(bool) or not expected.options
 
 
@@ -110,28 +105,3 @@ def _problem_below(expected: Expected, parts: list[str], stated: Any, key: str) 
     problems = [_problem_below(item, rest, stated.get(name), name) for name, rest in splits]
     # The split that leaves just the last part explains a misspelt field best.
     return problems[max(len(problems) - 2, 0)] if all(problems) else None
-
-
-def _number_at(name: str, run: Record) -> float:
-    value: Any = run
-    parts = _parts(name)
-    while parts:
-        known = _contents(value)
-        ends = (end for end in range(len(parts), 0, -1) if ".".join(parts[:end]) in known)
-        if (end := next(ends, None)) is None:
-            raise HepfitError(f"{name}: there is no '{parts[0]}'{suggest(parts[0], known)}")
-        value, parts = known[".".join(parts[:end])], parts[end:]
-    if value is None:
-        return math.nan
-    if not isinstance(value, int | float):
-        raise HepfitError(f"{name} is not a number{suggest('', _contents(value))}")
-    return float(value)
-
-
-def _contents(value: Any) -> Mapping[str, Any]:
-    if isinstance(value, BaseModel):
-        names = [*type(value).model_fields, *type(value).model_computed_fields]
-        return {name: getattr(value, name) for name in names}
-    if isinstance(value, list | tuple | np.ndarray):
-        return {str(index): item for index, item in enumerate(value)}
-    return value if isinstance(value, Mapping) else {}

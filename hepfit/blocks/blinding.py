@@ -117,8 +117,8 @@ class Blinding:
 
     def _marks_points(self, entry: EntryName) -> bool:
         """A fit to blinded points keeps their x, to show where they are."""
-        points = self._config.fits[entry[1]].points if entry[0] == "fits" else None
-        return bool(points and blind_windows(points.origin, self._config))
+        parts = self._config.fits[entry[1]].parts.values() if entry[0] == "fits" else ()
+        return any(one.points and blind_windows(one.points.origin, self._config) for one in parts)
 
     def _judge(
         self, entry: EntryName, member: Member, asked: list[Request], hidden: _Hidden
@@ -176,13 +176,9 @@ def _without_totals(summary: SampleSummary, entries_too: bool) -> SampleSummary:
 
 def _declared(config: SharedKeys) -> Iterator[tuple[Origin, Window]]:
     for fit in config.fits.values():
-        regions = [(channel.histogram, channel.blind) for channel in (fit.channels or {}).values()]
-        names = (
-            (fit.efficiency.passed, fit.efficiency.total) if fit.efficiency else (fit.histogram,)
-        )
-        regions += [(name, fit.blind) for name in names if name is not None]
-        for name, windows in regions:
-            if name in config.histograms:
-                yield from ((config.histograms[name].origin, window) for window in windows)
-        if (source := fit.points or fit.efficiency) and (fit.points or source.file):
-            yield from ((source.origin, window) for window in fit.blind)
+        for part in fit.parts.values():
+            known = [name for name in part.histograms.values() if name in config.histograms]
+            sources = [config.histograms[name] for name in known]
+            if (source := part.points or part.efficiency) and (part.points or source.file):
+                sources.append(source)
+            yield from ((one.origin, window) for one in sources for window in part.blind)

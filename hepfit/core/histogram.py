@@ -67,6 +67,20 @@ class Histogram(Result):
             np.r_[self.underflow_variance, self.variances, self.overflow_variance],
         )
 
+    def merged(self, bins: int | Sequence[float]) -> Self:
+        """With neighbours joined into a number of equal bins, or into those between given edges."""
+        span = self.edges[[0, -1]].tolist() if isinstance(bins, int | np.integer) else None
+        edges = bin_edges(bins, span)
+        places = np.rint(np.interp(edges, self.edges, np.arange(len(self.edges)))).astype(int)
+        if (off := np.abs(self.edges[places] - edges) > 1e-3 * np.diff(self.edges).min()).any():
+            message = (
+                f"the histogram has no bin edge at {edges[off][0]:g}, and bins can only be joined"
+            )
+            raise HepfitError(message, key=("bins",))
+        sums = [np.add.reduceat(own, np.r_[0, places + 1]) for own in self.with_flow()]
+        kept = {name: getattr(self, name) for name in ("label", "unit", "counted", "blind")}
+        return self.from_flow(self.edges[places], sums[0], sums[1], **kept)
+
     def to_boost(self) -> "bh.Histogram[Any]":
         """The same content as a boost-histogram with ``Weight`` storage."""
         import boost_histogram as bh

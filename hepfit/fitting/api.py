@@ -1,133 +1,163 @@
 """The public functions that fit."""
 
 import functools
+import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar
 
-from hepfit.core.errors import HepfitError, suggest
 from hepfit.core.progress import progress_bars
 from hepfit.core.results import Result
-from hepfit.fitting.assembly import fit_observed
-from hepfit.fitting.fit_records import Sign
+from hepfit.fitting.calls import fit_from
+from hepfit.fitting.fit_records import ONE_SIGMA, Sign
 from hepfit.fitting.fit_result import Fit, FitComparison, ToyStudy
 from hepfit.fitting.inference.model_comparison import compare
 from hepfit.fitting.inference.toys import Batch, Fitted, run_toys
-from hepfit.fitting.minimise.parameters import given_values
-from hepfit.fitting.observations.base import Observed
-from hepfit.fitting.observations.events import observe_events
-from hepfit.fitting.observations.histograms import observe_efficiency, observe_histogram
-from hepfit.fitting.observations.points import observe_points
-from hepfit.fitting.option_checks import SINGLE, given_for, in_channel, joint_names
-from hepfit.fitting.options import FitOptions, HistogramMethod, Region, checked
+from hepfit.fitting.options import HistogramMethod
 
 Arguments = ParamSpec("Arguments")
 AnyResult = TypeVar("AnyResult", bound=Result)
 Range = Sequence[float] | None
+Bins = int | Sequence[float] | None
 WindowsLike = Sequence[Sequence[float]] | Sequence[float] | None
 SettingsLike = Mapping[str, Any] | None
 NamesLike = bool | str | Sequence[str]
 Pairs = Sequence[Sequence[str]] | None
+AxesLike = str | int | Sequence[str | int] | None
+
+# The arguments that mean the same wherever they appear, for the docstrings.
+_SHARED = {
+    "exclude": "Windows ``(low, high)`` that are shown but not fitted. Yields leave them out.",
+    "blind": "Windows like those, whose content appears nowhere in the result.",
+    "parameters": """For each name, or pattern such as ``"sig.*"``, a start or a dict with
+        ``value``, ``fixed``, ``limits``, ``constraint`` (mean, sigma), ``tied`` (an expression
+        of other parameters, or a pattern), or ``from`` (another fit) with ``use`` (``"fixed"``,
+        ``"start"`` or ``"constraint"``) and ``parameter`` (the name there).""",
+    "derived": """For each name a formula of the parameters, or a yield in a window:
+        ``{"window": (low, high), "of": part}``. Errors are propagated linearly.""",
+    "results": """Other results by name. With ``{"mc": other_fit}``, a derived formula may use
+        ``mc.sig.mean``, and ``from`` may say ``"mc"``.""",
+    "minos": "Profile-likelihood intervals for all free parameters (True), or the named ones.",
+    "confidence_level": "Of those intervals, such as 0.95. By default that of 1σ.",
+    "profiles": "Profile scans for all free parameters (True), or the named ones.",
+    "contours": "Pairs of parameters whose 68% and 95% regions are traced.",
+    "variations": """For each name, the arguments to change in a repeat of the fit. The shifts
+        give ``systematics``. The variations of a histogram or of a fit in ``from`` are added.""",
+    "sign": "Of pulls and residuals: ``'data-model'`` or ``'model-data'``.",
+    "label": "The quantity on the x axis of plots.",
+    "unit": "The unit of that quantity.",
+    "y_label": "The y axis of plots.",
+}
 
 
-def _announcing(function: Callable[Arguments, AnyResult]) -> Callable[Arguments, AnyResult]:
+def _public(function: Callable[Arguments, AnyResult]) -> Callable[Arguments, AnyResult]:
+    """Issues the result's warnings, and adds the shared arguments to the docstring."""
+
     @functools.wraps(function)
     def public(*args: Arguments.args, **kwargs: Arguments.kwargs) -> AnyResult:
         return function(*args, **kwargs)._announced()
 
+    names = inspect.signature(function).parameters
+    shared = "".join(f"\n    {name}: {_SHARED[name]}" for name in names if name in _SHARED)
+    public.__doc__ = (inspect.getdoc(function) or "").replace(
+        "\n\nReturns:", f"{shared}\n\nReturns:"
+    )
     return public
 
 
-def unannounced(function: Callable[Arguments, AnyResult]) -> Callable[Arguments, AnyResult]:
-    """One of this module's functions, leaving its warnings in the result without issuing them."""
-    return cast("Callable[Arguments, AnyResult]", cast("Any", function).__wrapped__)
-
-
-def _options(arguments: Mapping[str, Any]) -> tuple[FitOptions, Region, dict[str, float]]:
-    options = checked(FitOptions, **{name: arguments[name] for name in FitOptions.model_fields})
-    region = checked(Region, **{name: arguments.get(name) for name in Region.model_fields})
-    return options, region, given_values(options.parameters)
-
-
-def _fit_one(observed: Observed, method: str, options: FitOptions, **labels: str | None) -> Fit:
-    shown = observed.shown | {name: text for name, text in labels.items() if text is not None}
-    return fit_observed({SINGLE: replace(observed, shown=shown)}, method, options)
-
-
-@_announcing
+@_public
 def fit(
     histogram: Any,
     model: Any,
     *,
     method: HistogramMethod = "poisson",
     range: Range = None,
+    bins: Bins = None,
+    against: AxesLike = None,
     exclude: WindowsLike = None,
     blind: WindowsLike = None,
     parameters: SettingsLike = None,
     derived: SettingsLike = None,
+    results: SettingsLike = None,
     minos: NamesLike = False,
+    confidence_level: float = ONE_SIGMA,
     profiles: NamesLike = False,
     contours: Pairs = None,
+    variations: SettingsLike = None,
     sign: Sign = "data-model",
     label: str | None = None,
     unit: str | None = None,
 ) -> Fit:
     """Fit a model, integrated over each bin, to a histogram.
 
+    The default is the Poisson likelihood in the form of Baker and Cousins, NIM 221 (1984) 437.
+    Weighted histograms get errors from the sandwich covariance.
+
     Args:
         histogram: Any UHI histogram, ``(counts, edges)`` or ``(values, edges, variances)``.
         model: A shape's name, a formula, a function, or ``{name: part}`` for a sum of those.
-        method: The Poisson likelihood, or Neyman's or Pearson's χ².
+        method: ``"poisson"``, or the χ² of ``"neyman"`` or ``"pearson"``.
         range: ``(low, high)``. The bins that lie wholly inside are fitted.
-        exclude: Windows ``(low, high)`` that are shown but not fitted. Yields leave them out.
-        blind: Windows like those, whose content appears nowhere in the result.
-        parameters: For each name a start, or a dict with ``value``, ``fixed``, ``limits``,
-            ``constraint`` (mean, sigma) or ``tied`` (an expression of other parameters).
-        derived: For each name a formula of the parameters, or a yield in a window:
-            ``{"window": (low, high), "of": part}``.
-        minos: Profile-likelihood intervals for all free parameters (True), or the named ones.
-        profiles: Profile scans, chosen in the same way.
-        contours: Pairs of parameters whose 68% and 95% regions are traced.
-        sign: Of pulls and residuals.
-        label: The quantity on the x axis of plots.
-        unit: Its unit.
+        bins: Joins the histogram's bins first: into so many, or into those between these edges.
+        against: The name or number of a further axis of the histogram, or a pair of them. The
+            fit is made to the sum of their bins, and again in each one.
+
+    Returns:
+        The fit. If it failed, ``valid`` is false and ``warnings`` say why.
+
+    Example:
+        >>> fit = hf.fit(np.histogram(mass, 80, (70, 110)), {"sig": "voigt", "bkg": "exponential"})
+        >>> fit.parameters["sig.mean"].value, fit.pvalue
     """
-    options, region, given = _options(locals())
-    observed = observe_histogram(histogram, model, method, region, given)
-    return _fit_one(observed, method, options, label=label, unit=unit)
+    return fit_from(locals())
 
 
-@_announcing
+@_public
 def fit_unbinned(
     values: Any,
     model: Any,
     range: Range = None,
     *,
     weight: Any = None,
-    bins: int | Sequence[float] | None = None,
+    bins: Bins = None,
+    against: SettingsLike = None,
     exclude: WindowsLike = None,
     blind: WindowsLike = None,
     parameters: SettingsLike = None,
     derived: SettingsLike = None,
+    results: SettingsLike = None,
     minos: NamesLike = False,
+    confidence_level: float = ONE_SIGMA,
     profiles: NamesLike = False,
     contours: Pairs = None,
+    variations: SettingsLike = None,
     sign: Sign = "data-model",
     label: str | None = None,
     unit: str | None = None,
     y_label: str | None = None,
 ) -> Fit:
-    """Fit a model to the events in ``range``, [low, high), by the extended likelihood.
+    """Fit a model to events by the extended likelihood.
 
-    With ``weight``, errors come from the sandwich covariance. ``bins`` (a number, or edges) serve
-    the goodness of fit and the plot, not the fit. The other arguments are those of ``fit``.
+    With weights, errors come from the sandwich covariance (Langenbruch, EPJC 82 (2022) 393).
+
+    Args:
+        values: The events' values: a NumPy or Awkward array, a Series or a list.
+        model: A shape's name, a formula, a function, or ``{name: part}`` for a sum of those.
+        range: ``(low, high)``. The events in [low, high) are fitted.
+        weight: A weight for each event. It may be negative.
+        bins: A number, or edges. They serve the goodness of fit and the plot, not the fit.
+        against: Repeats the fit in bins: ``{"pt": {"value": array, "bins": edges}}``, also with
+            ``range``, ``label`` and ``unit``; or ``{name: {"variables": ...}}`` with two such.
+
+    Returns:
+        The fit. If it failed, ``valid`` is false and ``warnings`` say why.
+
+    Example:
+        >>> hf.fit_unbinned(mass, {"sig": "gauss", "bkg": "exponential"}, range=(70, 110))
     """
-    options, region, given = _options(locals())
-    observed = observe_events(values, weight, model, region, bins, given)
-    return _fit_one(observed, "unbinned", options, label=label, unit=unit, y_label=y_label)
+    return fit_from(locals())
 
 
-@_announcing
+@_public
 def fit_points(
     x: Any,
     y: Any,
@@ -141,113 +171,172 @@ def fit_points(
     blind: WindowsLike = None,
     parameters: SettingsLike = None,
     derived: SettingsLike = None,
+    results: SettingsLike = None,
     minos: NamesLike = False,
+    confidence_level: float = ONE_SIGMA,
     profiles: NamesLike = False,
     contours: Pairs = None,
+    variations: SettingsLike = None,
     sign: Sign = "data-model",
     label: str | None = None,
     unit: str | None = None,
     y_label: str | None = None,
 ) -> Fit:
-    """Fit y = model(x) by least squares. ``x`` may be a dict of arrays.
+    """Fit y = model(x) by least squares.
 
-    ``yerr`` and ``xerr`` are a number, an array, or a pair of arrays (down, up); ``covariance`` is
-    the full matrix of y. Without any of them σ is estimated from the residuals, and there is no
-    p-value. The other arguments are those of ``fit``.
+    Errors on x enter by the effective variance, σy² + (∂f/∂x · σx)². Without any errors, σ is
+    estimated from the residuals and there is no p-value.
+
+    Args:
+        x: An array, or a dict of arrays by the names that the model's formula uses.
+        y: The measured values.
+        model: A shape's name, a formula, a function, or ``{name: part}`` for a sum of those.
+        yerr: A number, an array, or a pair of arrays ``(down, up)``.
+        xerr: Like ``yerr``; with several variables, a dict of those.
+        covariance: The full matrix of y, in place of ``yerr`` and ``xerr``.
+        range: ``(low, high)``. The points inside are fitted.
+
+    Returns:
+        The fit. If it failed, ``valid`` is false and ``warnings`` say why.
+
+    Example:
+        >>> hf.fit_points(t, v, "a*(1 - exp(-b*x))", yerr=0.1)
     """
-    options, region, given = _options(locals())
-    observed = observe_points(x, y, model, yerr, xerr, covariance, region, given)
-    return _fit_one(observed, "least_squares", options, label=label, unit=unit, y_label=y_label)
+    return fit_from(locals())
 
 
-@_announcing
+@_public
 def fit_efficiency(
     passed: Any,
     total: Any,
     model: Any,
     *,
     range: Range = None,
+    bins: Bins = None,
+    against: AxesLike = None,
     exclude: WindowsLike = None,
     blind: WindowsLike = None,
     parameters: SettingsLike = None,
     derived: SettingsLike = None,
+    results: SettingsLike = None,
     minos: NamesLike = False,
+    confidence_level: float = ONE_SIGMA,
     profiles: NamesLike = False,
     contours: Pairs = None,
+    variations: SettingsLike = None,
     sign: Sign = "data-model",
     label: str | None = None,
     unit: str | None = None,
 ) -> Fit:
     """Fit an efficiency curve, averaged over each bin, by the binomial likelihood.
 
-    ``passed`` and ``total`` are histograms with the same bins, the first holding a subset of the
-    entries of the second. The other arguments are those of ``fit``.
+    Args:
+        passed: The histogram of the entries that pass.
+        total: The histogram of all entries, with the same bins.
+        model: A step such as ``"erf"`` or ``"logistic"``, another shape, a formula or a function.
+        range: ``(low, high)``. The bins that lie wholly inside are fitted.
+        bins: Joins the histograms' bins first: into so many, or into those between these edges.
+        against: The name or number of a further axis of the histograms, or a pair of them. The
+            fit is made to the sum of their bins, and again in each one.
+
+    Returns:
+        The fit. If it failed, ``valid`` is false and ``warnings`` say why.
+
+    Example:
+        >>> hf.fit_efficiency(np.histogram(pt[fired], edges), np.histogram(pt, edges), "erf")
     """
-    options, region, given = _options(locals())
-    observed = observe_efficiency(passed, total, model, region, given)
-    return _fit_one(observed, "binomial", options, label=label, unit=unit)
+    return fit_from(locals())
 
 
-@_announcing
+@_public
 def fit_simultaneous(
     channels: Mapping[str, Mapping[str, Any]],
     *,
     shared: str | Sequence[str] = (),
     method: HistogramMethod = "poisson",
+    against: AxesLike | SettingsLike = None,
     parameters: SettingsLike = None,
     derived: SettingsLike = None,
+    results: SettingsLike = None,
     minos: NamesLike = False,
+    confidence_level: float = ONE_SIGMA,
     profiles: NamesLike = False,
     contours: Pairs = None,
+    variations: SettingsLike = None,
     sign: Sign = "data-model",
 ) -> Fit:
-    """Fit several independent histograms at once.
+    """Fit several independent sets of data at once, by the sum of their −2 ln L or χ².
 
-    Each channel is a dict with ``histogram`` and ``model``, and may have ``range``, ``exclude`` and
-    ``blind``. The ``shared`` parameters are common to all models that have them; the others are
-    called ``CHANNEL.NAME``. The other arguments are those of ``fit``.
+    Args:
+        channels: For each name a dict with a ``model`` and its data, under the keywords of the
+            other functions: ``histogram``; ``values`` and ``weight``; ``x``, ``y`` and errors; or
+            ``passed`` and ``total``. Each may have ``range``, ``bins``, ``exclude``, ``blind`` and
+            labels of its own.
+        shared: The parameters, or patterns such as ``"sig.*"``, that are common to all models
+            that have them. The others are called ``CHANNEL.NAME``.
+        method: For the channels that hold a histogram, as in ``fit``.
+        against: As in ``fit`` for histograms. For events as in ``fit_unbinned``, with each
+            ``value`` a dict of arrays by channel.
+
+    Returns:
+        The fit, with each channel's own χ² in ``channels``.
+
+    Example:
+        >>> hf.fit_simultaneous(
+        ...     {
+        ...         "main": {"histogram": histogram, "model": {"sig": "gauss", "bkg": "uniform"}},
+        ...         "control": {"values": mass, "range": (80, 100), "model": {"sig": "gauss"}},
+        ...     },
+        ...     shared="sig.*",
+        ... )
     """
-    options, _, given = _options(locals())
-    if not isinstance(channels, Mapping) or not channels:
-        raise HepfitError("give the channels as {name: {'histogram': ..., 'model': ...}}")
-    observed = {}
-    for name, channel in channels.items():
-        with in_channel(name):
-            observed[str(name)] = _observe_channel(channel, method, given_for(name, given))
-    own = {name: one.term.model.names for name, one in observed.items()}
-    names = joint_names(own, [shared] if isinstance(shared, str) else shared)
-    return fit_observed(observed, method, options, names)
+    return fit_from(locals())
 
 
-def _observe_channel(channel: Any, method: str, given: Mapping[str, float]) -> Observed:
-    if not isinstance(channel, Mapping) or not {"histogram", "model"} <= channel.keys():
-        raise HepfitError("a channel is a dict with 'histogram' and 'model'")
-    known = ["histogram", "model", *Region.model_fields]
-    for key in channel.keys() - known:
-        raise HepfitError(f"unknown setting '{key}'{suggest(str(key), known)}")
-    region = checked(Region, **{name: channel.get(name) for name in Region.model_fields})
-    return observe_histogram(channel["histogram"], channel["model"], method, region, given)
-
-
-@_announcing
+@_public
 def compare_fits(fits: Mapping[str, Fit]) -> FitComparison:
     """Set fits of several models to the same data side by side.
 
-    Each model is tested against the largest simpler one that it contains: by the likelihood ratio,
-    or by the F test for points without errors.
+    Each model is tested against the largest simpler one that it contains: by the likelihood ratio
+    (Wilks' theorem), or by the F test for points without errors.
+
+    Args:
+        fits: At least two fits by name, with the same data, errors, range and method.
+
+    Returns:
+        Each fit's χ², AIC and nested test, the ``preferred`` one, and the ``shared`` parameters.
+
+    Example:
+        >>> hf.compare_fits({"line": line, "parabola": parabola}).preferred
     """
     return compare(fits)
 
 
-@_announcing
-def toys(fit: Fit, n: int = 1000, seed: int = 0, *, client: Any = None) -> ToyStudy:
-    """Draw ``n`` datasets from a fitted model and fit each, to check p-values, bias and errors.
+@_public
+def toys(
+    fit: Fit, n: int = 1000, seed: int = 0, *, truth: Fit | None = None, client: Any = None
+) -> ToyStudy:
+    """Draw datasets from a fitted model and fit each, to check p-values, bias and errors.
 
-    The result depends only on ``n`` and ``seed``, also on a Dask ``client``.
+    The means of constraints are drawn too, since they stand for measurements.
+
+    Args:
+        fit: A valid fit, which may have been loaded.
+        n: The number of toys.
+        seed: The result depends only on ``n`` and this, also on a ``client``.
+        truth: A fit of another model to the same data. Toys are drawn from it and fitted with the
+            model of ``fit``, which shows the bias of the parameters that both have.
+        client: A Dask client to fit the toys on.
+
+    Returns:
+        Each parameter's bias, pulls and coverage, and the toys' p-values.
+
+    Example:
+        >>> hf.toys(fit, n=1000, seed=1).parameters["sig.mean"].pull_width
     """
 
     def on_cluster(function: Callable[[Batch], Fitted], jobs: Sequence[Batch]) -> Iterator[Fitted]:
         return (future.result() for future in client.map(function, jobs, pure=False))
 
     with progress_bars() as progress:
-        return run_toys(fit, n, seed, map if client is None else on_cluster, progress)
+        return run_toys(fit, n, seed, map if client is None else on_cluster, progress, truth)

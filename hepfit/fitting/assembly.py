@@ -4,23 +4,35 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, get_args
 
 import numpy as np
 
 from hepfit.core.errors import HepfitError
 from hepfit.core.results import Floats
+from hepfit.fitting.chaining import Borrowed
 from hepfit.fitting.costs.counts import CountsCost
 from hepfit.fitting.costs.unbinned import EventsCost
+from hepfit.fitting.costs.xy_points import PointsCost
 from hepfit.fitting.datasets import dataset_of
 from hepfit.fitting.fit_records import Dataset, Estimate, Parameter, Regression, Statistic
 from hepfit.fitting.fit_result import Fit
 from hepfit.fitting.inference import profile_likelihood, verdict
-from hepfit.fitting.inference.derived import Parts, derived_values, named_parts, shape_summaries
+from hepfit.fitting.inference.channel_tests import channel_tests
+from hepfit.fitting.inference.derived import (
+    Outside,
+    Parts,
+    derived_values,
+    formula_values,
+    named_parts,
+    shape_summaries,
+)
 from hepfit.fitting.inference.goodness import headline_test, runs_pvalue
 from hepfit.fitting.minimise.minimum import Minimum
 from hepfit.fitting.minimise.problem import Problem, of_shapes
-from hepfit.fitting.minimise.search import minimise, rescaled_to_residuals
+from hepfit.fitting.minimise.restart import start_from
+from hepfit.fitting.minimise.search import minimise, minimise_from, rescaled_to_residuals
 from hepfit.fitting.models import Spectrum
 from hepfit.fitting.observations.base import Observed
 from hepfit.fitting.option_checks import flattened, option_mistakes
@@ -33,25 +45,45 @@ def fit_observed(
     observed: Mapping[str, Observed],
     method: str,
     options: FitOptions,
-    joint: Mapping[str, list[str]] | None = None,
+    joint: Mapping[str, list[str]] | None,
+    borrowed: Borrowed,
+    like: Fit | None = None,
 ) -> Fit:
     """``joint`` holds each model's parameter names in a simultaneous fit."""
     terms = {key: one.term for key, one in observed.items()}
     names = joint or {key: list(term.model.names) for key, term in terms.items()}
     spectra = {key: t.model.part_names for key, t in terms.items() if isinstance(t.model, Spectrum)}
     parts = named_parts(spectra, joint is not None)
-    for mistake in option_mistakes(flattened(names), parts, options):
+    for mistake in option_mistakes(flattened(names), parts, options, list(borrowed.named)):
         raise mistake
-    problem = Problem.of(terms, names, options.parameters)
+    problem = Problem.of(terms, names, options.parameters, borrowed.correlations())
     _refuse_too_few(problem)
     with np.errstate(all="ignore"):
-        found = minimise(problem)
+        found = _minimum_like(problem, like) if like and like.valid else minimise(problem)
         if found is None:
             reason = "the model is undefined, or negative where there are entries, at every start"
             return Fit.failure(method, f"{reason}: give other starts, or limits")
-        fit = _result(found, observed, method, options, parts, joint is not None)
+        fit = _result(found, observed, method, options, parts, joint is not None, borrowed)
     fit._live = found
-    return fit
+    known = borrowed.values() | {name: estimate.value for name, estimate in fit.derived.items()}
+    fit._formulas = partial(formula_values, options.derived, known)
+    return fit._warned(*borrowed.warnings(fit))
+
+
+def _minimum_like(problem: Problem, like: Fit) -> Minimum | None:
+    """From a similar fit's values, so that each part keeps its role; anew if that fits badly."""
+    start = start_from(problem, {name: one.value for name, one in like.parameters.items()})
+    if start is None or (near := minimise_from(problem, start[None])) is None:
+        return minimise(problem)
+    if (
+        near.valid
+        and headline_test(near.problem, near.x[None], near.at_limit[None]).pvalue[0] > 0.1
+    ):
+        return near
+    if (fresh := minimise(problem)) is None or not fresh.valid:
+        return near
+    gain = near.cost - near.problem.cost(fresh.x[None])[0]
+    return fresh if gain > (4 if near.valid else -1) else near
 
 
 def _refuse_too_few(problem: Problem) -> None:
@@ -79,6 +111,7 @@ def _result(
     options: FitOptions,
     parts: Parts,
     simultaneous: bool,
+    borrowed: Borrowed,
 ) -> Fit:
     found = rescaled_to_residuals(found)
     problem = found.problem
@@ -103,7 +136,8 @@ def _result(
         advice = "" if problem.points else " after merging sparse bins; toys can still give one"
         warnings.append(f"there is no p-value, since ndof is {goodness['ndof']}{advice}")
     intervals, scanned = _scans(found, options, warnings)
-    derived = derived_values(found, options.derived, parts)
+    derived, gradients = derived_values(found, options.derived, parts, _outside(problem, borrowed))
+    chain = dict(zip(problem.parameters.names, problem.parameters.chain(found.x).T, strict=True))
     warnings += [
         f"the derived value {name} is undefined at the fitted parameters"
         for name, estimate in derived.items()
@@ -114,8 +148,11 @@ def _result(
         valid=found.valid,
         verdict=verdict.verdict(found, goodness["pvalue"], goodness["runs_pvalue"]),
         method=method,
-        parameters=_parameters(found, intervals, _units(problem, datasets)),
+        parameters=_parameters(found, intervals, _units(problem, datasets), borrowed),
         derived=derived,
+        gradients={name: chain[name] for name in problem.parameters.ties} | gradients,
+        confidence_level=options.confidence_level,
+        channels=channel_tests(found) if len(observed) > 1 else {},
         shapes=shape_summaries(found, simultaneous),
         free=tuple(problem.parameters.free_names),
         covariance=covariance,
@@ -131,6 +168,15 @@ def _result(
     )
 
 
+def _outside(problem: Problem, borrowed: Borrowed) -> Outside:
+    names = [problem.parameters.free_names[index] for index in problem.constrained]
+    numbers = [*borrowed.named.values(), *map(borrowed.constrained.get, names)]
+    rows = [index for index, number in enumerate(numbers) if number]
+    covariance = np.zeros((len(numbers), len(numbers)))
+    covariance[np.ix_(rows, rows)] = borrowed.covariance(list(filter(None, numbers)))
+    return Outside(borrowed.values(), covariance)
+
+
 def _units(problem: Problem, datasets: Mapping[str, Dataset]) -> dict[int, str]:
     """The unit of x, for the positions and widths of shapes. A formula's names mean nothing."""
     return {
@@ -144,7 +190,7 @@ def _units(problem: Problem, datasets: Mapping[str, Dataset]) -> dict[int, str]:
 
 
 def _parameters(
-    found: Minimum, intervals: Mapping[str, Any], units: Mapping[int, str]
+    found: Minimum, intervals: Mapping[str, Any], units: Mapping[int, str], borrowed: Borrowed
 ) -> dict[str, Parameter]:
     parameters = found.problem.parameters
     values, errors = found.values, np.zeros(len(parameters.names))
@@ -165,6 +211,7 @@ def _parameters(
             tied=setting.tied,
             interval=intervals.get(name),
             unit=units.get(index, ""),
+            source=borrowed.taken[name].result if name in borrowed.taken else None,
         )
         for index, (name, setting) in enumerate(parameters.settings.items())
     }
@@ -188,6 +235,8 @@ def _goodness(found: Minimum, pulls: Floats, options: FitOptions) -> dict[str, A
             fields |= {"test": "none: χ² is the sum of squared residuals", "aic": aic}
     elif all(isinstance(term, CountsCost) and term.gaussian for term in terms):
         fields["test"] = "neyman"
+    elif all(isinstance(term, PointsCost) for term in terms):
+        fields["test"] = "least squares"
     else:
         merged = ndof - problem.spare < sum(len(term.binned.y) for term in terms)
         fields["test"] = "pearson, merged bins" if merged else "pearson"
@@ -244,7 +293,8 @@ def _scans(
         return found.problem.parameters.free_names if option is True else list(option or ())
 
     intervals = {
-        name: profile_likelihood.minos_interval(found, name) for name in chosen(options.minos)
+        name: profile_likelihood.minos_interval(found, name, options.confidence_level)
+        for name in chosen(options.minos)
     }
     profiles = {name: profile_likelihood.profile(found, name) for name in chosen(options.profiles)}
     contours = tuple(profile_likelihood.contour(found, pair) for pair in options.contours)

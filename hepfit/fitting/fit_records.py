@@ -1,6 +1,6 @@
 """The parts of a fit's result."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from hepfit.core.tables import Binned, Curve, Export, Measurement, Quantity
 
 Window = tuple[float, float]
 Sign = Literal["data-model", "model-data"]
+ONE_SIGMA = 0.6826894921370859
 
 
 class Estimate(Record):
@@ -24,7 +25,8 @@ class Estimate(Record):
 class Parameter(Record):
     """A fitted parameter. A fixed one has error 0; a ``tied`` one has the propagated error.
 
-    ``interval`` is the 68.27% profile-likelihood (MINOS) interval, if that was asked for.
+    ``interval`` is the profile-likelihood (MINOS) interval, if that was asked for, at the fit's
+    ``confidence_level``. ``source`` names the fit that it was fixed, constrained or started from.
     """
 
     value: float
@@ -36,6 +38,7 @@ class Parameter(Record):
     tied: str | None = None
     interval: Window | None = None
     unit: str = ""
+    source: str | None = None
 
     def cell(self) -> Measurement:
         return Measurement(self.value, self.error, self.interval)
@@ -46,6 +49,35 @@ class Statistic(Record):
 
     chi2: float
     ndof: int
+
+
+class ChannelTest(Record):
+    """One channel's part of a simultaneous fit's χ².
+
+    ``ndof`` is the number of its bins or points, less its share of the free parameters.
+    """
+
+    chi2: float
+    ndof: float
+    pvalue: float
+
+
+class ValuesInBins(Record):
+    """A fitted number in each bin of one or two variables. NaN where it was not measured.
+
+    ``variations`` has its values under each variation, and ``down`` and ``up`` their totals.
+    """
+
+    values: Array
+    errors: Array
+    unit: str = ""
+    variations: dict[str, Array] = {}
+    down: Array | None = None
+    up: Array | None = None
+
+    def quantity(self, name: str, chosen: Any = ...) -> Quantity:
+        varied = {key: values[chosen] for key, values in self.variations.items()}
+        return Quantity(name, self.values[chosen], self.unit, self.errors[chosen], None, varied)
 
 
 class ShapeSummary(Record):

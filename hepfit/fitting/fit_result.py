@@ -1,14 +1,22 @@
 """What a fit, a toy study and a comparison of models report."""
 
 import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from pydantic import PrivateAttr
 
-from hepfit.core.results import Array, BulkArray, Record, Result
+from hepfit.core.errors import known_name
+from hepfit.core.results import Array, BulkArray, Floats, Record, Result
+from hepfit.core.systematics import Systematic, shifts_table
 from hepfit.core.tables import Cell, Export, Measurement, Table
+from hepfit.core.variable import Axis
+from hepfit.fitting.against_summary import bin_names, exports_of, gathered, points_of, tables_of
 from hepfit.fitting.fit_records import (
+    ONE_SIGMA,
+    ChannelTest,
     Contour,
     Dataset,
     Estimate,
@@ -18,6 +26,7 @@ from hepfit.fitting.fit_records import (
     ShapeSummary,
     Sign,
     Statistic,
+    ValuesInBins,
 )
 
 UNDEFINED = Estimate(value=math.nan, error=math.nan)
@@ -38,7 +47,8 @@ class ToyStudy(Result):
 
     ``pulls`` are (fitted − true)/error. ``pvalue`` is the share of toys that fit no better than the
     data, ``rejected`` the share with p ≤ 0.05, and ``uniformity_pvalue`` comes from a
-    Kolmogorov-Smirnov test of ``pvalues`` against the uniform distribution.
+    Kolmogorov-Smirnov test of ``pvalues`` against the uniform distribution. ``truth`` is the model
+    that the toys were drawn from, if that is not the fitted one.
     """
 
     n: int
@@ -52,6 +62,7 @@ class ToyStudy(Result):
     values: dict[str, BulkArray]
     errors: dict[str, BulkArray]
     pulls: dict[str, BulkArray]
+    truth: str | None = None
 
     def tables(self) -> list[Table]:
         rows: list[list[Cell]] = [
@@ -61,13 +72,97 @@ class ToyStudy(Result):
         columns = ["parameter", "true", "bias", "pull mean", "pull width", "coverage"]
         summary = (self.pvalue.cell(), self.rejected.cell(), self.uniformity_pvalue)
         return [
-            Table("Parameters over toys", columns, rows),
+            Table(
+                "Parameters over toys",
+                columns,
+                rows,
+                f"Drawn from {self.truth}." * bool(self.truth),
+            ),
             Table(
                 "p-values over toys",
                 ["toys", "failed", "p-value from toys", "share with p ≤ 0.05", "uniformity p"],
                 [(self.n, self.failed, *summary)],
             ),
         ]
+
+
+class VariedFit(Result):
+    """A fit's numbers under one systematic variation.
+
+    ``comparable`` has those that mean something else than in the nominal fit, converted to its
+    meaning: a yield to the nominal range. It has None for one that cannot be compared.
+    """
+
+    valid: bool
+    chi2: float
+    ndof: int
+    pvalue: float
+    parameters: dict[str, Estimate]
+    derived: dict[str, Estimate]
+    comparable: dict[str, float | None] = {}
+
+    def _compared(self, name: str) -> float | None:
+        if not self.valid:
+            return math.nan
+        found = self.parameters.get(name) or self.derived.get(name)
+        return self.comparable.get(name, found.value) if found else None
+
+    def tables(self) -> list[Table]:
+        rows = [(name, one.cell()) for name, one in (self.parameters | self.derived).items()]
+        return [Table("Parameters", ["parameter", "value"], rows)]
+
+
+class FitsAgainst(Result):
+    """The same fit in each bin of one or two ``variables``. Arrays have an axis for each.
+
+    ``edges`` are those of the first variable, and ``means`` has each one's mean in each bin, or the
+    bin's centre where that is unknown. A bin that is not ``valid`` holds NaN. ``fits`` has every
+    bin's own result, with the last variable changing fastest.
+    """
+
+    variables: dict[str, Axis]
+    edges: Array
+    means: dict[str, Array]
+    valid: tuple[bool, ...] | tuple[tuple[bool, ...], ...]
+    pvalues: Array
+    parameters: dict[str, ValuesInBins]
+    derived: dict[str, ValuesInBins]
+    fits: tuple["Fit", ...]
+
+    @classmethod
+    def of(
+        cls,
+        variables: Mapping[str, Axis],
+        fits: Sequence["Fit"],
+        means: Mapping[str, Floats],
+        inclusive: "Fit",
+    ) -> Self:
+        return cls(fits=tuple(fits), **gathered(variables, fits, means, inclusive))
+
+    def points(self, name: str) -> dict[str, Any]:
+        """A parameter or derived value in the valid bins, as points for another fit.
+
+        Args:
+            name: The parameter or derived value.
+
+        Returns:
+            Keywords for ``fit_points``: ``x`` (the variable's mean in each bin, or a dict of both
+            variables), ``y``, ``yerr`` (the statistical error), and the labels of the axes.
+
+        Example:
+            >>> hf.fit_points(model="a + b*x", **fit.against["pt"].points("sig.sigma"))
+        """
+        return points_of(self, name)
+
+    def bin_names(self) -> list[str]:
+        """Each bin in words, in the order of ``fits``."""
+        return bin_names(self.variables)
+
+    def tables(self) -> list[Table]:
+        return tables_of(self)
+
+    def exports(self) -> list[Export]:
+        return exports_of(self)
 
 
 class Fit(Result):
@@ -77,6 +172,7 @@ class Fit(Result):
     ``ndof`` and ``pvalue`` belong to ``test``. ``minimum`` is the minimised χ² or −2 ln L.
     ``pulls`` and ``residuals`` have an entry for each bin or point used. ``covariance`` and
     ``correlation`` are in the order of ``free``. A single dataset has the name ``"data"``.
+    ``gradients`` are those of the tied and derived values by the free parameters.
     """
 
     valid: bool
@@ -108,11 +204,21 @@ class Fit(Result):
     profiles: dict[str, Profile] = {}
     contours: tuple[Contour, ...] = ()
     toys: ToyStudy | None = None
+    confidence_level: float = ONE_SIGMA
+    gradients: dict[str, BulkArray] = {}
+    channels: dict[str, ChannelTest] = {}
+    against: dict[str, FitsAgainst] = {}
+    variations: dict[str, VariedFit] = {}
+    systematics: dict[str, Systematic] = {}
     # How a config asked for the plot: keyword arguments of hepfit.plot.fit.
     plot: dict[str, Any] = {}
 
     # The cost and its minimum, for toys and comparisons. Not stored.
     _live: Any = PrivateAttr(default=None)
+    # Gives the derived formulas for other values of the parameters. Not stored.
+    _formulas: Any = PrivateAttr(default=None)
+    # The whole fit under each variation, for fits that build on this one. Not stored.
+    _varied: dict[str, Any] = PrivateAttr(default_factory=dict)
 
     @classmethod
     def failure(cls, method: str, reason: str) -> Self:
@@ -120,8 +226,48 @@ class Fit(Result):
         verdict = f"The fit failed: {reason}"
         return cls(valid=False, method=method, verdict=verdict, warnings=(reason,))
 
+    def estimates(self) -> dict[str, Estimate]:
+        """Every parameter and derived value by name, each with its ``value`` and ``error``."""
+        own = {name: Estimate(value=p.value, error=p.error) for name, p in self.parameters.items()}
+        return own | self.derived
+
+    def covariance_of(self, names: Sequence[str]) -> Floats:
+        """The covariance of any parameters and derived values, tied and fixed ones too.
+
+        Args:
+            names: The parameters and derived values.
+
+        Returns:
+            A matrix in the order of ``names``.
+
+        Example:
+            >>> fit.covariance_of(["sig.yield", "purity"])
+        """
+        estimates = self.estimates()
+        errors = [estimates[known_name(name, estimates, "parameter")].error for name in names]
+        rows = [
+            self.gradients.get(name, np.equal(self.free, name) * 1.0 if self.free else ())
+            for name in names
+        ]
+        gradients = np.reshape(rows, (len(names), len(self.free)))
+        matrix = gradients @ self.covariance.reshape(len(self.free), len(self.free)) @ gradients.T
+        np.fill_diagonal(matrix, np.square(errors))
+        return np.asarray(matrix)
+
+    def varied_values(self) -> dict[str, tuple[float, dict[str, float]]]:
+        """Each number that a variation can be compared in: its value, and that under each."""
+        found = {}
+        for name, estimate in self.estimates().items() if self.valid else ():
+            values = {key: one._compared(name) for key, one in self.variations.items()}
+            if known := {key: value for key, value in values.items() if value is not None}:
+                found[name] = estimate.value, known
+        return found
+
     def tables(self) -> list[Table]:
-        parameters = [(name, p.cell(), _remarks(p)) for name, p in self.parameters.items()]
+        parameters = [
+            (name, p.cell(), _remarks(p, self.confidence_level))
+            for name, p in self.parameters.items()
+        ]
         parameters += [(name, value.cell(), "derived") for name, value in self.derived.items()]
         tables = [
             Table("Parameters", ["parameter", "value", ""], parameters, " ".join(self.notes)),
@@ -134,10 +280,39 @@ class Fit(Result):
             ]
             columns = ["part", "mean", "variance", "FWHM"]
             tables.append(Table("Shapes over the fit range", columns, rows))
+        if self.channels:
+            tests = [
+                (name, f"{_chi2_text(one.chi2)} / {one.ndof:.1f}", float(f"{one.pvalue:.3g}"))
+                for name, one in self.channels.items()
+            ]
+            note = "Each channel's ndof is less its share of the free parameters."
+            tables.append(Table("Channels", ["channel", "χ² / ndof", "p-value"], tests, note))
+        tables += self._shifts()
+        tables += [
+            replace(table, title=f"{table.title} against {name}")
+            for name, fits in self.against.items()
+            for table in fits.tables()
+        ]
         return tables + (self.toys.tables() if self.toys else [])
+
+    def _shifts(self) -> list[Table]:
+        moving = {
+            name: (value, varied)
+            for name, (value, varied) in self.varied_values().items()
+            if self.estimates()[name].error or set(varied.values()) != {value}
+        }
+        tables = shifts_table(moving)
+        if any(value for one in self.variations.values() for value in one.comparable.values()):
+            note = "Yields are compared over the nominal fit's range."
+            tables = [replace(table, note=f"{table.note} {note}") for table in tables]
+        return tables
 
     def exports(self) -> list[Export]:
         return [
+            replace(export, name=f"against_{name}_{export.name}")
+            for name, fits in self.against.items()
+            for export in fits.exports()
+        ] + [
             export
             for name, dataset in self.datasets.items()
             for export in dataset.exports(f"{name}_" if len(self.datasets) > 1 else "")
@@ -167,12 +342,14 @@ def _chi2_text(chi2: float) -> str:
     return f"{chi2:.2f}" if 0.1 <= chi2 < 1e7 else f"{chi2:.3g}"
 
 
-def _remarks(parameter: Parameter) -> str:
+def _remarks(parameter: Parameter, level: float) -> str:
     remarks = [
         "fixed" if parameter.fixed else "",
         "at its limit" if parameter.at_limit else "",
         f"= {parameter.tied}" if parameter.tied else "",
         "constrained to {:g} ± {:g}".format(*parameter.constraint) if parameter.constraint else "",
+        f"from {parameter.source}" if parameter.source else "",
+        f"{100 * level:.10g}% interval" if parameter.interval and level != ONE_SIGMA else "",
     ]
     return ", ".join(filter(None, remarks))
 
@@ -201,10 +378,14 @@ class ComparedFit(Record):
 
 
 class FitComparison(Result):
-    """Several models on the same data. ``preferred`` is the valid one with the lowest AIC."""
+    """Several models on the same data. ``preferred`` is the valid one with the lowest AIC.
+
+    ``shared`` has the parameters and derived values that several valid fits have, by fit.
+    """
 
     models: dict[str, ComparedFit]
     preferred: str | None
+    shared: dict[str, dict[str, Estimate]] = {}
     datasets: dict[str, Dataset] = {}
 
     def tables(self) -> list[Table]:
@@ -222,4 +403,11 @@ class FitComparison(Result):
         ]
         columns = ["model", "free", "χ² / ndof", "p-value", "ΔAIC", "nested test", "its p-value"]
         note = f"Lowest AIC: {self.preferred}." if self.preferred else "No fit is valid."
-        return [Table("Models compared", columns, rows, note)]
+        tables = [Table("Models compared", columns, rows, note)]
+        if self.shared:
+            rows = [
+                [name, *(own[fit].cell() if fit in own else None for fit in self.models)]
+                for name, own in self.shared.items()
+            ]
+            tables.append(Table("Shared parameters", ["parameter", *self.models], rows))
+        return tables

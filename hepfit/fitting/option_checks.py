@@ -7,6 +7,7 @@ from hepfit.core.errors import HepfitError, suggest
 from hepfit.fitting.inference.derived import Parts, derived_mistakes
 from hepfit.fitting.minimise.parameters import all_names, setting_mistakes
 from hepfit.fitting.options import FitOptions
+from hepfit.fitting.patterns import chosen
 
 SINGLE = "data"
 
@@ -29,6 +30,8 @@ def given_for(key: str, given: Mapping[str, float]) -> dict[str, float]:
 def joint_names(own: Mapping[str, Sequence[str]], shared: Sequence[str]) -> dict[str, list[str]]:
     """In a simultaneous fit, a parameter that is not shared starts with its histogram's name."""
     known = flattened(own)
+    common = [name for name in known if sum(name in names for names in own.values()) > 1]
+    shared = chosen(shared, common or known, ("shared",))
     for name in shared:
         if name not in known:
             message = f"no model has a parameter '{name}' to share{suggest(name, known)}"
@@ -50,23 +53,24 @@ def flattened(names: Mapping[str, Sequence[str]]) -> list[str]:
 
 
 def option_mistakes(
-    model_names: Sequence[str], parts: Parts, options: FitOptions
+    model_names: Sequence[str], parts: Parts, options: FitOptions, outside: Sequence[str] = ()
 ) -> Iterator[HepfitError]:
+    """``outside`` are the names of other results' numbers that derived formulas may use."""
     settings = options.parameters
     yield from setting_mistakes(model_names, settings)
     try:
         names = all_names(model_names, settings)
     except HepfitError:
         names = list(model_names)
-    yield from derived_mistakes(options.derived, names, parts)
+    yield from derived_mistakes(options.derived, [*names, *outside], parts)
     held = [name for name, s in settings.items() if s.fixed or s.tied is not None]
     scans = {
         "minos": () if isinstance(options.minos, bool) else options.minos,
         "profiles": () if isinstance(options.profiles, bool) else options.profiles,
         "contours": [name for pair in options.contours for name in pair],
     }
-    for option, chosen in scans.items():
-        for name in chosen:
+    for option, scanned in scans.items():
+        for name in scanned:
             if name not in names:
                 message = f"the model has no parameter '{name}'{suggest(name, names)}"
                 yield HepfitError(message, key=(option,))

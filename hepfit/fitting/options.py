@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from hepfit.core.errors import HepfitError, suggest
-from hepfit.fitting.fit_records import Sign
+from hepfit.fitting.fit_records import ONE_SIGMA, Sign
 
 MAX_TOYS = 1_000_000
 HistogramMethod = Literal["poisson", "neyman", "pearson"]
@@ -37,6 +37,15 @@ def _pairs(value: Any) -> Any:
 
 def _names(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
+
+
+def by_name(against: Any) -> Any:
+    """Two ``variables`` that stand directly under ``against`` are named after both."""
+    pair: Any = against.get("variables") if hasattr(against, "keys") else None
+    if not hasattr(pair, "keys") or "value" in pair:
+        return against
+    others = {name: own for name, own in against.items() if name != "variables"}
+    return others | {"_".join(map(str, pair)): {"variables": pair}}
 
 
 Span = Annotated[tuple[FiniteFloat, FiniteFloat], AfterValidator(_rising)]
@@ -62,6 +71,15 @@ class ParameterOptions(Options):
         default=None, description="[mean, sigma] of a Gaussian constraint."
     )
     tied: str | None = Field(default=None, description="An expression of other parameters.")
+    source: str | None = Field(
+        default=None, alias="from", description="Another fit, whose result is taken."
+    )
+    use: Literal["fixed", "start", "constraint"] = Field(
+        default="fixed", description="What the other fit's result is used as."
+    )
+    parameter: str | None = Field(
+        default=None, description="What the parameter is called in the other fit, if not the same."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -73,6 +91,14 @@ class ParameterOptions(Options):
         low, high = self.bounds
         if self.tied is not None and self.model_dump(exclude_defaults=True).keys() != {"tied"}:
             raise ValueError("a tied parameter takes no other setting")
+        stated = self.model_dump(exclude_defaults=True).keys()
+        if self.source is None and stated & {"use", "parameter"}:
+            raise ValueError("`use` and `parameter` go with `from`, the name of another fit")
+        if self.source is not None and stated & {"value", "fixed", "constraint"}:
+            raise ValueError(
+                "a parameter from another fit is fixed at its value there: choose otherwise with "
+                "`use: start` or `use: constraint`"
+            )
         if self.fixed and self.value is None:
             raise ValueError("a fixed parameter needs a value")
         if self.fixed and self.constraint:
@@ -110,14 +136,18 @@ class FitOptions(Options):
     """What every kind of fit takes."""
 
     parameters: dict[str, ParameterOptions] = Field(
-        default={}, description="Starts and settings, by name."
+        default={}, description="Starts and settings, by name or by a pattern such as sig.*."
     )
     derived: dict[str, str | WindowYield] = Field(
         default={},
-        description="Formulas of the parameters and earlier entries, or yields in windows.",
+        description="Formulas of the parameters, earlier entries and other results' numbers, or "
+        "yields in windows.",
     )
     minos: bool | Names = Field(
         default=False, description="Profile-likelihood intervals: true, or names."
+    )
+    confidence_level: float = Field(
+        default=ONE_SIGMA, gt=0, lt=1, description="Of the MINOS intervals; by default that of 1σ."
     )
     profiles: bool | Names = Field(default=False, description="Profile scans: true, or names.")
     contours: Annotated[tuple[tuple[str, str], ...], BeforeValidator(_pairs)] = Field(
@@ -134,14 +164,16 @@ def checked(kind: type[AnyOptions], **values: Any) -> AnyOptions:
     try:
         return kind.model_validate({k: v for k, v in values.items() if v is not None})
     except ValidationError as error:
-        first = max(error.errors(), key=lambda found: len(found["loc"]))
-        message = first["msg"].removeprefix("Value error, ")
-        if first["type"] == "extra_forbidden":
-            nested: dict[str, type[Options]] = {
-                "parameters": ParameterOptions,
-                "derived": WindowYield,
-            }
-            owner = nested.get(str(first["loc"][0]), kind)
-            message = "unknown setting" + suggest(str(first["loc"][-1]), owner.model_fields)
-        where = ": ".join(map(str, first["loc"]))
-        raise HepfitError(f"{where}: {message}", key=first["loc"][:2]) from error
+        raise plain_error(error, kind) from error
+
+
+def plain_error(error: ValidationError, kind: type[BaseModel]) -> HepfitError:
+    """The most specific of pydantic's complaints, in words for a user."""
+    first = max(error.errors(), key=lambda found: len(found["loc"]))
+    message = first["msg"].removeprefix("Value error, ")
+    if first["type"] == "extra_forbidden":
+        nested: dict[str, type[Options]] = {"parameters": ParameterOptions, "derived": WindowYield}
+        owner = nested.get(str(first["loc"][0]), kind)
+        known = [field.alias or name for name, field in owner.model_fields.items()]
+        message = "unknown setting" + suggest(str(first["loc"][-1]), known)
+    return HepfitError(": ".join([*map(str, first["loc"]), message]), key=first["loc"][:2])

@@ -16,12 +16,14 @@ from .classify.threshold_figures import calibration as calibration
 from .classify.threshold_figures import precision_recall as precision_recall
 from .classify.threshold_figures import scan as scan
 from .classify.threshold_figures import significance as significance
+from .fits.against_figure import fit_against as fit_against
 from .fits.comparison_figure import fit_comparison as fit_comparison
 from .fits.error_figures import contour as contour
 from .fits.error_figures import correlation as correlation
 from .fits.error_figures import profile as profile
 from .fits.fit_figure import fit as fit
 from .fits.fit_figure import pulls as pulls
+from .fits.sheet_figure import fit_sheet as fit_sheet
 from .fits.toy_figures import toy_pulls as toy_pulls
 from .fits.toy_figures import toy_pvalues as toy_pvalues
 from .overlays import overlay as overlay

@@ -30,6 +30,7 @@ LIMITS = [
     "regression.residual_sums:MAX_AGAINST_BINS",
     "fitting.shapes.polynomials:MAX_DEGREE",
     "fitting.options:MAX_TOYS",
+    "fitting.against:MAX_FITS",
     "classify.multiclass.class_sums:MAX_CLASSES",
     "classify.scores.class_labels:MAX_LABELS",
     "classify.splits.part_sums:MAX_PARTS",
@@ -105,7 +106,7 @@ def reference():
             model.model_fields.items(),
             key=lambda item: (not item[1].is_required(), item[0] not in model.__annotations__),
         )
-        for name, field in fields:
+        for name, field in ((field.alias or name, field) for name, field in fields):
             value = "paths" if name == "files" else kind(Expected.of(model).below(name))
             meaning = " ".join((field.description or "").replace("``", "`").split())
             cells = [f"`{name}`", value, default(field), meaning]

@@ -16,6 +16,7 @@ histograms:
 fits:
   peak: {histogram: mass, model: gauss, profiles: mean, contours: [[mean, sigma]], toys: 10}
   flat: {histogram: mass, model: uniform}
+  binned: {histogram: mass, model: gauss, against: {n: {value: nMuon, bins: [0, 9]}}}
 fit_comparisons:
   both: {fits: [flat, peak]}
 regressions:
@@ -62,6 +63,7 @@ def calls(demo_files):
     split = hf.split(actual, score, rng.choice(["train", "test"], 600))
     return {
         **dict.fromkeys(["fit", "pulls", "correlation", "profile", "contour"], ([fit], {})),
+        **dict.fromkeys(["fit_against", "fit_sheet"], ([run.fits["binned"]], {})),
         **dict.fromkeys(["toy_pulls", "toy_pvalues"], ([fit.toys], {})),
         **dict.fromkeys(["residuals", "predictions", "resolution"], ([quality], {})),
         **dict.fromkeys(["roc", "against", "fraction_scan", "score_pair"], ([btag], {})),

@@ -56,7 +56,9 @@ def choices_in(annotation):
 
 
 def keys(path, section, above=()):
-    for name, field in section.model_fields.items():
+    for name, field in (
+        (field.alias or name, field) for name, field in section.model_fields.items()
+    ):
         yield f"{path}.{name}"
         yield from (f"{path}.{name} = {value}" for value in choices_in(field.annotation))
         for inner in set(models_in(field.annotation)) - {*above, section}:

@@ -10,8 +10,8 @@ from hepfit.blocks.block import Block
 from hepfit.blocks.context import Context, Steps, result_of
 from hepfit.config.sections import Section
 from hepfit.core.errors import HepfitError
-from hepfit.fitting import api
 from hepfit.fitting.fit_result import FitComparison
+from hepfit.fitting.inference.model_comparison import compare
 from hepfit.plot.canvas.drawing import Drawing
 
 # Likelihoods compare only if they are of the very same numbers.
@@ -36,8 +36,7 @@ def steps(entry: FitComparisonEntry, context: Context) -> Steps[FitComparison]:
     results = {}
     for name in entry.fits:
         results[name] = yield from result_of("fits", name)
-    comparison: FitComparison = api.unannounced(api.compare_fits)(results)
-    return comparison
+    return compare(results)
 
 
 def drawings(result: FitComparison) -> Iterator[Drawing]:

@@ -10,9 +10,12 @@ from hepfit import plot
 from hepfit.blocks.block import Block
 from hepfit.blocks.context import Context
 from hepfit.blocks.fits.entry import FitEntry
-from hepfit.blocks.fits.entry_checks import check, model_names, templates_of
-from hepfit.blocks.fits.steps import fits_steps, waits_for
+from hepfit.blocks.fits.entry_checks import check, fitted_names
+from hepfit.blocks.fits.needs import waits_for
+from hepfit.blocks.fits.steps import fits_steps, own_variations
+from hepfit.fitting.against_summary import measured_in, page_count
 from hepfit.fitting.fit_result import Fit
+from hepfit.fitting.variations import with_variations
 from hepfit.plot.canvas.drawing import Drawing
 
 
@@ -36,6 +39,18 @@ def drawings(result: Fit) -> Iterator[Drawing]:
         pair = contour.parameters
         name = "_".join(["contour", *pair])
         yield Drawing(name, partial(plot.contour, result, pair, legend=legend))
+    for name, bins in result.against.items():
+        for quantity, found in measured_in(bins).items():
+            if np.isfinite(found.values).any():
+                draw = partial(plot.fit_against, result, quantity, against=name, legend=legend)
+                yield Drawing(f"against_{name}_{quantity}", draw)
+        if np.isfinite(bins.pvalues).any():
+            yield Drawing(
+                f"against_{name}_pvalue", partial(plot.fit_against, result, "pvalue", against=name)
+            )
+        for page in range(pages := page_count(bins)):
+            draw = partial(plot.fit_sheet, result, against=name, page=page + 1, legend=legend)
+            yield Drawing(f"against_{name}_sheet" + f"_{page + 1}" * (pages > 1), draw)
     if (study := result.toys) and study.failed < study.n:
         if study.pulls:
             yield Drawing("toy_pulls", partial(plot.toy_pulls, study, legend=legend))
@@ -44,11 +59,13 @@ def drawings(result: Fit) -> Iterator[Drawing]:
 
 
 def result_names(entry: FitEntry, context: Context) -> dict[str, Any]:
-    names: dict[str, Any] = {"derived": dict.fromkeys(entry.derived)}
-    if not templates_of(entry):  # whose parameters depend on what they hold
-        check(entry, context)
-        names["parameters"] = dict.fromkeys([*model_names(entry, {}), *entry.parameters])
-    return names
+    check(entry, context)
+    parameters, derived = dict.fromkeys(fitted_names(entry, context)), dict.fromkeys(entry.derived)
+    numbers = {"parameters": parameters, "derived": derived}
+    return numbers | {
+        "against": dict.fromkeys(entry.against, numbers),
+        "systematics": parameters | derived,
+    }
 
 
 BLOCK: Block = Block(
@@ -58,4 +75,6 @@ BLOCK: Block = Block(
     drawings,
     waits_for,
     result_names,
+    with_variations,
+    own_variations,
 )

@@ -2,14 +2,33 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, FiniteFloat, model_validator
+from pydantic import BeforeValidator, Field, FiniteFloat, ValidationError, model_validator
 
 from hepfit.blocks.origins import Origin
 from hepfit.config.sections import Expression, Label, Section
-from hepfit.core.errors import HepfitError
-from hepfit.fitting.options import MAX_TOYS, FitOptions, HistogramMethod, Names, Region
+from hepfit.core.errors import HepfitError, under
+from hepfit.core.variable import Axis, Variable
+from hepfit.fitting.against import shape_of
+from hepfit.fitting.option_checks import SINGLE
+from hepfit.fitting.options import (
+    MAX_TOYS,
+    FitOptions,
+    HistogramMethod,
+    Names,
+    Region,
+    by_name,
+    plain_error,
+)
+from hepfit.fitting.variations import changed
 
-INPUTS = ("histogram", "points", "efficiency", "curve", "channels")
+# Each kind of input, and the keys that do not go with it.
+UNUSED = {
+    "histogram": ("shared", "y_label"),
+    "points": ("shared", "method", "bins"),
+    "efficiency": ("shared", "method", "y_label"),
+    "curve": ("shared", "method", "bins", "y_label", "blind"),
+    "channels": ("model", "range", "bins", "exclude", "blind", "label", "unit", "y_label"),
+}
 ErrorColumns = Expression | tuple[Expression, Expression] | None
 
 
@@ -41,7 +60,7 @@ class StoredMatrix(Section):
 
 
 class PointsEntry(Stored):
-    """x-y points: from a sample, or a stored TGraph, TProfile or TH1."""
+    """x-y points: from a sample, a stored TGraph, TProfile or TH1, or another fit's bins."""
 
     sample: str | None = None
     """The sample whose entries are the points."""
@@ -57,6 +76,12 @@ class PointsEntry(Stored):
     """The covariance of y, in place of yerr: its rows, or the file that holds it."""
     cut: Expression | None = None
     """Adds to the sample's cut."""
+    fit: str | None = None
+    """Another entry of the fits block, which is repeated in bins."""
+    against: str | None = None
+    """Which of its sets of bins. May be left out where there is only one."""
+    parameter: str | None = None
+    """Its parameter or derived value that gives the points."""
 
     @property
     def origin(self) -> Origin:
@@ -67,6 +92,7 @@ class PointsEntry(Stored):
         forms: dict[tuple[str, ...], tuple[str, ...]] = {
             ("sample", "x", "y"): ("yerr", "xerr", "covariance", "cut"),
             ("file", "object"): ("covariance",),
+            ("fit", "parameter"): ("against",),
         }
         _one_form(self, forms)
         if self.yerr is not None and self.covariance is not None:
@@ -112,12 +138,92 @@ class CurveSource(Section):
 
 
 class Channel(Section, Region):
-    """One histogram of a simultaneous fit."""
+    """One set of data, and its model."""
 
-    histogram: str
-    """An entry of the histograms block."""
-    model: str | dict[str, Any]
-    """As in a fit to this histogram alone."""
+    histogram: str | None = None
+    """Fit this entry of the histograms block."""
+    points: PointsEntry | None = None
+    """Fit x-y points."""
+    efficiency: EfficiencyEntry | None = None
+    """Fit an efficiency, with the binomial likelihood."""
+    curve: CurveSource | None = None
+    """Fit a classifier's efficiency against a variable."""
+    model: str | dict[str, Any] | None = None
+    """A shape, a formula, or a sum of them by name."""
+    method: Literal[HistogramMethod, "unbinned"] = "poisson"
+    """What is minimised for a histogram. Unbinned takes the entries that the histogram selects."""
+    bins: int | list[float] | None = None
+    """Other bins than the histogram's: a number of equal ones in its range, or a list of edges."""
+    label: Label | None = None
+    """The x axis; by default that of the input."""
+    unit: Label | None = None
+    """The unit of the x axis; by default that of the input."""
+    y_label: Label | None = None
+    """The y axis of a fit to points."""
+
+    @property
+    def histograms(self) -> dict[str, str]:
+        """The entries of the histograms block that hold the data, by their role."""
+        named = {"histogram": self.histogram}
+        if self.efficiency:
+            named = {"passed": self.efficiency.passed, "total": self.efficiency.total}
+        return {role: name for role, name in named.items() if name is not None}
+
+    @model_validator(mode="after")
+    def _one_input(self) -> Self:
+        possible = [key for key in UNUSED if key in type(self).model_fields]
+        inputs = [key for key in possible if getattr(self, key) is not None]
+        if len(inputs) != 1:
+            found = f", not {' and '.join(inputs)}" if inputs else ""
+            raise HepfitError(f"a fit takes one of {', '.join(possible)}{found}")
+        for key in UNUSED[inputs[0]]:
+            if key in self.model_fields_set:
+                hint = ": set it in each channel" if inputs == ["channels"] else ""
+                raise HepfitError(f"'{key}' does not go with '{inputs[0]}'{hint}", key=(key,))
+        if inputs != ["channels"] and self.model is None:
+            raise HepfitError("a fit needs a model: a shape such as gauss, a formula, or a sum")
+        return self
+
+
+class Against(Section):
+    """The bins that a fit is repeated in: those of one variable, or of two ``variables``."""
+
+    value: Expression | None = None
+    """The variable to bin in."""
+    bins: int | list[float] | None = None
+    """A number of equal bins, or a list of edges."""
+    range: tuple[float, float] | None = None
+    """The span of equal bins."""
+    label: Label | None = None
+    """The x axis; by default the expression."""
+    unit: Label | None = None
+    """The unit of the x axis."""
+    variables: dict[str, Variable] | None = Field(None, min_length=1, max_length=2)
+    """Two variables by name, each with the keys above."""
+    templates: Literal["binned", "inclusive"] | None = None
+    """Whether templates from samples are filled in the same bins, which is the default."""
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        own = ("range", "label", "unit", "templates")
+        _one_form(self, {("value", "bins"): own, ("variables",): ("templates",)})
+        return self
+
+    def named(self, name: str) -> dict[str, Variable]:
+        """The variables, of which a single one has the name of this entry."""
+        stated = self.model_dump(include=set(Variable.model_fields), exclude_none=True)
+        return self.variables or {name: Variable(**stated)}
+
+    def axes(self, name: str) -> dict[str, Axis]:
+        found = {}
+        for key, variable in self.named(name).items():
+            with under(*["variables", key] * bool(self.variables)):
+                found[key] = variable.axis()
+        shape_of(found)
+        return found
+
+
+AgainstBlock = Annotated[dict[str, Against], BeforeValidator(by_name)]
 
 
 class Toys(Section):
@@ -127,6 +233,8 @@ class Toys(Section):
     """How many."""
     seed: int = Field(0, ge=0, lt=2**63)
     """The same seed gives the same toys, on any number of workers."""
+    truth: str | None = None
+    """Another fit to the same data to draw the toys from, which shows this model's bias."""
 
 
 def _bare_count(value: Any) -> Any:
@@ -150,54 +258,51 @@ class FitPlot(Section):
     """Legend texts for the model's parts, for data and fit, and names for those in the box."""
 
 
-class FitEntry(Section, FitOptions, Region):
-    histogram: str | None = None
-    """Fit this entry of the histograms block."""
-    points: PointsEntry | None = None
-    """Fit x-y points."""
-    efficiency: EfficiencyEntry | None = None
-    """Fit an efficiency, with the binomial likelihood."""
-    curve: CurveSource | None = None
-    """Fit a classifier's efficiency against a variable."""
+class FitEntry(Channel, FitOptions):
     channels: dict[str, Channel] | None = Field(None, min_length=1)
-    """Fit several histograms at once, each under a name that prefixes its parameters."""
+    """Fit several sets of data at once, each under a name that prefixes its parameters."""
     shared: Names = ()
-    """The parameters that the channels of a simultaneous fit have in common."""
-    model: str | dict[str, Any] | None = None
-    """A shape, a formula, or a sum of them by name."""
-    method: Literal[HistogramMethod, "unbinned"] = "poisson"
-    """What is minimised for a histogram. Unbinned takes the entries that the histogram selects."""
+    """The parameters that the channels have in common: names, or patterns such as sig.*."""
+    against: AgainstBlock = Field(default_factory=dict)
+    """Repeat the fit in the bins of these variables."""
+    variations: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """Repeat the fit with these keys changed. The shifts are its systematic errors."""
     toys: Annotated[Toys | None, BeforeValidator(_bare_count)] = None
     """A toy study: the number of toys, or n and seed."""
-    label: Label | None = None
-    """The x axis; by default that of the input."""
-    unit: Label | None = None
-    """The unit of the x axis; by default that of the input."""
-    y_label: Label | None = None
-    """The y axis of a fit to points."""
     plot: FitPlot = Field(default_factory=FitPlot)
     """How the fit is drawn."""
 
-    @model_validator(mode="after")
-    def _one_input(self) -> Self:
-        inputs = [key for key in INPUTS if getattr(self, key) is not None]
-        if len(inputs) != 1:
-            found = f", not {' and '.join(inputs)}" if inputs else ""
-            raise HepfitError(f"a fit takes one of {', '.join(INPUTS)}{found}")
-        unused = {
-            "histogram": ("shared", "y_label"),
-            "points": ("shared", "method"),
-            "efficiency": ("shared", "method", "y_label"),
-            "curve": ("shared", "method", "y_label", "blind"),
-            "channels": ("model", "range", "exclude", "blind", "label", "unit", "y_label"),
+    @property
+    def parts(self) -> dict[str, Channel]:
+        """Whatever has data and a model, by the name of its dataset."""
+        if not self.channels:
+            return {SINGLE: self}
+        return {
+            name: own
+            if "method" in own.model_fields_set
+            else own.model_copy(update={"method": self.method})
+            for name, own in self.channels.items()
         }
-        for key in unused[inputs[0]]:
-            if key in self.model_fields_set:
-                inside = self.channels and key in Channel.model_fields
-                hint = ": set it in each channel" if inside else ""
-                raise HepfitError(f"'{key}' does not go with '{inputs[0]}'{hint}", key=(key,))
-        if self.channels and self.method == "unbinned":
-            raise HepfitError("a simultaneous fit is binned", key=("method",))
-        if not self.channels and self.model is None:
-            raise HepfitError("a fit needs a model: a shape such as gauss, a formula, or a sum")
+
+    def key_of(self, part: str) -> tuple[str, ...]:
+        """Where one of the ``parts`` stands in the entry."""
+        return ("channels", part) if self.channels else ()
+
+    def varied(self, name: str) -> Self:
+        """This entry with a variation's keys, and without what only the nominal fit needs."""
+        nominal_only = {"variations", "toys", "plot"}
+        stated = self.model_dump(exclude_unset=True, by_alias=True, exclude=nominal_only)
+        stated = changed(stated, self.variations[name])
+        if ignored := stated.keys() & nominal_only:
+            raise HepfitError(f"'{min(ignored)}' does not go with a variation")
+        try:
+            return self.model_validate(stated)
+        except ValidationError as error:
+            raise plain_error(error, type(self)) from error
+
+    @model_validator(mode="after")
+    def _variations_are_entries(self) -> Self:
+        for name in self.variations:
+            with under("variations", name):
+                self.varied(name)
         return self

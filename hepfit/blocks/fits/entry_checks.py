@@ -1,22 +1,25 @@
-"""What a ``fits`` entry needs of other entries, and its mistakes that show before any is filled."""
+"""The mistakes of a ``fits`` entry that show before anything is filled."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 
 from hepfit.blocks.blinding import blind_windows
 from hepfit.blocks.context import Context
-from hepfit.blocks.fits.entry import Channel, FitEntry
+from hepfit.blocks.fits.entry import FitEntry, PointsEntry
 from hepfit.blocks.fits.inputs import edges_of
-from hepfit.core.errors import HepfitError, KeyPath, suggest
-from hepfit.core.histogram import Histogram
+from hepfit.blocks.fits.needs import bare_task, fits_of, histograms_of, results_of, templates_in
+from hepfit.core.errors import HepfitError, known_name, suggest, under
+from hepfit.fitting.chaining import counterparts, fitted_name, outside_names, owner_of
+from hepfit.fitting.fit_result import Fit
 from hepfit.fitting.inference.derived import named_parts
 from hepfit.fitting.minimise.parameters import all_names
-from hepfit.fitting.models import parameter_names
 from hepfit.fitting.models.spec import terms_of
-from hepfit.fitting.option_checks import flattened, in_channel, joint_names, option_mistakes
+from hepfit.fitting.option_checks import flattened, option_mistakes
+from hepfit.fitting.options import ParameterOptions
+from hepfit.fitting.patterns import spelled_out
+from hepfit.fitting.task import FitTask
 
 
 class FitMistakes(HepfitError):
@@ -27,127 +30,111 @@ class FitMistakes(HepfitError):
         self.errors = errors
 
 
-def data_histograms(entry: FitEntry) -> list[str]:
-    """The entries of the histograms block that hold the data."""
-    names = [part.histogram for part in _parts(entry).values()]
-    if entry.efficiency:
-        names += [entry.efficiency.passed, entry.efficiency.total]
-    return [name for name in names if name is not None]
-
-
-def templates_of(entry: FitEntry) -> dict[str, KeyPath]:
-    """The histograms that the models take as templates, each with the key that names it."""
-    return {
-        name: key
-        for owner, part in _parts(entry).items()
-        for name, key in _templates_in(part.model, (*owner, "model"))
-    }
-
-
-def with_templates(model: Any, templates: Mapping[str, Histogram]) -> Any:
-    """The model with histograms in place of their names."""
-    if _is_template(model):
-        return model | {"histogram": templates[model["histogram"]]}
-    if isinstance(model, dict):
-        return {name: with_templates(part, templates) for name, part in model.items()}
-    return model
-
-
-def _is_template(model: Any) -> bool:
-    is_one = isinstance(model, dict) and model.get("shape") == "template"
-    return is_one and isinstance(model.get("histogram"), str)
-
-
-def _templates_in(model: Any, key: KeyPath) -> Iterator[tuple[str, KeyPath]]:
-    if _is_template(model):
-        yield model["histogram"], (*key, "histogram")
-    elif isinstance(model, dict):
-        for name, part in model.items():
-            yield from _templates_in(part, (*key, name))
-
-
-def _parts(entry: FitEntry) -> dict[KeyPath, FitEntry | Channel]:
-    """Whatever has a model of its own, under its key."""
-    if entry.channels:
-        return {("channels", name): channel for name, channel in entry.channels.items()}
-    return {(): entry}
-
-
 def check(entry: FitEntry, context: Context) -> None:
-    """Raise all that is wrong. A histogram that is missing or wrong is reported by the schedule."""
-    known, templates = context.config.histograms, templates_of(entry)
+    """Raise all that is wrong. An entry that is missing or wrong is reported by the schedule."""
+    known = context.config.histograms
     edges = {
         name: found
-        for name in (*data_histograms(entry), *templates)
+        for name in histograms_of(entry)
         if name in known and (found := edges_of(known[name], context)) is not None
     }
     mistakes = list(_binning_mistakes(entry, edges))
-    for name, key in templates.items():
-        if name in known and blind_windows(known[name].origin, context.config):
-            mistakes.append(
-                HepfitError(f"'{name}' is blinded, so it cannot be a template", key=key)
-            )
-    if templates.keys() <= edges.keys():
-        ones = {name: np.ones(len(edges[name]) - 1) for name in templates}
-        stand_ins = {
-            name: Histogram(edges=edges[name], values=flat, variances=flat)
-            for name, flat in ones.items()
-        }
-        mistakes += _model_mistakes(entry, stand_ins)
+    for key, part in entry.parts.items():
+        for name, place in templates_in(part.model, (*entry.key_of(key), "model")):
+            if name in known and blind_windows(known[name].origin, context.config):
+                message = f"'{name}' is blinded, so it cannot be a template"
+                mistakes.append(HepfitError(message, key=place))
+    try:
+        mistakes += _model_mistakes(entry, context)
+        _check_bins_and_sources(entry, context)
+    except HepfitError as error:
+        mistakes.append(error)
     if mistakes:
         raise FitMistakes(mistakes)
 
 
 def _binning_mistakes(entry: FitEntry, edges: Mapping[str, Any]) -> Iterator[HepfitError]:
-    for key, part in _parts(entry).items():
-        name = entry.efficiency.total if entry.efficiency else part.histogram
-        if name is None or name not in edges:
+    for dataset, part in entry.parts.items():
+        key, names = entry.key_of(dataset), [n for n in part.histograms.values() if n in edges]
+        if not names:
             continue
-        low, high = edges[name][[0, -1]]
+        low, high = edges[name := names[-1]][[0, -1]]
         windows = {"range": [part.range] if part.range else [], "blind": part.blind}
         for setting, spans in windows.items():
             for start, end in spans:
                 if end <= low or start >= high:
                     message = f"{start:g} to {end:g} lies outside '{name}', {low:g} to {high:g}"
                     yield HepfitError(message, key=(*key, setting))
-    pair = [edges[name] for name in data_histograms(entry) if name in edges]
-    if entry.efficiency and len(pair) == 2 and not np.array_equal(*pair):
-        yield HepfitError("passed and total must have the same bins", key=("efficiency",))
+        if not np.array_equal(edges[names[0]], edges[name]):
+            yield HepfitError("passed and total must have the same bins", key=(*key, "efficiency"))
 
 
-def _variables_of(entry: FitEntry) -> tuple[str, ...] | None:
-    """The names of a curve's variables; None for a spectrum."""
-    x = entry.points and entry.points.x
-    is_curve = entry.points or entry.efficiency or entry.curve
-    return tuple(x) if isinstance(x, dict) else ("x",) if is_curve else None
+def _task(entry: FitEntry, context: Context) -> FitTask:
+    """Points from a fit in the bins of two variables have those as their x."""
+    changes = {}
+    for key, part in entry.parts.items():
+        if part.points and (other := context.config.fits.get(str(part.points.fit))):
+            name = part.points.against or next(iter(other.against), "")
+            if name in other.against and len(variables := other.against[name].named(name)) > 1:
+                changes[key] = {"x": variables}
+    return bare_task(entry).with_data(changes)
 
 
-def _models_of(entry: FitEntry, templates: Mapping[str, Histogram]) -> dict[str, Any]:
-    owners: Mapping[str, FitEntry | Channel] = entry.channels or {"": entry}
-    return {name: with_templates(part.model, templates) for name, part in owners.items()}
+def fitted_names(entry: FitEntry, context: Context) -> list[str]:
+    """The parameters that the entry's result will have."""
+    names = _task(entry, context).parameter_names
+    return all_names(names, spelled_out(entry.parameters, names))
 
 
-def model_names(entry: FitEntry, templates: Mapping[str, Histogram]) -> list[str]:
-    """What the fit calls the parameters of its models."""
-    own = {}
-    for name, model in _models_of(entry, templates).items():
-        with in_channel(name) if entry.channels else nullcontext():
-            own[name] = parameter_names(model, _variables_of(entry))
-    return flattened(joint_names(own, entry.shared) if entry.channels else own)
+def _offered(context: Context, names: Any) -> dict[str, list[str]]:
+    """The parameters and derived values of those of these fits that have no mistake."""
+    found = {}
+    for name in names:
+        if other := context.config.fits.get(name):
+            try:
+                found[name] = [*fitted_names(other, context), *other.derived]
+            except HepfitError:
+                continue
+    return found
 
 
-def _model_mistakes(entry: FitEntry, templates: Mapping[str, Histogram]) -> list[HepfitError]:
-    try:
-        names = model_names(entry, templates)
-    except HepfitError as error:
-        return [error]
-    models = _models_of(entry, templates)
-    terms = {name: [term.name for term in terms_of(model)] for name, model in models.items()}
-    spectra = named_parts({} if _variables_of(entry) else terms, bool(entry.channels))
-    if mistakes := list(option_mistakes(names, spectra, entry)):
+def _model_mistakes(entry: FitEntry, context: Context) -> list[HepfitError]:
+    names = _task(entry, context).parameter_names
+    results = results_of(entry, context)
+    offered = _offered(context, [name for block, name in results.values() if block == "fits"])
+    taken = counterparts(entry.parameters, names, offered)
+    # Here it only matters that a parameter from another fit has a value, and whether it is free.
+    settings = {
+        name: ParameterOptions(value=1.0, fixed=setting.use == "fixed")
+        if setting.source
+        else setting
+        for name, setting in spelled_out(entry.parameters, names).items()
+        if name in taken or setting.source not in offered
+    }
+    outside = []
+    for name, place in outside_names(entry):
+        if name not in names and (owner := owner_of(name, results)):
+            block, other = results[owner]
+            path, known = name.removeprefix(f"{owner}."), offered.get(other)
+            if (
+                block == "fits"
+                and known
+                and not fitted_name(path, known)
+                and path.split(".")[0] not in Fit.model_fields
+            ):
+                raise HepfitError(
+                    f"'{other}' has no parameter '{path}'{suggest(path, known)}", key=place
+                )
+            outside.append(name)
+    terms = {key: [t.name for t in terms_of(part.model)] for key, part in entry.parts.items()}
+    spectra = {key: terms[key] for key, part in entry.parts.items() if part.histogram}
+    options = entry.model_copy(update={"parameters": settings})
+    if mistakes := list(
+        option_mistakes(names, named_parts(spectra, bool(entry.channels)), options, outside)
+    ):
         return mistakes
 
-    values = [*all_names(names, entry.parameters), *entry.derived]
+    values = [*all_names(names, settings), *entry.derived]
     parts = [name for name in flattened(terms) if name]
     box = () if isinstance(entry.plot.box, bool) else entry.plot.box
     asked = {"box": (box, values), "legend": (entry.plot.legend, [*values, *parts, "data", "fit"])}
@@ -157,3 +144,37 @@ def _model_mistakes(entry: FitEntry, templates: Mapping[str, Histogram]) -> list
         for name in chosen
         if name not in possible
     ]
+
+
+def _check_bins_and_sources(entry: FitEntry, context: Context) -> None:
+    for name, against in entry.against.items():
+        with under("against", name):
+            against.axes(name)
+    for key, part in entry.parts.items():
+        if part.points and part.points.fit in context.config.fits:
+            with under(*entry.key_of(key), "points"):
+                _check_points(part.points, context)
+    for name, where in fits_of(entry).items():
+        if way := _way_back(name, entry, context, ()):
+            raise HepfitError(f"the fits need each other: {' → '.join([way[-1], *way])}", key=where)
+
+
+def _check_points(points: PointsEntry, context: Context) -> None:
+    against = context.config.fits[name := str(points.fit)].against
+    if not against:
+        raise HepfitError(f"'{name}' is not repeated in bins: give it `against`", key=("fit",))
+    if points.against is None and len(against) > 1:
+        raise HepfitError(f"give against: one of {', '.join(against)}")
+    known_name(points.against or next(iter(against)), against, "variable", ("against",))
+    for known in _offered(context, [name]).values():
+        known_name(str(points.parameter), known, "parameter or derived value", ("parameter",))
+
+
+def _way_back(name: str, goal: FitEntry, context: Context, seen: tuple[str, ...]) -> list[str]:
+    """The fits from this one to the goal, if each needs the next."""
+    other = context.config.fits.get(name)
+    if other is goal:
+        return [name]
+    needed = fits_of(other) if other and name not in seen else ()
+    ways = (_way_back(one, goal, context, (*seen, name)) for one in needed)
+    return next(([name, *way] for way in ways if way), [])

@@ -1,22 +1,19 @@
-"""The data of a ``fits`` entry, as the arguments of the function that fits them.
-
-Each generator checks what it can before its one ``read``, so that a check finds the mistakes.
-"""
+"""The data of one channel of a ``fits`` entry, under the keywords of the fitting functions."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hepfit.blocks.blinding import blind_windows
-from hepfit.blocks.context import Context, Steps, read, result_of, stored_file
-from hepfit.blocks.fits.entry import EfficiencyEntry, FitEntry, PointsEntry, StoredMatrix
+from hepfit.blocks.context import Context, Steps, result_of, stored_file
+from hepfit.blocks.fits.entry import Channel, EfficiencyEntry, PointsEntry, StoredMatrix
+from hepfit.blocks.fits.fillings import Filling
 from hepfit.blocks.histograms.entry import HistogramEntry
 from hepfit.core.errors import HepfitError, under
-from hepfit.core.histogram import Histogram, bin_edges
+from hepfit.core.histogram import Histogram, HistogramSums, bin_edges
 from hepfit.core.results import Floats
 from hepfit.data.request import KeptColumns, Request, given
 from hepfit.data.stored_objects import (
@@ -26,10 +23,10 @@ from hepfit.data.stored_objects import (
     stored_points,
 )
 from hepfit.fitting.fit_records import Window
+from hepfit.fitting.fit_result import Fit
 
 
-@dataclass(frozen=True)
-class Input:
+class Input(NamedTuple):
     arguments: dict[str, Any]
     warnings: tuple[str, ...] = ()
 
@@ -44,13 +41,28 @@ def edges_of(entry: HistogramEntry, context: Context) -> Floats | None:
         return None
 
 
-def histograms(names: Mapping[str, str]) -> Steps[dict[str, Histogram]]:
-    """The results of these entries of the histograms block, each under its key."""
-    yield from read({})
-    found = {}
-    for key, name in names.items():
-        found[key] = yield from result_of("histograms", name)
-    return found
+def own_edges(part: Channel, edges: Floats) -> Floats:
+    """The bins that a fit asks for, given those of its histogram."""
+    if part.bins is None:
+        return edges
+    own = bin_edges(part.bins, edges[[0, -1]].tolist() if isinstance(part.bins, int) else None)
+    if own[0] < edges[0] or own[-1] > edges[-1]:
+        message = f"the bins must lie within the histogram's range, {edges[0]:g} to {edges[-1]:g}"
+        raise HepfitError(message, key=("bins",))
+    return own
+
+
+def histogram_filling(source: HistogramEntry, edges: Floats, context: Context) -> Filling:
+    """An entry of the histograms block, filled anew in these bins."""
+    axis, blind = source.variable.axis(), blind_windows(source.origin, context.config)
+
+    def finish(sums: HistogramSums, per_event: bool) -> Histogram:
+        histogram = sums.freeze(axis.label, axis.unit, "Events" if per_event else "Entries")
+        return histogram.model_copy(update={"blind": blind})
+
+    start, columns = partial(HistogramSums, edges), {"value": str(source.value)}
+    request = Request(start, columns, given(source.cut), given(source.weight))
+    return Filling(str(source.sample), request, finish, (edges[0], edges[-1]))
 
 
 class KeptValues(KeptColumns):
@@ -73,64 +85,39 @@ class KeptValues(KeptColumns):
         self.nan += other.nan
 
 
-def events(entry: FitEntry, context: Context) -> Steps[Input]:
+def events_filling(part: Channel, edges: Floats, context: Context) -> Filling:
     """What a histogram's entry selects, unbinned. Its bins serve the plot and the test."""
-    source = context.config.histograms[str(entry.histogram)]
+    source = context.config.histograms[str(part.histogram)]
     if source.sample is None or source.value is None:
-        message = f"'{entry.histogram}' is a stored histogram: it has no events to fit unbinned"
+        message = f"'{part.histogram}' is a stored histogram: it has no events to fit unbinned"
         raise HepfitError(message, key=("method",))
-    if (edges := edges_of(source, context)) is None:
-        yield from result_of("histograms", str(entry.histogram))
-    assert edges is not None
     whole = float(edges[0]), float(edges[-1])
-    low, high = entry.range or whole
+    low, high = part.range or whole
     if low < whole[0] or high > whole[1]:
         message = f"the range must lie within that of the histogram, {whole[0]:g} to {whole[1]:g}"
         raise HepfitError(message, key=("range",))
-    blind = blind_windows(source.origin, context.config)
+    blind, slack = blind_windows(source.origin, context.config), 1e-6 * np.diff(edges).min()
+
+    def finish(sums: KeptValues, per_event: bool) -> Input:
+        arrays = sums.arrays()
+        inside = (arrays["values"] >= low) & (arrays["values"] < high)
+        arguments = {name: array[inside] for name, array in arrays.items()} | {
+            "range": (low, high),
+            "bins": np.r_[low, edges[(edges > low + slack) & (edges < high - slack)], high],
+            "blind": (*blind, *part.blind),
+            "label": source.value if source.label is None else source.label,
+            "unit": source.unit,
+            "y_label": "Events" if per_event else "Entries",
+        }
+        return Input(arguments, (f"{sums.nan} NaN values are left out",) if sums.nan else ())
+
     # The histogram's range, not the fit's: changing that then reads nothing again.
     start = partial(KeptValues, whole, blind)
     request = Request(start, {"values": source.value}, given(source.cut), given(source.weight))
-    (filled,) = (yield from read({"events": (source.sample, request)})).values()
-
-    arrays = filled.sums.arrays()
-    inside = (arrays["values"] >= low) & (arrays["values"] < high)
-    slack = 1e-6 * np.diff(edges).min()
-    arguments = {name: array[inside] for name, array in arrays.items()} | {
-        "range": (low, high),
-        "bins": np.r_[low, edges[(edges > low + slack) & (edges < high - slack)], high],
-        "blind": blind,
-        "label": source.value if source.label is None else source.label,
-        "unit": source.unit,
-        "y_label": "Events" if filled.per_event else "Entries",
-    }
-    nan = (f"{filled.sums.nan} NaN values are left out",) if filled.sums.nan else ()
-    return Input(arguments, filled.warnings + nan)
+    return Filling(source.sample, request, finish, (low, high))
 
 
-def points(entry: PointsEntry, context: Context) -> Steps[Input]:
-    covariance: Any = entry.covariance
-    if isinstance(covariance, StoredMatrix):
-        with under("points", "covariance"):
-            covariance = stored_matrix(stored_file(covariance.file, context), covariance.object)
-    elif covariance is not None and {len(row) for row in covariance} != {len(covariance)}:
-        raise HepfitError("the covariance matrix is not square", key=("points", "covariance"))
-    found = yield from (_read_points(entry, context) if entry.sample else _stored(entry, context))
-    found.arguments["blind"] = blind_windows(entry.origin, context.config)
-    if covariance is not None:
-        found.arguments.update(covariance=np.array(covariance), yerr=None)
-    return found
-
-
-def _stored(entry: PointsEntry, context: Context) -> Steps[Input]:
-    with under("points"):
-        stored = stored_points(stored_file(str(entry.file), context), str(entry.object))
-    yield from read({})
-    names = ("x", "y", "xerr", "yerr", "label", "y_label")
-    return Input({name: getattr(stored, name) for name in names}, stored.warnings)
-
-
-def _read_points(entry: PointsEntry, context: Context) -> Steps[Input]:
+def points_filling(entry: PointsEntry, context: Context) -> Filling:
     wanted = entry.model_dump(include={"x", "y", "xerr", "yerr"}, exclude_none=True)
     parts = {
         name: dict(enumerate(value)) if isinstance(value, tuple) else value
@@ -141,29 +128,69 @@ def _read_points(entry: PointsEntry, context: Context) -> Steps[Input]:
         for name, value in parts.items()
         for part, text in (value if isinstance(value, dict) else {"": value}).items()
     }
+
+    def finish(sums: KeptColumns, per_event: bool) -> Input:
+        arrays = sums.arrays()
+        arguments: dict[str, Any] = {"y_label": entry.y}
+        for name, value in wanted.items():
+            if isinstance(value, str):
+                arguments[name] = arrays[name]
+            else:
+                found = {part: arrays[f"{name} {part}"] for part in parts[name]}
+                arguments[name] = found if isinstance(value, dict) else tuple(found.values())
+        arguments["label"] = next(iter(entry.x.values())) if isinstance(entry.x, dict) else entry.x
+        is_weighted = context.config.samples[str(entry.sample)].weight is not None
+        unused = "the sample's weight is not used: points are weighted by their errors alone"
+        return Input(arguments, (unused,) * is_weighted)
+
     request = Request(KeptColumns, columns, given(entry.cut), use_sample_weight=False)
-    (filled,) = (yield from read({"points": (str(entry.sample), request)})).values()
-
-    arrays = filled.sums.arrays()
-    arguments: dict[str, Any] = {"y_label": entry.y}
-    for name, value in wanted.items():
-        if isinstance(value, str):
-            arguments[name] = arrays[name]
-        else:
-            found = {part: arrays[f"{name} {part}"] for part in parts[name]}
-            arguments[name] = found if isinstance(value, dict) else tuple(found.values())
-    arguments["label"] = next(iter(entry.x.values())) if isinstance(entry.x, dict) else entry.x
-    warnings = filled.warnings
-    if context.config.samples[str(entry.sample)].weight is not None:
-        warnings += ("the sample's weight is not used: points are weighted by their errors alone",)
-    return Input(arguments, warnings)
+    return Filling(str(entry.sample), request, finish)
 
 
-def efficiency(entry: EfficiencyEntry, context: Context) -> Steps[Input]:
-    if entry.passed is not None and entry.total is not None:
-        return Input((yield from histograms({"passed": entry.passed, "total": entry.total})))
-    with under("efficiency"):
-        stored = stored_efficiency(stored_file(str(entry.file), context), str(entry.object))
-    yield from read({})
-    blind = blind_windows(entry.origin, context.config)
-    return Input({"passed": stored.passed, "total": stored.total, "blind": blind})
+def stored_input(part: Channel, context: Context) -> Input:
+    """What comes from files other than a sample's. It is read at once, so that a check reads it."""
+    source: PointsEntry | EfficiencyEntry | None = part.points or part.efficiency
+    if source is None:
+        return Input({})
+    found = Input({"blind": (*blind_windows(source.origin, context.config), *part.blind)})
+    with under("points" if part.points else "efficiency"):
+        if source.file is not None:
+            where = stored_file(source.file, context), str(source.object)
+            stored = stored_points(*where) if part.points else stored_efficiency(*where)
+            names = (
+                ("x", "y", "xerr", "yerr", "label", "y_label")
+                if part.points
+                else ("passed", "total")
+            )
+            arguments = {name: getattr(stored, name) for name in names}
+            found = Input(found.arguments | arguments, getattr(stored, "warnings", ()))
+        if part.points and part.points.covariance is not None:
+            with under("covariance"):
+                found.arguments.update(
+                    covariance=_matrix(part.points.covariance, context), yerr=None
+                )
+    return found
+
+
+def _matrix(stated: StoredMatrix | list[list[float]], context: Context) -> Floats:
+    if isinstance(stated, StoredMatrix):
+        return stored_matrix(stored_file(stated.file, context), stated.object)
+    if {len(row) for row in stated} != {len(stated)}:
+        raise HepfitError("the covariance matrix is not square")
+    return np.array(stated)
+
+
+def fitted_points(entry: PointsEntry) -> Steps[Input | str]:
+    """A parameter in the bins of another fit; or else why there are no points."""
+    fit: Fit = yield from result_of("fits", str(entry.fit))
+    bins = fit.against[entry.against or next(iter(fit.against))]
+    try:
+        arguments = bins.points(str(entry.parameter))
+    except HepfitError as error:
+        why = fit.warnings[0] if not fit.parameters else error
+        return f"its points come from '{entry.fit}', where {why}"
+    lost = len(bins.fits) - len(arguments["y"])
+    left_out = (
+        f"{lost} bins of '{entry.fit}' give no point: {entry.parameter} is not measured there"
+    )
+    return Input(arguments, (left_out,) * bool(lost))

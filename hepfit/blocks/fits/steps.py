@@ -1,89 +1,117 @@
-"""The ``fits`` block."""
+"""The steps of a ``fits`` entry: fill what it needs in one pass, wait for the rest, and fit."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from hepfit.blocks.context import Context, EntryName, Steps, result_of
+from hepfit.blocks.context import Context, Steps, below, read, result_of
 from hepfit.blocks.fits import inputs
+from hepfit.blocks.fits.channel_data import ChannelData
 from hepfit.blocks.fits.curve_input import curve_input
-from hepfit.blocks.fits.entry import Channel, FitEntry
-from hepfit.blocks.fits.entry_checks import check, data_histograms, templates_of, with_templates
-from hepfit.blocks.fits.inputs import Input, histograms
-from hepfit.core.errors import under
-from hepfit.core.histogram import Histogram
-from hepfit.fitting import api
+from hepfit.blocks.fits.entry import FitEntry
+from hepfit.blocks.fits.entry_checks import check
+from hepfit.blocks.fits.fillings import means_in
+from hepfit.blocks.fits.needs import bare_task, histograms_of, results_of
+from hepfit.core.errors import HepfitError, under
+from hepfit.fitting.against import Cell, Cells, fit_against
 from hepfit.fitting.fit_result import Fit
 from hepfit.fitting.inference.toys import run_toys
-from hepfit.fitting.options import FitOptions
+from hepfit.fitting.task import FitTask
 
 
-def waits_for(entry: FitEntry) -> list[EntryName]:
-    return [("histograms", name) for name in (*data_histograms(entry), *templates_of(entry))]
+def own_variations(entry: FitEntry) -> dict[str, FitEntry]:
+    """Each without the settings that its model gives no meaning."""
+    found = {}
+    for name in entry.variations:
+        varied = entry.varied(name)
+        try:
+            task = bare_task(varied).varying(bare_task(entry).parameter_names)
+        except HepfitError:  # the entry's own check reports it
+            found[name] = varied
+        else:
+            found[name] = varied.model_copy(
+                update=dict(task.options) | {"shared": task.shared or ()}
+            )
+    return found
 
 
 def fits_steps(entry: FitEntry, context: Context) -> Steps[Fit]:
     check(entry, context)
-    for _, name in waits_for(entry):
-        if name not in context.config.histograms:
+    edges = {}
+    for name in histograms_of(entry):
+        source = context.config.histograms.get(name)
+        if source is None or (found := inputs.edges_of(source, context)) is None:
             yield from result_of("histograms", name)  # which never comes: the run is refused
-
-    function, data = yield from _input(entry, context)
-    templates = {}
-    for name in templates_of(entry):
-        templates[name] = yield from result_of("histograms", name)
-    try:
-        fit = api.unannounced(function)(**_arguments(entry, data, templates))
-    except (ArithmeticError, np.linalg.LinAlgError) as error:
-        # Bad input ends the run; a fit that breaks down is one invalid result among the others.
-        fit = Fit.failure(entry.method, f"the arithmetic broke down ({error})")
-
-    update: dict[str, Any] = {
-        "warnings": data.warnings + fit.warnings,
-        "plot": entry.plot.model_dump(mode="json", exclude_unset=True),
+        edges[name] = found
+    data = {}
+    for key, part in entry.parts.items():
+        with under(*entry.key_of(key)):
+            data[key] = ChannelData(part, entry.against, edges, context)
+    curves = {
+        key: curve_input(part.curve, context) for key, part in entry.parts.items() if part.curve
     }
-    if entry.toys and fit.valid:
+    for key, steps in curves.items():
+        data[key].add((yield from below(steps, *entry.key_of(key), "curve")))
+    filled = yield from read(
+        {(key, *own): ask for key in data for own, ask in data[key].reads.items()}
+    )
+
+    failure = None
+    for key, one in data.items():
+        yield from one.complete({own: filled[key, *own] for own in one.reads})
+        if one.part.points and one.part.points.fit:
+            points = yield from inputs.fitted_points(one.part.points)
+            if isinstance(points, str):
+                failure = Fit.failure("least_squares", points)
+            else:
+                one.add(points)
+    results = {}
+    for name, (block, other) in results_of(entry, context).items():
+        results[name] = yield from result_of(block, other)
+    if failure:
+        return failure
+
+    channels = {key: one.channel() for key, one in data.items()}
+    task = replace(bare_task(entry), channels=channels, results=results)
+    fit = _fitted(task if context.variation is None else task.varying(), entry, data, context)
+    warnings = [
+        f"{key}: " * bool(entry.channels) + text for key in data for text in data[key].warnings
+    ]
+    plot = entry.plot.model_dump(mode="json", exclude_unset=True)
+    fit = fit.model_copy(
+        update={"warnings": (*dict.fromkeys(warnings), *fit.warnings), "plot": plot}
+    )
+    return _with_toys(fit, entry, results, context) if context.variation is None else fit
+
+
+def _fitted(
+    task: FitTask, entry: FitEntry, data: Mapping[str, ChannelData], context: Context
+) -> Fit:
+    is_nominal = context.variation is None
+    fit = task.run(None if is_nominal else context.from_nominal("fit", None))
+    if is_nominal:
+        context.from_nominal("fit", fit)
+
+    def data_in(name: str, cell: Cell) -> dict[str, Any]:
+        return {key: one.channel(name, cell) for key, one in data.items()}
+
+    found = {}
+    for name, against in entry.against.items():
+        axes = against.axes(name)
+        means = means_in([one.cells(name) for one in data.values()], axes)
+        found[name] = fit_against(task, fit, name, Cells(axes, partial(data_in, name), means))
+    return fit.model_copy(update={"against": found})
+
+
+def _with_toys(fit: Fit, entry: FitEntry, results: Mapping[str, Any], context: Context) -> Fit:
+    if not (toys := entry.toys):
+        return fit
+    truth = results[f"fits.{toys.truth}"] if toys.truth else None
+    if not fit.valid or (truth and not truth.valid):
+        return fit._warned("no toys are drawn from an invalid fit")
+    with under("toys"):
         spread = partial(context.engine.map, what="toys")
-        with under("toys"):
-            update["toys"] = run_toys(fit, entry.toys.n, entry.toys.seed, map=spread)
-    elif entry.toys:
-        update["warnings"] += ("no toys are drawn from an invalid fit",)
-    return fit.model_copy(update=update)
-
-
-def _input(entry: FitEntry, context: Context) -> Steps[tuple[Callable[..., Fit], Input]]:
-    if entry.points:
-        return api.fit_points, (yield from inputs.points(entry.points, context))
-    if entry.efficiency:
-        return api.fit_efficiency, (yield from inputs.efficiency(entry.efficiency, context))
-    if entry.curve:
-        function = api.fit_points if entry.curve.flat else api.fit_efficiency
-        with under("curve"):
-            return function, (yield from curve_input(entry.curve, context))
-    if entry.method == "unbinned":
-        return api.fit_unbinned, (yield from inputs.events(entry, context))
-    if entry.channels:
-        names = {name: channel.histogram for name, channel in entry.channels.items()}
-        return api.fit_simultaneous, Input((yield from histograms(names)))
-    return api.fit, Input((yield from histograms({"histogram": str(entry.histogram)})))
-
-
-def _arguments(entry: FitEntry, data: Input, templates: Mapping[str, Histogram]) -> dict[str, Any]:
-    arguments = {name: getattr(entry, name) for name in FitOptions.model_fields}
-    if "method" in entry.model_fields_set and entry.method != "unbinned":
-        arguments["method"] = entry.method
-    if entry.channels:
-        channels = {
-            name: _own(channel, templates) | {"histogram": data.arguments[name]}
-            for name, channel in entry.channels.items()
-        }
-        return arguments | {"channels": channels, "shared": entry.shared}
-    labels = entry.model_dump(include={"label", "unit", "y_label"}, exclude_none=True)
-    return arguments | _own(entry, templates) | data.arguments | labels
-
-
-def _own(part: FitEntry | Channel, templates: Mapping[str, Histogram]) -> dict[str, Any]:
-    region = {"range": part.range, "exclude": part.exclude, "blind": part.blind}
-    return region | {"model": with_templates(part.model, templates)}
+        return fit.model_copy(
+            update={"toys": run_toys(fit, toys.n, toys.seed, spread, truth=truth)}
+        )

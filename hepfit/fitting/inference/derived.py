@@ -1,7 +1,7 @@
 """Quantities that follow from the fitted parameters, with propagated errors."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from hepfit.core.results import Floats
 from hepfit.fitting.costs.base import Rows
 from hepfit.fitting.costs.counts import TemplateCost
 from hepfit.fitting.fit_records import Estimate, ShapeSummary
-from hepfit.fitting.minimise.covariance import inverse_root
+from hepfit.fitting.minimise.covariance import errors_of, inverse_root
 from hepfit.fitting.minimise.minimum import Minimum
 from hepfit.fitting.minimise.parameters import parsed
 from hepfit.fitting.minimise.problem import chained_jacobian
@@ -57,13 +57,41 @@ def derived_mistakes(derived: Derived, names: Sequence[str], parts: Parts) -> It
         known.append(name)
 
 
-def derived_values(found: Minimum, derived: Derived, parts: Parts) -> dict[str, Estimate]:
+class Outside(NamedTuple):
+    """Other results' numbers in derived formulas.
+
+    ``covariance`` is among them and then the means of the fit's constraints, in their order.
+    """
+
+    values: Mapping[str, float] = {}
+    covariance: Floats = np.zeros((0, 0))
+
+
+def formula_values(
+    derived: Derived, known: Mapping[str, float], values: Mapping[str, float]
+) -> dict[str, float]:
+    """The derived formulas for other ``values`` of the parameters. All else stays as ``known``."""
+    found = {**known, **values}
+    formulas = {name: text for name, text in derived.items() if isinstance(text, str)}
+    for name, text in formulas.items():
+        found[name] = float(parsed(text, ("derived", name))(found))
+    return {name: found[name] for name in formulas}
+
+
+def derived_values(
+    found: Minimum, derived: Derived, parts: Parts, outside: Outside
+) -> tuple[dict[str, Estimate], dict[str, Floats]]:
+    """With their gradients by the free parameters."""
     if not derived:
-        return {}
+        return {}, {}
     problem = found.problem
 
-    def evaluate(values: Floats, added: Mapping[str, Floats] = NOTHING) -> Floats:
-        known = dict(zip(problem.parameters.names, values.T, strict=True))
+    def evaluate(
+        values: Floats,
+        added: Mapping[str, Floats] = NOTHING,
+        others: Mapping[str, Any] = outside.values,
+    ) -> Floats:
+        known = {**others, **dict(zip(problem.parameters.names, values.T, strict=True))}
         for name, quantity in derived.items():
             if isinstance(quantity, str):
                 result = parsed(quantity, ("derived", name))(known)
@@ -80,7 +108,44 @@ def derived_values(found: Minimum, derived: Derived, parts: Parts) -> dict[str, 
     _refuse_beyond_templates(found, windows, parts)
     if windows and found.valid and any(isinstance(t, TemplateCost) for t in problem.terms.values()):
         errors = _with_template_errors(found, evaluate, errors, windows, parts)
-    return dict(zip(derived, _estimates(values, errors), strict=True))
+    gradients = _gradients(found, evaluate)
+    if outside.values:
+        errors = np.sqrt(
+            np.maximum(errors**2 + _from_outside(found, evaluate, gradients, outside), 0)
+        )
+    estimates = dict(zip(derived, _estimates(values, errors), strict=True))
+    return estimates, dict(zip(derived, gradients, strict=True))
+
+
+def _gradients(found: Minimum, function: Callable[[Floats], Floats]) -> Floats:
+    """Of a function of rows of all parameters, as (results, free parameters)."""
+    steps = 1e-3 * np.diag(np.minimum(errors_of(found.root), found.problem.natural_scales(found.x)))
+    ends = [np.clip(found.x + step, *found.problem.limits) for step in (steps, -steps)]
+    above, below = (
+        function(found.problem.parameters.expand(np.vstack([x, found.x])))[:-1] for x in ends
+    )
+    return np.asarray((above - below).T / np.diag(ends[0] - ends[1]))
+
+
+def _from_outside(
+    found: Minimum, evaluate: Callable[..., Floats], gradients: Floats, outside: Outside
+) -> Floats:
+    """The variance that other results' numbers add.
+
+    One that is correlated with a constraint also moves the fitted parameters.
+    """
+    count = len(outside.values)
+    sizes = 1e-3 * np.sqrt(np.diag(outside.covariance)[:count])
+    rows, centre = np.tile(found.values, (count, 1)), np.array(list(outside.values.values()))
+    above, below = (
+        evaluate(rows, others=dict(zip(outside.values, (centre + step).T, strict=True)))
+        for step in (np.diag(sizes), -np.diag(sizes))
+    )
+    direct = (above - below).T / np.where(sizes == 0, np.inf, 2 * sizes)
+    jacobian = found.problem.constraint_residuals(found.x)[1]
+    response = found.cost_root @ found.cost_root.T @ jacobian @ found.problem.whitening
+    through = np.hstack([direct, 2 * gradients @ response])
+    return np.asarray((through @ outside.covariance[:, :count] * direct).sum(-1))
 
 
 def _refuse_beyond_templates(found: Minimum, windows: WindowYields, parts: Parts) -> None:

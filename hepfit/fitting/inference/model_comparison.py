@@ -12,6 +12,7 @@ from hepfit.core.results import Floats
 from hepfit.fitting.costs.counts import CountsCost
 from hepfit.fitting.costs.unbinned import EventsCost
 from hepfit.fitting.costs.xy_points import PointsCost
+from hepfit.fitting.fit_records import Estimate
 from hepfit.fitting.fit_result import ComparedFit, Fit, FitComparison, NestedTest
 from hepfit.fitting.inference.goodness import chi2_pvalue
 from hepfit.fitting.minimise.covariance import errors_of
@@ -30,7 +31,7 @@ def compare(fits: Mapping[str, Fit]) -> FitComparison:
         raise HepfitError("a comparison needs at least two fits")
     fits = {str(name): fit for name, fit in fits.items()}
     finished = {name: fit for name, fit in fits.items() if fit.datasets}
-    _refuse_other_data(finished)
+    refuse_other_data(finished)
     valid = {name: fit for name, fit in fits.items() if fit.valid}
     preferred = min(valid, key=lambda name: valid[name].aic, default=None)
     warnings: list[str] = []
@@ -59,12 +60,25 @@ def compare(fits: Mapping[str, Fit]) -> FitComparison:
             for name, fit in fits.items()
         },
         preferred=preferred,
+        shared=_shared(valid),
         datasets={name: next(iter(fit.datasets.values())) for name, fit in finished.items()},
         warnings=tuple(warnings),
     )
 
 
-def _refuse_other_data(fits: Mapping[str, Fit]) -> None:
+def _shared(fits: Mapping[str, Fit]) -> dict[str, dict[str, Estimate]]:
+    found: dict[str, dict[str, Estimate]] = {}
+    for key, fit in fits.items():
+        for name, estimate in fit.estimates().items():
+            found.setdefault(name, {})[key] = estimate
+    return {
+        name: own
+        for name, own in found.items()
+        if len(own) > 1 and any(estimate.error for estimate in own.values())
+    }
+
+
+def refuse_other_data(fits: Mapping[str, Fit]) -> None:
     def data(fit: Fit) -> Any:
         columns = [np.r_[d.y[d.used > 0], d.y_high[d.used > 0]] for d in fit.datasets.values()]
         return np.concatenate(columns)

@@ -1,12 +1,13 @@
 """Profile-likelihood intervals, scans and contours."""
 
 import warnings
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
 from hepfit.core.results import Floats
-from hepfit.fitting.fit_records import Contour, Profile, Window
+from hepfit.fitting.fit_records import ONE_SIGMA, Contour, Profile, Window
 from hepfit.fitting.minimise.covariance import errors_of
 from hepfit.fitting.minimise.fisher_scoring import descend
 from hepfit.fitting.minimise.minimum import Minimum
@@ -24,21 +25,22 @@ def _unit_rise(found: Minimum, indices: list[int]) -> float:
     return float(np.mean(ratios**2)) or 1.0
 
 
-def _scanner(found: Minimum, name: str) -> tuple[Frame, Any, int]:
+def _scanner(found: Minimum, name: str, rise: float = 1.0) -> tuple[Frame, Any, int]:
     """Minuit at the minimum, with the named parameter as its first coordinate."""
     index = found.problem.parameters.free_names.index(name)
     frame = Frame(found.problem, found.x, found.cost, found.cost_root, [index])
     minuit = frame.minuit()
-    minuit.errordef = _unit_rise(found, [index])
+    minuit.errordef = rise * _unit_rise(found, [index])
     minuit.tol = 0.01
     return frame, minuit.migrad(), index
 
 
-def minos_interval(found: Minimum, name: str) -> Window | None:
-    """Where the profile has risen by 1, or the limit if that comes first. None if it never does."""
-    frame, minuit, index = _scanner(found, name)
+def minos_interval(found: Minimum, name: str, level: float = ONE_SIGMA) -> Window | None:
+    """Where the profile has risen far enough, or the limit if that comes first. None if never."""
+    rise = NormalDist().inv_cdf((1 + level) / 2) ** 2
+    frame, minuit, index = _scanner(found, name, rise)
     if not minuit.valid:
-        return _traced_interval(found, index)
+        return _traced_interval(found, index, rise)
     result = minuit.minos(0).merrors[0]
     low, high = frame.to_x(index, minuit.values[0] + np.array([result.lower, result.upper]))
     lowest, highest, value = frame.low[index], frame.high[index], found.x[index]
@@ -46,14 +48,14 @@ def minos_interval(found: Minimum, name: str) -> Window | None:
     on_low = result.at_lower_limit or (found.at_limit[index] and value - lowest < highest - value)
     on_high = result.at_upper_limit or (found.at_limit[index] and value - lowest > highest - value)
     if not ((on_low or result.lower_valid) and (on_high or result.upper_valid)):
-        return _traced_interval(found, index)
+        return _traced_interval(found, index, rise)
     return float(lowest if on_low else low), float(highest if on_high else high)
 
 
-def _traced_interval(found: Minimum, index: int) -> Window | None:
+def _traced_interval(found: Minimum, index: int, rise: float) -> Window | None:
     """The same crossings by bracketing: MINOS gives up where the profile is far from a parabola."""
     ray = found.cost_root @ found.cost_root[index] / errors_of(found.cost_root)[index]
-    ends = _crossings(found, [index], np.array([-ray, ray]), _unit_rise(found, [index]))
+    ends = _crossings(found, [index], np.array([-ray, ray]), rise * _unit_rise(found, [index]))
     return None if ends is None else (float(ends[0, 0]), float(ends[1, 0]))
 
 

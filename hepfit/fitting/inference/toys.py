@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,10 +11,12 @@ from hepfit.core.errors import HepfitError
 from hepfit.core.numpy_speed import keep_freed_memory
 from hepfit.core.progress import Progress, no_progress
 from hepfit.core.results import Floats
+from hepfit.fitting.costs.base import CostTerm
 from hepfit.fitting.costs.unbinned import EventsCost
 from hepfit.fitting.fit_records import Estimate
 from hepfit.fitting.fit_result import UNDEFINED, Fit, ToyParameter, ToyStudy
 from hepfit.fitting.inference.goodness import headline_test
+from hepfit.fitting.inference.model_comparison import refuse_other_data
 from hepfit.fitting.minimise import covariance
 from hepfit.fitting.minimise.fisher_scoring import descend
 from hepfit.fitting.minimise.minimum import Minimum, finish, tolerance_for
@@ -36,6 +38,8 @@ class Batch(NamedTuple):
     seed: int
     number: int
     size: int
+    # Another model's problem and parameters, to draw from. Then ``truth`` is only the start.
+    source: tuple[Problem, Floats] | None = None
 
 
 class Fitted(NamedTuple):
@@ -56,8 +60,16 @@ def run_toys(
     seed: int,
     map: Map = map,
     progress: Progress = no_progress,
+    truth: Fit | None = None,
 ) -> ToyStudy:
-    found = _minimum_of(fit)
+    found, source = _minimum_of(fit), None
+    if truth is not None:
+        other = _minimum_of(truth)
+        refuse_other_data({"the fit": fit, "the truth": truth})
+        source = (
+            other.problem.with_terms([_without_events(t) for t in other.problem.terms.values()]),
+            other.x,
+        )
     for name, number, low, high in (("toys", n, 2, MAX_TOYS), ("the seed", seed, 0, 2**63)):
         if not isinstance(number, int | np.integer) or not low <= number <= high:
             raise HepfitError(f"{name} must be a whole number from {low} to {high:,}, not {number}")
@@ -68,7 +80,7 @@ def run_toys(
     if all(term.batches for term in terms):
         size = min(max(BINS_PER_BATCH // sum(len(term.binned.y) for term in terms), 1), 1000)
     batches = [
-        Batch(problem, found.x, int(seed), number, min(size, n - start))
+        Batch(problem, found.x, int(seed), number, min(size, n - start), source)
         for number, start in enumerate(range(0, n, size))
     ]
     results: list[Fitted] = []
@@ -76,7 +88,7 @@ def run_toys(
         results.append(result)
         progress("toys", min(len(results) * size, n), n)
     with np.errstate(all="ignore"):
-        return _study(fit, found, _joined(results), int(seed))
+        return _study(fit, found, _joined(results), int(seed), truth)
 
 
 def _minimum_of(fit: Fit) -> Minimum:
@@ -105,8 +117,32 @@ def fit_batch(batch: Batch) -> Fitted:
     together = all(term.batches for term in batch.problem.terms.values())
     with np.errstate(all="ignore"):
         sizes = [batch.size] if together else [1] * batch.size
-        drawn = (batch.problem.toys(batch.truth, rng, size) for size in sizes)
+        drawn = (_drawn(batch, rng, size) for size in sizes)
         return _joined(fit_rows(toys, batch.truth) for toys in drawn)
+
+
+def _drawn(batch: Batch, rng: np.random.Generator, size: int) -> Problem:
+    own = batch.problem
+    if batch.source is None:
+        return own.toys(batch.truth, rng, size)
+    other, x = batch.source
+    pairs = zip(other.toys(x, rng, size).terms.values(), own.terms.values(), strict=True)
+    true = dict(zip(other.parameters.names, other.parameters.expand(x), strict=True))
+    names = own.parameters.free_names
+    centres = [true.get(names[i], batch.truth[i]) for i in own.constrained]
+    terms = [_with_model_of(term, drawn) for drawn, term in pairs]
+    return replace(own.with_terms(terms), means=own.drawn_means(np.array(centres), rng, size))
+
+
+def _with_model_of(term: Any, drawn: Any) -> Any:
+    """The drawn data in a term like this one."""
+    changes = {"model": term.model, "steps": term.steps}
+    for field in fields(term):
+        own = getattr(term, field.name)
+        if field.init and field.name not in changes:
+            data = getattr(drawn, field.name, own)
+            changes[field.name] = _with_model_of(own, data) if isinstance(own, CostTerm) else data
+    return replace(term, **changes)
 
 
 def fit_rows(problem: Problem, start: Floats) -> Fitted:
@@ -142,11 +178,13 @@ def _deviance(problem: Problem, x: Floats) -> Floats:
     return problem.with_terms([term.binned for term in problem.terms.values()]).cost(x)
 
 
-def _study(fit: Fit, found: Minimum, toys: Fitted, seed: int) -> ToyStudy:
+def _study(fit: Fit, found: Minimum, toys: Fitted, seed: int, truth: Fit | None) -> ToyStudy:
     good = ~np.isnan(toys.deviances)
     n, failed = len(good), int((~good).sum())
     values, errors, pvalues, deviances = (array[good] for array in toys)
-    pulls = (values - found.x) / errors
+    known = (truth or fit).estimates()
+    true = np.array([known[name].value if name in known else np.nan for name in fit.free])
+    pulls = (values - true) / errors
     tested = pvalues[~np.isnan(pvalues)]
     if not math.isnan(fit.pvalue):
         worse = tested <= fit.pvalue
@@ -156,13 +194,14 @@ def _study(fit: Fit, found: Minimum, toys: Fitted, seed: int) -> ToyStudy:
         worse = deviances >= _deviance(found.problem, found.x[None])[0]
     parameters = {
         name: ToyParameter(
-            true=found.x[i],
-            bias=_mean(values[:, i] - found.x[i]),
+            true=true[i],
+            bias=_mean(values[:, i] - true[i]),
             pull_mean=_mean(pulls[:, i]),
             pull_width=_width(pulls[:, i]),
             coverage=_share(np.abs(pulls[:, i]) <= 1),
         )
         for i, name in enumerate(fit.free)
+        if name in known
     }
     return ToyStudy(
         n=n,
@@ -176,20 +215,24 @@ def _study(fit: Fit, found: Minimum, toys: Fitted, seed: int) -> ToyStudy:
         pvalues=pvalues,
         values=dict(zip(fit.free, values.T, strict=True)),
         errors=dict(zip(fit.free, errors.T, strict=True)),
-        pulls=dict(zip(fit.free, pulls.T, strict=True)),
-        warnings=tuple(_warnings(n, failed, parameters)),
+        pulls={name: pulls[:, fit.free.index(name)] for name in parameters},
+        truth="; ".join(data.model for data in truth.datasets.values()) if truth else None,
+        warnings=tuple(_warnings(n, failed, parameters, truth is not None)),
     )
 
 
-def _warnings(n: int, failed: int, parameters: dict[str, ToyParameter]) -> Iterable[str]:
+def _warnings(
+    n: int, failed: int, parameters: dict[str, ToyParameter], is_other_model: bool
+) -> Iterable[str]:
     if failed > 0.01 * n:
         yield f"{failed} of {n} toy fits failed and are left out, which may bias the rest"
     for name, one in parameters.items():
         mean, width = one.pull_mean, one.pull_width
         if abs(mean.value) > 0.15 + 3 * mean.error or abs(width.value - 1) > 0.1 + 3 * width.error:
+            advice = " by the choice of model" if is_other_model else ", so prefer a minos interval"
             yield (
                 f"the pulls of {name} have mean {mean.value:.2f} and width {width.value:.2f}, not "
-                "0 and 1: its value or error is biased, so prefer a minos interval"
+                f"0 and 1: its value or error is biased{advice}"
             )
 
 

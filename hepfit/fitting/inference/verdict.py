@@ -8,6 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from hepfit.core.results import Floats
+from hepfit.fitting.costs.base import BinnedCost
 from hepfit.fitting.costs.counts import CountsCost
 from hepfit.fitting.costs.efficiency import EfficiencyCost
 from hepfit.fitting.costs.unbinned import EventsCost
@@ -91,7 +92,12 @@ def _method_bias(found: Minimum) -> Iterator[str]:
     terms = [term for term in found.problem.terms.values() if isinstance(term, CountsCost)]
     if not (terms and found.x.size) or any(t.method == "poisson" or not t.exact for t in terms):
         return
-    likelihood = found.problem.with_terms([replace(term, method="poisson") for term in terms])
+    likelihood = found.problem.with_terms(
+        [
+            replace(t, method="poisson") if isinstance(t, CountsCost) else t
+            for t in found.problem.terms.values()
+        ]
+    )
     shifts = np.abs(descend(likelihood, found.x[None], 1e-3).x[0] - found.x) / errors_of(found.root)
     if shifts.max() > 1:
         yield (
@@ -102,10 +108,12 @@ def _method_bias(found: Minimum) -> Iterator[str]:
 
 def _binning_bias(found: Minimum) -> Iterator[str]:
     """An efficiency is averaged evenly over a bin, though its entries may crowd to one side."""
-    term = next(iter(found.problem.terms.values()))
-    if not (isinstance(term, EfficiencyCost) and found.x.size):
+    terms = found.problem.terms.values()
+    if not (any(isinstance(term, EfficiencyCost) for term in terms) and found.x.size):
         return
-    uneven = found.problem.with_terms([term.following_total()])
+    uneven = found.problem.with_terms(
+        [term.following_total() if isinstance(term, EfficiencyCost) else term for term in terms]
+    )
     moved = descend(uneven, found.x[None], 1e-3).x[0]
     shifts = np.abs(moved - found.x) / errors_of(found.root)
     if shifts[worst := shifts.argmax()] > 0.5:
@@ -129,13 +137,7 @@ def _unlike_channels(found: Minimum) -> Iterator[str]:
     """Entries that would count twice, and shared parameters that mean different things."""
     problem = found.problem
     for (first, one), (second, other) in combinations(problem.terms.items(), 2):
-        assert isinstance(one, CountsCost)
-        assert isinstance(other, CountsCost)
-        _, here, there = np.intersect1d(
-            one.edges[:-1][one.used], other.edges[:-1][other.used], return_indices=True
-        )
-        # Independent bins agree by chance only if there are few, or they are nearly empty.
-        if np.array_equal(y := one.y[here], other.y[there]) and np.count_nonzero(y) >= 8:
+        if _same_entries(one.binned, other.binned):
             yield (
                 f"{first} and {second} hold the same entries, which count twice, so the errors are "
                 "too small: give each channel its own entries"
@@ -147,6 +149,17 @@ def _unlike_channels(found: Minimum) -> Iterator[str]:
                 f"{', '.join(unlike)} would not mean the same in {first} and {second}, whose "
                 "ranges or bin widths differ: make those equal, or tie the parameters"
             )
+
+
+def _same_entries(one: BinnedCost, other: BinnedCost) -> bool:
+    mine, theirs = one.y, other.y
+    if isinstance(one, CountsCost) and isinstance(other, CountsCost):
+        _, here, there = np.intersect1d(
+            one.edges[:-1][one.used], other.edges[:-1][other.used], return_indices=True
+        )
+        mine, theirs = mine[here], theirs[there]
+    # Independent bins agree by chance only if there are few, or they are nearly empty.
+    return bool(np.array_equal(mine, theirs) and np.count_nonzero(mine) >= 8)
 
 
 def _meanings(problem: Problem, key: str) -> dict[int, object]:

@@ -28,13 +28,20 @@ class Problem:
     parameters: Parameters
     constrained: Rows
     means: Floats
-    sigmas: Floats
+    whitening: Floats  # the inverse of a root of the constraints' covariance
 
     @classmethod
     def of(
-        cls, terms: Mapping[str, CostTerm], names: Mapping[str, list[str]], settings: Settings
+        cls,
+        terms: Mapping[str, CostTerm],
+        names: Mapping[str, list[str]],
+        settings: Settings,
+        correlations: Mapping[tuple[str, str], float] | None = None,
     ) -> Self:
-        """``names`` are what the fit calls the parameters of each term's model."""
+        """``names`` are what the fit calls the parameters of each term's model.
+
+        ``correlations`` are between constraints, by the names of their parameters.
+        """
         defaults: dict[str, tuple[float, float]] = {}
         for key, term in terms.items():
             for name, (low, high) in zip(names[key], term.model.limits, strict=True):
@@ -53,6 +60,10 @@ class Problem:
             if (constraint := parameters.settings[name].constraint)
         }
         means, sigmas = np.array(list(constraints.values())).reshape(-1, 2).T
+        own, matrix = [parameters.free_names[index] for index in constraints], np.eye(len(means))
+        for i, j in np.ndindex(matrix.shape):
+            matrix[i, j] = (correlations or {}).get((own[i], own[j]), matrix[i, j])
+        whitening = np.linalg.inv(np.linalg.cholesky(matrix)) / sigmas
         columns = {
             key: np.array([parameters.names.index(name) for name in names[key]], dtype=np.intp)
             for key in terms
@@ -60,7 +71,7 @@ class Problem:
         constrained = np.array(list(constraints), dtype=np.intp)
         steps = np.array([0 if s.fixed else np.nan for s in parameters.settings.values()], float)
         terms = {key: term.with_steps(steps[columns[key]]) for key, term in terms.items()}
-        return cls(terms, columns, parameters, constrained, means, sigmas)
+        return cls(terms, columns, parameters, constrained, means, whitening)
 
     @property
     def limits(self) -> tuple[Floats, Floats]:
@@ -70,8 +81,8 @@ class Problem:
     @property
     def points(self) -> PointsCost | None:
         """The only term, if this is a least-squares fit to points."""
-        first = next(iter(self.terms.values()))
-        return first if isinstance(first, PointsCost) else None
+        first, *others = self.terms.values()
+        return first if isinstance(first, PointsCost) and not others else None
 
     @property
     def spare(self) -> int:
@@ -97,9 +108,9 @@ class Problem:
         return scales[..., self.parameters.free]
 
     def constraint_residuals(self, x: Floats) -> tuple[Floats, Floats]:
-        """(mean − value)/sigma, and minus its Jacobian."""
-        jacobian = np.eye(x.shape[-1])[:, self.constrained] / self.sigmas
-        return (self.means - x[..., self.constrained]) / self.sigmas, jacobian
+        """(mean − value)/sigma, decorrelated, and minus its Jacobian."""
+        jacobian = np.eye(x.shape[-1])[:, self.constrained] @ self.whitening.T
+        return (self.means - x[..., self.constrained]) @ self.whitening.T, jacobian
 
     def cost(self, x: Floats) -> Floats:
         values = self.parameters.expand(x)
@@ -159,8 +170,11 @@ class Problem:
     def toys(self, x: Floats, rng: np.random.Generator, count: int) -> Self:
         """Pseudo-data at x. Constraints stand for measurements, so their means are drawn too."""
         drawn = self.with_terms([term.toys(theta, rng, count) for term, theta, _ in self.parts(x)])
-        means = rng.normal(x[self.constrained], self.sigmas, (count, len(self.sigmas)))
-        return replace(drawn, means=means)
+        return replace(drawn, means=self.drawn_means(x[self.constrained], rng, count))
+
+    def drawn_means(self, true: Floats, rng: np.random.Generator, count: int) -> Floats:
+        noise = rng.standard_normal((count, len(true)))
+        return np.asarray(true + noise @ np.linalg.inv(self.whitening).T)
 
 
 def of_shapes(model: Model) -> Mask:

@@ -74,7 +74,7 @@ def observe_points(
 
 
 def _coordinates(x: Any, y: Any) -> tuple[dict[str, Floats], Floats]:
-    named = {str(name): x[name] for name in x} if _has_names(x) else {"x": x}
+    named = {str(name): x[name] for name in x} if has_names(x) else {"x": x}
     if not named or y is None or any(values is None for values in named.values()):
         raise HepfitError("points need both x and y")
     for name, values in named.items():
@@ -89,7 +89,7 @@ def _coordinates(x: Any, y: Any) -> tuple[dict[str, Floats], Floats]:
     return variables, as_floats(arrays[y_name], "y")
 
 
-def _has_names(x: Any) -> bool:
+def has_names(x: Any) -> bool:
     """A mapping or a DataFrame, but not a Series."""
     return hasattr(x, "keys") and getattr(x, "ndim", 2) == 2
 
@@ -118,7 +118,7 @@ def _bars(errors: Any, name: str, used: Mask) -> Floats:
 def _x_bars(xerr: Any, variables: dict[str, Floats], used: Mask) -> dict[str, Floats]:
     if xerr is None:
         return {}
-    if not _has_names(xerr):
+    if not has_names(xerr):
         if len(variables) > 1:
             raise HepfitError("with several variables, xerr maps their names to errors")
         xerr = {next(iter(variables)): xerr}

@@ -61,7 +61,7 @@ def fit(
     axes = canvas.panels(lower=int(panel != "none"))
     del axes[1 if panel == "none" else 2 :]
     handles = [draw_data(axes[0], data, safe(texts["data"]), log_y)]
-    handles += _draw_model(axes[0], data, texts, band and fit.valid)
+    handles += draw_model(axes[0], data, texts, band and fit.valid)
     handles += shade_windows(axes[0], data)
     for lower in axes[1:]:
         draw_panel(lower, data, panel, fit.sign, COLOURS[0], band and fit.valid)
@@ -69,7 +69,7 @@ def fit(
     canvas.finish(axes[0], legend=handles, box=lines)
 
 
-def _draw_model(ax: Axes, data: Dataset, texts: Mapping[str, str], band: bool) -> list[Any]:
+def draw_model(ax: Axes, data: Dataset, texts: Mapping[str, str], band: bool) -> list[Any]:
     label = safe(texts["fit"])
     if (curve := data.curve) is None:
         ends = np.sort(data.expected[np.isfinite(data.expected)])
