@@ -132,7 +132,10 @@ def _is_nested(array: Any) -> bool:
 def _plain(array: Any) -> NDArray[Any]:
     if np.ma.is_masked(array):
         return np.asarray(array.astype(np.float64).filled(BLANK))
-    return np.asarray(array)
+    values = np.asarray(array)
+    if hasattr(type(array), "is_null") and values.dtype == np.float64:  # Arrow and Polars
+        return np.where(np.asarray(array.is_null()), BLANK, values)
+    return values
 
 
 def _flatten_nested(arrays: dict[str, Any]) -> dict[str, NDArray[Any]]:

@@ -17,19 +17,40 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Sample(SampleSpec):
-    """Events from ``files``, or from a DataFrame, an Awkward array or a dict of arrays.
+    """Events from files, or from arrays in memory. Nothing is read until a result needs it.
 
-    ``files`` is a path, a glob, a URL, a text file of them, or a list of those. ``friends`` maps
-    names to files (or to ``{"files": ..., "tree": ...}``) with more branches for the same entries.
-    ``delimiter``, ``decimal``, ``skip_rows``, ``header`` and ``lines`` describe a text table.
-    ``cross_section`` (pb) and ``sum_of_weights`` normalise a simulation; the latter is a number, or
-    what each file stores, such as ``"Runs/genEventSumw"``. ``blind`` is a condition whose entries
-    are removed. ``variations`` maps names to ``{"define": {...}}`` or ``{"weight": ...}``.
-    ``corrections`` maps names to vectorised functions, or to keys such as ``{"file": ...}``; its
-    expressions can call them.
+    Args:
+        files: A path, a glob, a URL, a text file of them, or a list of those. Or the events
+            themselves: a DataFrame, an Arrow table, an array of records or a dict of arrays.
+        tree: The tree or HDF5 dataset. Needed only where a file has several.
+        cut: An expression that every entry must pass.
+        weight: An expression for each entry's weight.
+        define: Names for expressions, such as ``{"ht": "sum(Jet_pt)"}``.
+        friends: Names for files with more branches for the same entries, each as files or as
+            ``{"files": ..., "tree": ...}``.
+        delimiter: Between the cells of a text table: a character, ``"tab"`` or ``"space"``.
+        decimal: The decimal mark of a text table.
+        skip_rows: The number of lines above the header of a text table.
+        header: Whether a text table's first row names its columns. If not, they are ``column1``,
+            ``column2`` and so on.
+        lines: The first and the last line of a text table in its file, counted from 1.
+        on_bad_file: Whether a damaged or unreachable file is an error, or is left out.
+        cross_section: In pb, to normalise a simulation.
+        sum_of_weights: The Σw of the generated events: a number, or what each file stores, such as
+            ``"Runs/genEventSumw"``. By default it is the sum of ``weight`` before the cut.
+        corrections: Names for vectorised functions, or for keys such as ``{"file": ...}``. The
+            sample's expressions can call them.
+        blind: A condition whose entries are removed.
+        variations: Names for changes of the sample, each ``{"define": {...}}`` or
+            ``{"weight": ...}``.
+        combine: Samples to add up, in place of ``files``.
+        lumi: In 1/fb, by default 1. Combined samples with a ``cross_section`` are scaled to it.
 
-    In place of ``files``, ``combine`` lists samples to add up. Those with a ``cross_section`` are
-    scaled to ``lumi`` (1/fb, by default 1).
+    Example:
+        >>> import hepfit as hf
+        >>> events = {"pt": [25.0, 40.0, 90.0], "w": [1.0, 0.5, 2.0]}
+        >>> hf.Sample(events, weight="w", cut="pt > 30").histogram("pt", bins=[0, 50, 100]).values()
+        array([0.5, 2. ])
     """
 
     def histogram(

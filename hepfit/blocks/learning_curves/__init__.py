@@ -3,11 +3,15 @@
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
+
 from hepfit import plot
 from hepfit.blocks.block import Block
 from hepfit.blocks.context import Context, Steps, read
 from hepfit.config.sections import Expression, Label, Section
+from hepfit.core.arrays import BLANK, as_floats
 from hepfit.data.request import KeptColumns, Request, given
+from hepfit.expr.syntax import enclosed
 from hepfit.plot.canvas.drawing import Drawing
 from hepfit.regression.learning_curve import LearningCurve, curve_from
 
@@ -31,9 +35,18 @@ class LearningCurveEntry(Section):
 
 def steps(entry: LearningCurveEntry, context: Context) -> Steps[LearningCurve]:
     columns = entry.model_dump(include={"train", "validation", "epoch"}, exclude_none=True)
-    request = Request(KeptColumns, columns, given(entry.cut), use_sample_weight=False)
+    # A row with a null, as in Parquet, would be left out whole. Here a null is a blank.
+    texts = {name: enclosed(text) for name, text in columns.items()}
+    values = {name: f"Alt$({text}, 0)" for name, text in texts.items()}
+    nulls = {f"{name} is null": f"Alt$({x}, 0) < Alt$({x}, 1)" for name, x in texts.items()}
+    request = Request(KeptColumns, values | nulls, given(entry.cut), use_sample_weight=False)
     (filled,) = (yield from read({"log": (entry.sample, request)})).values()
-    curve = curve_from(filled.sums.arrays(), entry.higher_is_better, entry.label)
+    arrays = filled.sums.arrays()
+    log = {
+        name: np.where(arrays[f"{name} is null"], BLANK, as_floats(arrays[name], name))
+        for name in columns
+    }
+    curve = curve_from(log, entry.higher_is_better, entry.label)
     return curve.model_copy(update={"warnings": filled.warnings + curve.warnings})
 
 

@@ -31,6 +31,7 @@ _FINDINGS = re.compile(
             # uproot. Two capitals or digits name a codec, if an unknown one.
             r"expected Chunk of length|bytes, but the block header expects",
             r"unrecognized compression algorithm: (?!b'[A-Z][A-Z\d]')",
+            r"^env_type_id=|^num_bytes=",  # an RNTuple's envelope is not what its link says
             # HDF5
             r"bad .*signature|wrong .*signature|signature not found|addr overflow",
             r"bad object header version|filter returned failure",

@@ -243,6 +243,21 @@ def test_a_blank_loss_is_not_a_nan(written_by_root, table):
         curve(log + "30,2011,,0.3,,nan\n")
 
 
+def test_a_null_loss_is_a_blank_too(written_by_root):
+    path = written_by_root / "lightning.csv"
+    log = pytest.importorskip("polars").read_csv(path, infer_schema_length=None)
+    entry = {"sample": "s", "epoch": "epoch", "train": "train_loss", "validation": "valid_loss"}
+    expected = hf.learning_curve(log["train_loss"], log["valid_loss"], epoch=log["epoch"])
+    for files in (str(path), log):
+        run = hf.run({"samples": {"s": {"files": files}}, "learning_curves": {"c": entry}})
+        assert run.learning_curves["c"].validation.tolist() == expected.validation.tolist()
+    wrong = {"samples": {"s": {"files": log}}, "learning_curves": {"c": entry | {"train": "tr"}}}
+    with pytest.raises(
+        hf.HepfitError, match=r"^config: learning_curves.c.train: no branch 'tr'.*$"
+    ):
+        hf.run(wrong)
+
+
 ODDITIES = [
     *("", "{d}{d}{d}", "# 1{d}2{d}3{d}4", "#a{d}2{d}3{d}4", "  ", "// x", "a{d}1{d}2"),
     *(
