@@ -14,10 +14,10 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from hepfit.core.errors import HepfitError, suggest
-from hepfit.plot.canvas import axis_options
+from hepfit.plot.canvas import axis_options, quick_layout
 from hepfit.plot.canvas.curves import Curves, attached, drawn_on, pieces, swap_colours
 from hepfit.plot.canvas.earlier_plot import EarlierPlot
-from hepfit.plot.canvas.figure import discard, new_figure, styled, use_own_settings
+from hepfit.plot.canvas.figure import discard, is_detached, new_figure, styled, use_own_settings
 from hepfit.plot.canvas.labels import safe
 from hepfit.plot.canvas.options import STYLE_KEYS, FigureOptions, bare_texts, checked
 from hepfit.plot.canvas.placement import place_blocks
@@ -41,6 +41,7 @@ class Canvas:
         self.axes: list[Axes] = []
         self._lower = 0
         self._is_laid_out = False
+        self._waiting: list[Callable[[], None]] = []
         if ax is not None:
             use_own_settings(style)
             self.axes = list(np.ravel(np.array(ax, dtype=object)))
@@ -107,7 +108,7 @@ class Canvas:
         experiment label goes above the panel. ``most`` is the highest y that has a meaning, such
         as 1 for an efficiency: ticks above it get no label.
         """
-        options, wishes = self.options, self.wishes
+        wishes = self.wishes
         lower = self.axes[1 : 1 + self._lower]
         handles, has_lost_curves = self._curves(ax, lower, legend)
         if earlier := self._earlier.get(ax):
@@ -118,6 +119,24 @@ class Canvas:
         axis_options.entitle(ax, lower, wishes)
         for panel in (ax, *lower):
             label_ticks(panel, self.is_own)
+        self._waiting.append(functools.partial(self._complete, ax, lower, handles, box, grow, most))
+        # A grid is laid out once, when all of its panels are ready.
+        if len(self._waiting) == (len(self.axes) - len(lower) if self.is_own else 1):
+            if self.is_own and is_detached():
+                quick_layout.simplify(self.figure)
+            while self._waiting:
+                self._waiting.pop(0)()
+
+    def _complete(
+        self,
+        ax: Axes,
+        lower: Sequence[Axes],
+        handles: list[Any],
+        box: Sequence[str],
+        grow: bool,
+        most: float | None,
+    ) -> None:
+        options, wishes = self.options, self.wishes
         remembered = EarlierPlot.remember(ax, handles, box)
         before = list(ax.artists)
         self._annotate(ax, self._in_legend(handles), self._in_box(box), grow, most)
@@ -134,7 +153,11 @@ class Canvas:
 
     def lay_out(self) -> None:
         """Give the panels their sizes, once."""
-        if not self._is_laid_out and (engine := self.figure.get_layout_engine()):
+        if self._is_laid_out:
+            return
+        if self.is_own and is_detached():
+            quick_layout.lay_out(self.figure)
+        elif engine := self.figure.get_layout_engine():
             engine.execute(self.figure)
         self._is_laid_out = True
 
@@ -183,11 +206,11 @@ class Canvas:
             self.wishes.grant("size")
         header = experiment_label(ax, self.style, inside=grow and self.style.experiment != "CMS")
         boxes = [anchored(ax, lines_of(box), "upper left", (0, 1))] if box else []
-        if not (header or handles or boxes):
-            return
         for block in (*header, *boxes):
             block.set_in_layout(False)
         self.lay_out()
+        if not (header or handles or boxes):
+            return
         ax.apply_aspect()
         grow = grow and not (options.y_range and options.y_range[1] is not None)
         is_full = most is not None and ax.get_yscale() == "linear" and ax.get_ylim()[1] >= most

@@ -48,8 +48,10 @@ def save_drawing(path: Path, drawing: Drawing, style: Style) -> Drawn:
     """
     from hepfit.plot.canvas.canvas import noting_unused_options
     from hepfit.plot.canvas.figure import new_figure, styled
+    from hepfit.plot.canvas.shared_work import shared_work
 
-    with styled(style, detached=True), noting_unused_options() as unused:
+    fonts = repr([style.experiment, style.rc, *map(drawing.options.get, ("experiment", "rc"))])
+    with styled(style, detached=True), shared_work(fonts), noting_unused_options() as unused:
         try:
             _write(drawing.figure(style), path, style)
         except OSError:
@@ -67,11 +69,17 @@ def save_drawing(path: Path, drawing: Drawing, style: Style) -> Drawn:
 
 
 def _write(figure: Any, path: Path, style: Style) -> None:
-    # Laid out once for all formats: with any engine left, each savefig would draw twice.
-    if figure.axes:
-        figure.get_layout_engine().execute(figure)
+    from hepfit.plot.canvas.quick_layout import lay_out
+
+    with figure.own_settings():
+        lay_out(figure)
+    # With any engine left, each format would be drawn twice.
     figure.set_layout_engine(None)
     # Without dates, a rerun gives the same bytes.
-    undated = {"png": {}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
+    ways: dict[str, dict[str, Any]] = {
+        "png": {"pil_kwargs": {"compress_level": 3}},
+        "pdf": {"metadata": {"CreationDate": None}},
+        "svg": {"metadata": {"Date": None}},
+    }
     for extension in style.formats:
-        figure.savefig(f"{path}.{extension}", metadata=undated[extension])
+        figure.savefig(f"{path}.{extension}", **ways[extension])

@@ -2,12 +2,13 @@
 
 import threading
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
 import matplotlib as mpl
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from hepfit.plot.canvas.style import COLOURS, Style, StyleLike, as_style
@@ -143,16 +144,19 @@ class StyledFigure(Figure):
         super().__init__(*args, **kwargs)
         self._settings: Any = _current(_settings(None))
 
+    def own_settings(self) -> AbstractContextManager[Any]:
+        return _set(self._settings)
+
     def draw(self, renderer: Any) -> None:
-        with _set(self._settings):
+        with self.own_settings():
             super().draw(renderer)
 
     def get_tightbbox(self, *args: Any, **kwargs: Any) -> Any:
-        with _set(self._settings):
+        with self.own_settings():
             return super().get_tightbbox(*args, **kwargs)
 
     def savefig(self, *args: Any, **kwargs: Any) -> None:
-        with _set(self._settings):
+        with self.own_settings():
             super().savefig(*args, **kwargs)
 
 
@@ -175,7 +179,11 @@ def styled(style: StyleLike, detached: bool = False) -> Iterator[Style]:
 def new_figure(size: tuple[float, float] | None = None) -> Figure:
     """An empty figure in the current style."""
     if _detached.get():
-        return StyledFigure(figsize=size, layout="constrained")
+        # Text that is measured for the layout need not be measured again for the picture.
+        dpi: Any = mpl.rcParams["savefig.dpi"]
+        figure = StyledFigure(size, None if dpi == "figure" else dpi, layout="constrained")
+        FigureCanvasAgg(figure)  # or each text would be measured by a new renderer
+        return figure
     from matplotlib import pyplot
 
     return pyplot.figure(FigureClass=StyledFigure, figsize=size, layout="constrained")
@@ -184,6 +192,10 @@ def new_figure(size: tuple[float, float] | None = None) -> Figure:
 def use_own_settings(style: Style) -> None:
     """Inside ``styled``: draw in the user's rcParams after all, as on the user's axes."""
     _update(_users_settings.get() | _stated(style.rc))
+
+
+def is_detached() -> bool:
+    return _detached.get()
 
 
 def discard(figure: Figure) -> None:

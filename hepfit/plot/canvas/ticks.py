@@ -24,7 +24,8 @@ def label_ticks(panel: Axes, is_own: bool) -> None:
             axis.set_major_formatter(_PlainTicks(useMathText=False))
     # The axis's power of ten sits where a right-aligned title ends.
     formatter = panel.xaxis.get_major_formatter()
-    if panel.get_xlabel() and panel.get_xticklabels() and formatter.get_offset():
+    formatter.set_locs(list(panel.xaxis.get_majorticklocs()))
+    if panel.get_xlabel() and formatter.get_offset():
         panel.xaxis.label.set_x(min(panel.xaxis.label.get_position()[0], 0.86))
 
 
