@@ -32,6 +32,7 @@ from hepfit.fitting.inference.goodness import headline_test, runs_pvalue
 from hepfit.fitting.minimise.minimum import Minimum
 from hepfit.fitting.minimise.problem import Problem, of_shapes
 from hepfit.fitting.minimise.restart import start_from
+from hepfit.fitting.minimise.reweighing import reweighed
 from hepfit.fitting.minimise.search import minimise, minimise_from, rescaled_to_residuals
 from hepfit.fitting.models import Spectrum
 from hepfit.fitting.observations.base import Observed
@@ -63,6 +64,7 @@ def fit_observed(
         if found is None:
             reason = "the model is undefined, or negative where there are entries, at every start"
             return Fit.failure(method, f"{reason}: give other starts, or limits")
+        found = reweighed(found)
         fit = _result(found, observed, method, options, parts, joint is not None, borrowed)
     fit._live = found
     known = borrowed.values() | {name: estimate.value for name, estimate in fit.derived.items()}
@@ -222,8 +224,9 @@ def _goodness(found: Minimum, pulls: Floats, options: FitOptions) -> dict[str, A
     terms = list(problem.terms.values())
     test = headline_test(problem, found.x[None], found.at_limit[None])
     chi2, ndof, in_order = float(test.chi2[0]), int(test.ndof[0]), np.hstack(test.pulls)[0]
-    minimum = found.cost + sum(term.offset for term in terms if isinstance(term, EventsCost))
-    fields: dict[str, Any] = {"aic": minimum + 2 * found.effective_size}
+    plain = found.first_stage or found
+    minimum = plain.cost + sum(term.offset for term in terms if isinstance(term, EventsCost))
+    fields: dict[str, Any] = {"aic": minimum + 2 * plain.effective_size}
     if points:
         # With a covariance matrix, only the decorrelated residuals are independent.
         pulls = in_order * (1 if options.sign == "data-model" else -1)

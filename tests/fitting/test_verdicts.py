@@ -288,12 +288,6 @@ def test_a_shared_parameter_must_mean_the_same(model, name, other):
     warned(match, hf.fit_simultaneous, {"a": a, "b": b | other}, shared=name)
 
 
-def test_a_subtracted_histogram_asks_for_neyman():
-    (a, _), (b, _) = peak(flat=200), peak(entries=0, flat=200, seed=1)
-    warned("weights cancel", hf.fit, (a - b, EDGES, a + b), "gauss")
-    assert not hf.fit((a - b, EDGES, a + b), "gauss", method="neyman").warnings
-
-
 def turn_on(bins, slope):
     """The expected counts of an erf at 25 with σ = 3, on an exponential spectrum."""
     x = 10 + 60 * (np.arange(6000) + 0.5) / 6000

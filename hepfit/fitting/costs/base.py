@@ -75,6 +75,10 @@ class CostTerm(ABC):
         """The middle of the sandwich covariance; None where the likelihood is exact."""
         return None
 
+    def reweighed(self, theta: Floats) -> Self:
+        """With better variances, if a fit that ended at one vector of parameters offers them."""
+        return self
+
     @abstractmethod
     def starts(self, given: Given, limits: Limits) -> list[Start]: ...
 

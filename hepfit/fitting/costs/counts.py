@@ -6,9 +6,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from hepfit.core.merged_bins import MERGE_UNTIL
 from hepfit.core.results import Floats
 from hepfit.fitting.costs import deviance
 from hepfit.fitting.costs.base import EntriesCost, Given, Limits, Mask, Slope, gram, project
+from hepfit.fitting.costs.mixed_weights import Mixture, mixture_of
 from hepfit.fitting.models import Spectrum, Start
 
 
@@ -17,7 +19,8 @@ class CountsCost(EntriesCost):
     """Σw (``y``) and Σw² in the ``used`` bins among ``edges``, against the model's integrals.
 
     ``gaussian`` marks a histogram that is no Poisson count, as after a subtraction. It is tested
-    and redrawn with its own errors.
+    and redrawn with its own errors. ``heavy`` is the weight of rare entries that stand out, or 0.
+    The variances of a ``mixture`` take the place of the scales, and make the likelihood Gaussian.
     """
 
     model: Spectrum
@@ -27,6 +30,8 @@ class CountsCost(EntriesCost):
     variances: Floats
     test_scale: Floats
     gaussian: bool
+    heavy: float = 0.0
+    mixture: Mixture | None = None
     per_toy: ClassVar = ("y", "variances", "fit_scale", "test_scale")
 
     @property
@@ -45,17 +50,33 @@ class CountsCost(EntriesCost):
         return counts[..., self._selection], jacobian[..., self._selection]
 
     def variance(self, theta: Floats, expected: Floats) -> Floats:
-        return 1 / self._inverse_variances if self.gaussian else self.test_scale * np.abs(expected)
+        if self.gaussian:
+            return 1 / self._inverse_variances
+        return self.mixture.variances if self.mixture else self.test_scale * np.abs(expected)
 
     def effective_entries(self, expected: Floats) -> Floats | None:
+        if self.mixture and not self.gaussian:
+            # Its variances follow the few heavy entries, which tames the tails of the χ².
+            # So its groups may be smaller, and there are always about ten.
+            entries = self.mixture.entries
+            factor = np.maximum(2, 10 * MERGE_UNTIL / entries.sum(-1, keepdims=True))
+            return np.broadcast_to(factor * entries, expected.shape)
         return None if self.gaussian else np.maximum(expected, 0) / self.test_scale
 
     def score_variance(self, theta: Floats) -> Floats | None:
-        if self.exact or self.method != "poisson":
+        if self.exact or self.mixture or self.method != "poisson":
             return None
         expected, jacobian = self.expected_gradient(theta)
         extra = self._template_variance(theta)
         return gram(jacobian, (self.variances + extra) * self._information(expected, extra) ** 2)
+
+    def reweighed(self, theta: Floats) -> Self:
+        if self.exact or len(self.y) < 4 or self.y.sum() <= 0:
+            return self
+        parts = np.array(list(self.model.part_counts(theta, self.edges).values()))[:, self.used]
+        widths, rival = np.diff(self.edges)[self.used], self.fit_scale * np.abs(parts.sum(0))
+        mixture = mixture_of(self.y, self.variances, parts, widths, rival, self.heavy)
+        return self if mixture is None else replace(self, mixture=mixture)
 
     def _template_variance(self, theta: Floats) -> Floats:
         return self.model.template_variances(theta, self.edges)[..., self._selection]
@@ -64,7 +85,7 @@ class CountsCost(EntriesCost):
         return np.asarray(1 / (1 / self._bin_weights(expected)[1] + extra))
 
     def _bin_costs(self, expected: Floats) -> Floats:
-        if self.method == "neyman":
+        if self.method == "neyman" or self.mixture:
             return np.asarray((self.y - expected) ** 2 * self._inverse_variances)
         if self.method == "pearson":
             return deviance.pearson(self.y / self.test_scale, expected / self.test_scale)
@@ -72,7 +93,7 @@ class CountsCost(EntriesCost):
         return statistic(self.y / self.fit_scale, expected / self.fit_scale)
 
     def _bin_weights(self, expected: Floats) -> tuple[Floats, Floats]:
-        if self.method == "neyman":
+        if self.method == "neyman" or self.mixture:
             return (self.y - expected) * self._inverse_variances, self._inverse_variances
         scale = self.fit_scale
         weights = deviance.poisson_weights if self.exact else deviance.quasi_poisson_weights
@@ -83,6 +104,8 @@ class CountsCost(EntriesCost):
 
     @cached_property
     def _inverse_variances(self) -> Floats:
+        if self.mixture and self.method != "neyman":
+            return 1 / self.mixture.variances
         return np.asarray(1 / np.where(self.variances > 0, self.variances, np.inf))
 
     def starts(self, given: Given, limits: Limits) -> list[Start]:
@@ -95,6 +118,10 @@ class CountsCost(EntriesCost):
 
     def _drawn(self, expected: Floats, rng: np.random.Generator) -> Self:
         """Weighted bins are drawn as entries that all have their bin's scale as weight."""
+        if (mixture := self.mixture) and not self.gaussian:
+            drawn = rng.poisson(mixture.entries, expected.shape)
+            y = expected + mixture.weight * (drawn - mixture.entries)
+            return replace(self, y=y)
         if (entries := self.effective_entries(expected)) is None:
             return replace(self, y=rng.normal(expected, np.sqrt(self.variances)))
         values = self.test_scale * rng.poisson(entries)

@@ -121,6 +121,10 @@ class EventsCost(CostTerm):
             variance += gram(jacobian / (density + deviance.TINY)[:, None, :], np.square(weight))
         return variance
 
+    def reweighed(self, theta: Floats) -> Self:
+        shown = self.shown.reweighed(theta)
+        return self if shown is self.shown else replace(self, shown=shown)
+
     def starts(self, given: Given, limits: Limits) -> list[Start]:
         return self.fine.starts(given, limits)
 
@@ -132,7 +136,7 @@ class EventsCost(CostTerm):
         drawn = rng.uniform(0, running[-1], rng.poisson(running[-1]))
         cell = np.searchsorted(running, np.sort(drawn))
         x = low[cell] + width[cell] * rng.random(len(cell))
-        weight = None if self.weight is None else self._scale_at(x) / self.scale
+        weight = None if self.weight is None else self._scale_at(theta, x) / self.scale
         values, variances = np.array(sums_in_bins(self.shown.edges, x, weight))[:, self.shown.used]
         shown = replace(self.shown, y=values * self.scale, variances=variances * self.scale**2)
         return replace(self, x=x, weight=weight, shown=shown)
@@ -148,8 +152,12 @@ class EventsCost(CostTerm):
         low = np.concatenate([grid[:-1] for grid in grids])
         width = np.concatenate([np.diff(grid) for grid in grids])
         counts = np.concatenate([self.model.counts(theta, grid) for grid in grids])
-        return low, width, np.cumsum(np.maximum(counts, 0) / self._scale_at(low + width / 2))
+        return low, width, np.cumsum(np.maximum(counts, 0) / self._scale_at(theta, low + width / 2))
 
-    def _scale_at(self, x: Floats) -> Floats:
+    def _scale_at(self, theta: Floats, x: Floats) -> Floats:
+        scale = self.shown.test_scale
+        if mixture := self.shown.mixture:
+            scale = mixture.variances / np.maximum(self.shown.expected(theta), deviance.TINY)
+            scale = np.minimum(scale, np.sqrt(self.shown.variances.sum()))
         centres = (self.shown.edges[1:] + self.shown.edges[:-1])[self.shown.used] / 2
-        return np.exp(np.interp(x, centres, np.log(self.shown.test_scale)))
+        return np.exp(np.interp(x, centres, np.log(scale)))

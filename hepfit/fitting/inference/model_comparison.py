@@ -123,10 +123,10 @@ def _nested_test(name: str, fits: Mapping[str, Fit], warnings: list[str]) -> Nes
     fit = fits[name]
     simpler = [other for other in fits if len(fits[other].free) < len(fit.free)]
     for other in sorted(simpler, key=lambda other: -len(fits[other].free)):
-        if (imitation := _imitation(fit._live, fits[other]._live)) is None:
+        if (imitation := _imitation(_plain(fit), _plain(fits[other]))) is None:
             continue
         # A peak without entries has no position: its error then dwarfs the one from the data.
-        vague = errors_of(imitation.cost_root) > 30 * errors_of(fit._live.cost_root)
+        vague = errors_of(imitation.cost_root) > 30 * errors_of(_plain(fit).cost_root)
         if not imitation.valid or imitation.at_limit.any() or vague.any():
             warnings.append(
                 f"'{other}' is '{name}' with a parameter at its limit or undefined, so Wilks' "
@@ -136,6 +136,11 @@ def _nested_test(name: str, fits: Mapping[str, Fit], warnings: list[str]) -> Nes
             warnings.append(f"'{name}' fits worse than '{other}', which it contains: give starts")
         return _test(other, fit, fits[other])
     return None
+
+
+def _plain(fit: Fit) -> Minimum:
+    found: Minimum = fit._live
+    return found.first_stage or found
 
 
 def _imitation(large: Minimum, small: Minimum) -> Minimum | None:
@@ -178,7 +183,7 @@ def _test(against: str, large: Fit, small: Fit) -> NestedTest:
         pvalue = fdtrc(extra, large.ndof, statistic)
         return NestedTest(against=against, test="F", statistic=statistic, ndof=extra, pvalue=pvalue)
     # With weights, the ratio's expectation is the gain in effective parameters.
-    effective = large._live.effective_size - small._live.effective_size
+    effective = _plain(large).effective_size - _plain(small).effective_size
     statistic = gain * extra / np.clip(effective, extra / 100, None)
     return NestedTest(
         against=against,

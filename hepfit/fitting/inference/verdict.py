@@ -90,7 +90,7 @@ def minimum_warnings(found: Minimum, correlation: Floats) -> Iterator[str]:
 def _method_bias(found: Minimum) -> Iterator[str]:
     """The χ² methods are biased at low counts. The Poisson fit shows by how much."""
     terms = [term for term in found.problem.terms.values() if isinstance(term, CountsCost)]
-    if not (terms and found.x.size) or any(t.method == "poisson" or not t.exact for t in terms):
+    if not (terms and found.x.size) or any(t.method == "poisson" or t.y.sum() <= 0 for t in terms):
         return
     likelihood = found.problem.with_terms(
         [
@@ -99,7 +99,7 @@ def _method_bias(found: Minimum) -> Iterator[str]:
         ]
     )
     shifts = np.abs(descend(likelihood, found.x[None], 1e-3).x[0] - found.x) / errors_of(found.root)
-    if shifts.max() > 1:
+    if shifts.max() > 0.5:
         yield (
             f"{found.problem.parameters.free_names[shifts.argmax()]} is {shifts.max():.1f}σ from "
             f"the likelihood fit: method '{terms[0].method}' is biased, so prefer 'poisson'"
@@ -129,7 +129,6 @@ def model_warnings(found: Minimum, datasets: Mapping[str, Dataset]) -> Iterator[
         prefix = f"{key}: " if len(datasets) > 1 else ""
         yield from (prefix + text for text in _unphysical(dataset))
         yield from (prefix + text for text in _misplaced_peaks(found, key, dataset))
-        yield from (prefix + text for text in _cancelling_weights(found, key, dataset))
     yield from _unlike_channels(found)
 
 
@@ -174,21 +173,6 @@ def _meanings(problem: Problem, key: str) -> dict[int, object]:
         elif not part.has_yield:
             meanings |= dict.fromkeys(columns[part.linear].tolist(), f"{part.factor:.3e}")
     return meanings
-
-
-def _cancelling_weights(found: Minimum, key: str, dataset: Dataset) -> Iterator[str]:
-    """After a subtraction a bin keeps its variance where the model, and so s·μ, falls to 0."""
-    term = found.problem.terms[key].binned
-    if not isinstance(term, CountsCost) or term.exact:
-        return
-    modelled = dataset.sigma[dataset.used > 0] ** 2
-    cancelling = (term.y**2 < term.variances / 2) & (term.variances > 20 * modelled)
-    if (count := np.count_nonzero(cancelling)) > 1:
-        yield (
-            f"positive and negative weights cancel in {count} bins where the model expects almost "
-            "nothing, which spoils the pulls and can bias the fit: narrow the range, or fit a "
-            "subtracted histogram with method 'neyman'"
-        )
 
 
 def _unphysical(dataset: Dataset) -> Iterator[str]:

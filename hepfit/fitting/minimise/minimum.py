@@ -35,6 +35,8 @@ class Minimum:
     curved: bool
     at_limit: Mask
     undetermined: Mask
+    # Before the bins were weighed by this model. Only such costs compare between models.
+    first_stage: "Minimum | None" = None
 
     @property
     def valid(self) -> bool:

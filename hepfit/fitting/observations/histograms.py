@@ -51,7 +51,7 @@ def counts_term(
     else:
         raise HepfitError(
             f"the weights in the fit range sum to {values.sum():g}, which is no count: "
-            "fit a difference of histograms with method 'neyman'"
+            "only method 'neyman' can fit such a difference of histograms"
         )
     return (TemplateCost if spectrum.has_templates else CountsCost)(
         model=spectrum,
@@ -63,6 +63,7 @@ def counts_term(
         fit_scale=scales.fit,
         test_scale=scales.test,
         exact=scales.exact,
+        heavy=scales.heavy,
         gaussian=method == "neyman" and bool(((values <= 0) & (variances > 0)).any()),
     )
 

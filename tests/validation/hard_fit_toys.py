@@ -1,0 +1,148 @@
+"""Are fits calibrated on unfriendly samples: mixed weights, templates, jets of one event, plateaus?
+
+Entries are drawn here with NumPy, independently of hepfit's toys. Each toy is a whole fit through
+the public functions, started at the truth.
+
+    python tests/validation/hard_fit_toys.py [--toys 500] [weights templates events plateau ...]
+"""
+
+import argparse
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+import hepfit as hf
+
+PEAK_ON_FLAT = {"sig": "gauss", "bkg": "uniform"}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """``pulls`` has a column for each parameter whose truth is known."""
+
+    pvalues: np.ndarray
+    pulls: np.ndarray
+    invalid: int
+
+    @property
+    def rejected(self):
+        return np.mean(self.pvalues[~np.isnan(self.pvalues)] <= 0.05)
+
+    @property
+    def coverage(self):
+        return np.mean(np.abs(self.pulls) <= 1, axis=0)
+
+    def __str__(self):
+        means, widths = self.pulls.mean(0), self.pulls.std(0)
+        cells = [f"{self.rejected:.1%}", f"{means[np.abs(means).argmax()]:+.2f}"]
+        cells += [f"{widths.min():.2f}–{widths.max():.2f}", f"{self.coverage.min():.0%}"]
+        cells += [f"{np.mean((np.abs(self.pulls) > 5).any(1)):.1%}", self.invalid]
+        return " | ".join(map(str, [*cells, np.isnan(self.pvalues).sum()]))
+
+
+def study(case, toys, seed=0):
+    rng = np.random.default_rng(seed)
+    with warnings.catch_warnings(action="ignore"):
+        fits = [fit for _ in range(toys) if (fit := case.fit(rng)).valid]
+    pulls = [
+        [
+            (fit.parameters[n].value - true) / fit.parameters[n].error
+            for n, true in case.truth.items()
+        ]
+        for fit in fits
+    ]
+    return Outcome(np.array([fit.pvalue for fit in fits]), np.array(pulls), toys - len(fits))
+
+
+def shares(distribution, edges):
+    return np.diff(distribution.cdf(edges)) / np.ptp(distribution.cdf(edges))
+
+
+def sums(rng, expected, weight, spread=0.0):
+    """Σw and Σw² of a simulated sample, whose weights are log-normal with the mean ``weight``."""
+    counts = rng.poisson(expected / weight)
+    if not spread:
+        return np.array([counts * weight, counts * weight**2])
+    cells = np.repeat(np.arange(len(expected)), counts)
+    weights = weight * rng.lognormal(-(spread**2) / 2, spread, len(cells))
+    return np.array([np.bincount(cells, weights**power, len(expected)) for power in (1, 2)])
+
+
+@dataclass(frozen=True)
+class MixedWeights:
+    """A peak of 5,000 on a flat background of 1,000, each simulated with its own weight."""
+
+    signal_weight: float = 0.1
+    background_weight: float = 50
+    bins: int = 20
+    spread: float = 0.0
+    # The share of the background that has the signal's weight.
+    light_share: float = 0.0
+    truth = {"sig.yield": 5000, "sig.mean": 0.5, "sig.sigma": 0.1, "bkg.yield": 1000}  # noqa: RUF012
+
+    def fit(self, rng):
+        edges = np.linspace(0, 1, self.bins + 1)
+        peak, flat = (
+            5000 * shares(stats.norm(0.5, 0.1), edges),
+            np.full(self.bins, 1000 / self.bins),
+        )
+        values, variances = sums(
+            rng, peak + self.light_share * flat, self.signal_weight, self.spread
+        ) + sums(rng, (1 - self.light_share) * flat, self.background_weight, self.spread)
+        return hf.fit((values, edges, variances), PEAK_ON_FLAT, parameters=self.truth)
+
+
+@dataclass(frozen=True)
+class Subtracted:
+    """A peak of 1,000, left after a flat background was subtracted with a sample of its own."""
+
+    background: float = 2000
+    bins: int = 50
+    method: str = "poisson"
+    truth = {"yield": 1000, "mean": 0.5, "sigma": 0.1}  # noqa: RUF012
+
+    def fit(self, rng):
+        edges = np.linspace(0, 1, self.bins + 1)
+        flat = np.full(self.bins, self.background / self.bins)
+        both, alone = rng.poisson([1000 * shares(stats.norm(0.5, 0.1), edges) + flat, flat])
+        histogram = (both - alone, edges, both + alone)
+        return hf.fit(histogram, "gauss", method=self.method, parameters=self.truth)
+
+
+STUDIES = {
+    "weights": [
+        MixedWeights(),
+        MixedWeights(bins=100),
+        MixedWeights(background_weight=20),
+        MixedWeights(background_weight=5),
+        MixedWeights(background_weight=1),
+        MixedWeights(signal_weight=2),
+        MixedWeights(signal_weight=5, bins=100),
+        MixedWeights(light_share=0.5, background_weight=25),
+        MixedWeights(signal_weight=0.5, background_weight=20, spread=0.5),
+        MixedWeights(signal_weight=50, background_weight=0.1),
+        MixedWeights(signal_weight=1, background_weight=1, spread=1.5),
+    ],
+    "subtracted": [
+        Subtracted(background, method=method)
+        for method in ("poisson",)
+        for background in (20, 200, 2000, 20_000)
+    ],
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("studies", nargs="*", default=STUDIES)
+    parser.add_argument("--toys", type=int, default=500)
+    arguments = parser.parse_args()
+    print("case | p ≤ 0.05 | largest pull mean | widths | coverage | beyond 5σ | invalid | no ndof")
+    for name in arguments.studies:
+        for case in STUDIES[name]:
+            print(f"{case} | {study(case, arguments.toys)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
