@@ -15,12 +15,13 @@ _SAMPLED_BYTES = 8192
 
 
 class FileState(Record):
-    """A local file's real path, and when it was last ``changed``, in ns. A URL has only a path.
+    """A local file's ``real`` path, and when it was last ``changed``, in ns. A URL has neither.
 
     ``fingerprint`` is a hash of its size and of its two ends, which a copy shares.
     """
 
     path: str
+    real: str | None = None
     changed: int | None = None
     fingerprint: str | None = None
 
@@ -28,7 +29,7 @@ class FileState(Record):
 def may_share_events(first: Iterable[FileState], second: Iterable[FileState]) -> bool:
     """Whether a file, or a copy of it, is in both. Arrays in memory could be from anywhere."""
     mine, theirs = (
-        {mark for file in files for mark in (file.path, file.fingerprint) if mark}
+        {mark for file in files for mark in (file.path, file.real, file.fingerprint) if mark}
         for files in (first, second)
     )
     return bool(mine & theirs) or MEMORY in mine | theirs
@@ -42,7 +43,10 @@ def state_of(path: str) -> FileState:
         digest.update(file.read(_SAMPLED_BYTES))
         changed = max(status.st_mtime_ns, status.st_ctime_ns)
         return FileState(
-            path=os.path.realpath(path), changed=changed, fingerprint=digest.hexdigest()
+            path=os.path.abspath(path),
+            real=os.path.realpath(path),
+            changed=changed,
+            fingerprint=digest.hexdigest(),
         )
     return FileState(path=path)
 

@@ -2,6 +2,7 @@
 
 import io
 import platform
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +17,7 @@ from hepfit.data.summary import InputFile
 
 # The key in ``inputs`` of the files that any result may have used, and that hold no events.
 CORRECTIONS = "corrections"
+_PRESENTATION = ("style", "plots", "exports", "require")
 _LIBRARIES = ("numpy", "scipy", "awkward", "uproot", "boost-histogram", "iminuit", "matplotlib")
 
 
@@ -25,7 +27,8 @@ class Provenance(Record):
     ``results`` names what this run made. After ``--only``, ``earlier`` has the runs that made the
     other results. ``uses`` has the samples and results that each result was made from, and
     ``inputs`` the files that a sample or a result read itself. ``blinded`` has a hash of each
-    blinding and of the data that it applies to.
+    blinding and of the data that it applies to. ``recipe`` is a hash of the code and settings
+    behind the numbers, or None if they depend on more than those and ``inputs``.
     """
 
     source: str = "config"
@@ -37,6 +40,7 @@ class Provenance(Record):
     uses: dict[str, tuple[str, ...]] = {}
     inputs: dict[str, tuple[FileState, ...]] = {}
     blinded: tuple[str, ...] = ()
+    recipe: str | None = None
     earlier: tuple["Provenance", ...] = ()
 
     def source_of(self, title: str) -> "Provenance":
@@ -78,6 +82,12 @@ class Provenance(Record):
         text.write(f"# The config as hepfit {self.versions['hepfit']} ran it{limit}.\n")
         yaml.dump(self.config, text)
         return text.getvalue()
+
+
+def determining(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The part of a config that the numbers depend on."""
+    keys = {key: value for key, value in config.items() if key not in _PRESENTATION}
+    return keys | {"lumi": (config.get("style") or {}).get("lumi")}
 
 
 def provenance_of(document: Document, **fields: Any) -> Provenance:

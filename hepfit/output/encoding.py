@@ -18,21 +18,22 @@ from hepfit.config.document import dotted
 from hepfit.core.errors import HepfitError, KeyPath
 from hepfit.core.results import Bulk
 from hepfit.output.folder import ARRAYS, RESULTS
-from hepfit.output.packing import Arrays, checksum_of, read_arrays, write_arrays
+from hepfit.output.packing import Arrays, checksum_of, read_arrays
 
 FORMAT: int = Run.model_fields["format"].default
 _ELSEWHERE = f"in {ARRAYS}"
 _FOREIGN = f"{ARRAYS} belongs to another run: put back the one that was written with it"
 
 
-def write_results(run: Run, folder: Path) -> None:
+def write_results(run: Run, folder: Path) -> Arrays:
+    """Write results.json, and give what belongs in arrays.npz."""
     aside: dict[KeyPath, Any] = {}
     content = _plain(run.model_dump(context="store", exclude={"format"}), (), aside)
     arrays = {key: np.asarray(value, np.float64) for key, value in aside.items()}
     content = {"format": FORMAT, "arrays_checksum": checksum_of(arrays)} | content
     text = _laid_out({"format": FORMAT, "checksum": _checksum(content)} | content, "")
     (folder / RESULTS).write_text(text + "\n", encoding="utf-8", errors="backslashreplace")
-    write_arrays(arrays, folder / ARRAYS)
+    return arrays
 
 
 def read_results(results: Path, arrays: Path) -> Run:
@@ -48,6 +49,8 @@ def read_results(results: Path, arrays: Path) -> Run:
         stored = read_arrays(arrays)
         at_fault = "it"
         _put_back(content, stored)
+        if not is_as_written:  # or a new run would take the edited numbers for its own
+            content["provenance"].pop("recipe", None)
         run = Run.model_validate(content)
         if not is_as_written:  # an edit may have left lists of unequal lengths
             for _, _, result in run.entries(samples=True):

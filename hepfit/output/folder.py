@@ -21,7 +21,6 @@ RESULTS, ARRAYS = "results.json", "arrays.npz"
 CONFIG, REPORT = "config-as-run.yaml", "report.html"
 # It is in plain sight, so that a copy of the folder without its hidden files has it too.
 RECORD = "hepfit-files.json"
-# These are never stale, so they need no digest.
 ALWAYS_WRITTEN = (RESULTS, ARRAYS, CONFIG, REPORT, RECORD)
 PRIVATE = ".hepfit"
 _RECORD_OF_FORMAT_1 = "written.json"
@@ -137,10 +136,7 @@ class OutputFolder:
 
     def _commit(self, staging: Path, notes: dict[str, Any]) -> None:
         (staging / RECORD).touch()
-        files = {
-            name: "" if name in ALWAYS_WRITTEN else _digest(staging / name)
-            for name in files_in(staging)
-        }
+        files = {name: _digest(staging / name) for name in files_in(staging)}
         self.check_writable(files)
         for name in files:
             (self.path / name).parent.mkdir(exist_ok=True)

@@ -1,7 +1,9 @@
 """What an output folder holds."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +13,21 @@ from hepfit.analysis.run_result import Run
 from hepfit.config.document import Mistake, refuse
 from hepfit.core.errors import HepfitError
 from hepfit.core.progress import Progress, no_progress, progress_bars
+from hepfit.data.engine.cache import code_key, key_of
 from hepfit.output.encoding import read_results, write_results
 from hepfit.output.export.content import Content
 from hepfit.output.export.formats import SINGLE_FILES, write_exports
-from hepfit.output.folder import ALWAYS_WRITTEN, ARRAYS, CONFIG, REPORT, RESULTS, OutputFolder
-from hepfit.output.plot_files import PlotFiles
+from hepfit.output.folder import (
+    ALWAYS_WRITTEN,
+    ARRAYS,
+    CONFIG,
+    REPORT,
+    RESULTS,
+    OutputFolder,
+    files_in,
+)
+from hepfit.output.packing import checksum_of, write_arrays
+from hepfit.output.plot_files import PLOTS, PlotFiles
 from hepfit.output.report.page import write_page
 from hepfit.output.restyling import export_formats, restyled
 from hepfit.plot.canvas.style import StyleLike
@@ -83,9 +95,17 @@ def write(
         )
         with files.drawing(missing if plots else {}, workers, progress):
             contents = [Content.of(*entry) for entry in run.entries(samples=True)]
-            write_results(run, staging)
+            arrays = write_results(run, staging)
             (staging / CONFIG).write_text(run.provenance.config_as_yaml(), encoding="utf-8")
-            write_exports(contents, formats, staging)
+            parts = {
+                key_of(checksum_of(arrays), code_key()): partial(
+                    write_arrays, arrays, staging / ARRAYS
+                ),
+                key_of(list(run.entries(samples=True)), formats, code_key()): partial(
+                    write_exports, contents, formats, staging
+                ),
+            }
+            notes["parts"] = {key: _made(key, make, folder, staging) for key, make in parts.items()}
         notes |= files.notes
         mistakes = option_mistakes(run, files.unused_options, load) if plots else []
         if not is_new:
@@ -93,6 +113,19 @@ def write(
         shown = [(title, name, files.files_of(name)) for title, name, _ in figures]
         write_page(staging / REPORT, run, contents, [one for one in shown if one[2]])
     return mistakes
+
+
+def _made(
+    key: str | None, make: Callable[[], None], folder: OutputFolder, staging: Path
+) -> list[str]:
+    """The files that ``make`` writes. Those that were made under the same key are taken over."""
+    record = folder.record()
+    with suppress(LookupError, TypeError):  # a record without them, or a damaged one
+        if key and folder.copy_again(record["parts"][key], record["files"], staging):
+            return list(record["parts"][key])
+    before = set(files_in(staging))
+    make()
+    return [name for name in files_in(staging) if name not in before and not name.startswith(PLOTS)]
 
 
 def check_ready(folder: OutputFolder, formats: Collection[str], blinded: Collection[str]) -> None:

@@ -4,17 +4,14 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from hepfit.analysis.inputs import FileState, may_share_events, state_of
-from hepfit.analysis.provenance import CORRECTIONS, Provenance
+from hepfit.analysis.inputs import may_share_events
+from hepfit.analysis.provenance import CORRECTIONS, Provenance, determining
 from hepfit.analysis.registry import BLOCKS
 from hepfit.analysis.run_result import Run
 from hepfit.core.errors import HepfitError
 from hepfit.output.folder import RESULTS, OutputFolder
 from hepfit.output.store import load
 from hepfit.runs.input_states import InputStates
-
-# The keys of a config that change no number.
-_PRESENTATION = ("style", "plots", "exports", "require")
 
 
 def earlier_run(folder: OutputFolder) -> Run | None:
@@ -87,52 +84,29 @@ def _narrowed(source: Provenance, results: list[str]) -> Provenance:
         update["inputs"] = {title: one for title, one in source.inputs.items() if title in needed}
         paths = {file.path for files in update["inputs"].values() for file in files}
         update["files"] = tuple(
-            file for file in source.files if paths & {file.path, os.path.realpath(file.path)}
+            file for file in source.files if paths & {file.path, os.path.abspath(file.path)}
         )
     return source.model_copy(update=update)
 
 
 def _cautions(source: Provenance, now: Provenance, states: InputStates) -> Iterator[str]:
     """One for each group of results with the same reasons to be out of date."""
-    changes = dict(_changed_inputs(source, states))
+    changes = dict(states.changes_since(source))
     groups: dict[str, list[str]] = {}
     for title in source.results:
         reasons = []
         if _determining(source) != _determining(now):
             reasons.append("with another config or --max-entries")
-        parts = [*source.ingredients(title), CORRECTIONS] if source.uses else changes
+        parts = [*source.ingredients(title), CORRECTIONS]
         if change := next((changes[part] for part in parts if part in changes), None):
             reasons.append(f"on files that have changed since ({change})")
+        elif not source.uses:
+            reasons.append("that did not record the state of its files")
         why = f" {' and '.join(reasons)}, and may be out of date" if reasons else ""
         groups.setdefault(why, []).append(title)
     for why, titles in groups.items():
         yield f"kept from an earlier run{why}: {', '.join(titles)}"
 
 
-def _changed_inputs(source: Provenance, states: InputStates) -> Iterator[tuple[str, str]]:
-    """Each sample or result whose own files have changed, and the first such change."""
-    if not source.uses:
-        yield "", "or may have: the folder is too old to tell"
-    for title, before in source.inputs.items():
-        block, _, name = title.partition(".")
-        after = states.of_sample(name) if block == "samples" else None
-        if after is None:
-            after = tuple(state_of(file.path) for file in before)
-        if change := next(_changes(before, after), None):
-            yield title, change
-
-
-def _changes(before: tuple[FileState, ...], after: tuple[FileState, ...]) -> Iterator[str]:
-    old, new = ({file.path: file for file in files} for files in (before, after))
-    for path in old | new:
-        if path not in old:
-            yield f"{path} is new"
-        elif path not in new or (old[path].changed and not new[path].changed):
-            yield f"{path} is gone"
-        elif old[path] != new[path]:
-            yield f"{path} was modified"
-
-
 def _determining(source: Provenance) -> Any:
-    config = {key: value for key, value in source.config.items() if key not in _PRESENTATION}
-    return config, source.config.get("style", {}).get("lumi"), source.max_entries
+    return determining(source.config), source.max_entries

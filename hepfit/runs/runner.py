@@ -11,7 +11,7 @@ from hepfit.analysis.inputs import state_of
 from hepfit.analysis.provenance import CORRECTIONS, provenance_of
 from hepfit.analysis.registry import BLOCKS, SCHEMA, Config
 from hepfit.analysis.run_result import Run
-from hepfit.blocks.context import Context, EntryName
+from hepfit.blocks.context import Context, EntryName, stored_file
 from hepfit.blocks.samples import Samples
 from hepfit.blocks.shared_keys import SharedKeys
 from hepfit.config.document import ConfigNode, Document, Mistake, refuse
@@ -26,6 +26,7 @@ from hepfit.output.folder import OutputFolder
 from hepfit.runs.input_states import InputStates
 from hepfit.runs.partial_rerun import earlier_run, with_earlier
 from hepfit.runs.scheduler import Schedule
+from hepfit.runs.unchanged_results import is_repeatable, recipe_of, unchanged_run
 
 
 def run(
@@ -99,10 +100,17 @@ def execute(
             if only:
                 earlier_run(folder)  # to refuse a damaged one now
         engine.connect()  # a cluster's fault is not that of the first sample
-        for name in schedule.reading.samples:
-            states.of_sample(name)  # before it is read, so that a change meanwhile counts as one
-        schedule.complete(progress)
-    results = _collected(checked, schedule, states)
+        recipe = None if only else recipe_of(checked.document, engine.max_entries)
+        if folder and engine.uses_cache and (stored := unchanged_run(folder, recipe, states)):
+            results = _presented_anew(stored, checked)
+        else:
+            for name in schedule.reading.samples:
+                states.of_sample(name)  # before it is read, so that a change meanwhile counts
+            schedule.complete(progress)
+            results = _collected(checked, schedule, states)
+            if is_repeatable(results, states):
+                provenance = results.provenance.model_copy(update={"recipe": recipe})
+                results = results.model_copy(update={"provenance": provenance})
     # Another run may have written its results since this one began, and none may do so now.
     with folder.locked() if folder else nullcontext():
         if folder and only and (earlier := earlier_run(folder)):
@@ -219,6 +227,10 @@ def _collected(checked: Validated[SharedKeys], schedule: Schedule, states: Input
         blocks[block][name] = schedule.results[block, name]
     samples = schedule.reading.summaries()
     files = [file for summary in samples.values() for file in summary.files + summary.linked]
+    for name in samples:
+        for correction in checked.config.samples[name].corrections.values():
+            if correction.file is not None:
+                stored_file(str(correction.file), schedule.context)
     stored = dict(schedule.context.stored_files)
     uses = {
         f"samples.{name}": tuple(f"samples.{member}" for member in one.members)
@@ -244,6 +256,14 @@ def _collected(checked: Validated[SharedKeys], schedule: Schedule, states: Input
     )
     style = checked.config.style.resolved(checked.document.folder)
     return Run(provenance=provenance, style=style, samples=samples, **blocks)
+
+
+def _presented_anew(stored: Run, checked: Validated[SharedKeys]) -> Run:
+    """The stored numbers, with this config's style, plots and exports."""
+    now = provenance_of(checked.document, files=())
+    provenance = stored.provenance.model_copy(update={"source": now.source, "config": now.config})
+    style = checked.config.style.resolved(checked.document.folder)
+    return stored.model_copy(update={"provenance": provenance, "style": style, "warnings": ()})
 
 
 def _judged(results: Run, checked: Validated[SharedKeys]) -> Run:

@@ -39,6 +39,16 @@ def test_the_root_file_has_the_histogram_and_the_fitted_curve(output, sums):
     assert x[y.argmax()] == pytest.approx(hf.load(output).fits["z"].parameters["mean"].value, 0.002)
 
 
+def test_root_gets_the_sums_for_its_errors_and_chooses_a_graphs_range(output, sums):
+    with uproot.open(output / "histograms.root") as file:
+        members, graph = file["histograms_mass"].all_members, file["fits_z_model"]
+    # TH1::GetEffectiveEntries is fTsumw² / fTsumw2, and GetMeanError divides by its root.
+    inside = [own[1:-1].sum() for own in sums]
+    assert [members["fTsumw"], members["fTsumw2"]] == pytest.approx(inside)
+    assert members["fEntries"] == pytest.approx(sums[0].sum() ** 2 / sums[1].sum())
+    assert graph.member("fMinimum") == graph.member("fMaximum") == -1111
+
+
 def test_boost_histogram_reads_the_uhi_file(output, sums):
     text = (output / "histograms.json").read_text()
     uhi.schema.validate(json.loads(text))

@@ -4,6 +4,7 @@ Only that part is sent to the process that draws it, and only a change in it has
 """
 
 from collections.abc import Collection
+from typing import Any
 
 from hepfit.classify.classifier import Classifier
 from hepfit.classify.roc.score_result import ScoreResult
@@ -15,12 +16,13 @@ def narrowed(classifier: Classifier, binned: Collection[str] = (), study: str = 
     others = {field for field, _, _ in classifier.studies()} - {study}
     fields = {name: value for name, value in classifier if name not in others}
     scores = {name: _score(score, name in binned) for name, score in classifier.scores.items()}
-    return Classifier(**fields | {"scores": scores, "warnings": ()})
+    return Classifier.model_validate(fields | {"scores": scores, "warnings": ()})
 
 
 def _score(score: ScoreResult, is_binned: bool) -> ScoreResult:
-    own = dict(score.bins) if is_binned else {"lower": [], "upper": [], "sumw": {}, "sumw2": {}}
-    # New bins, which have none of the running sums that the old ones have cached.
-    bins = ScoreBins.model_construct(**own | {"sign": score.bins.sign})
+    empty: Any = {} if is_binned else {"lower": [], "upper": [], "sumw": {}, "sumw2": {}}
+    # New bins have none of the running sums that the old ones have cached.
+    fields: dict[str, Any] = dict(score.bins) | empty
+    bins = ScoreBins.model_construct(**fields)
     curves = {name: curve.model_copy() for name, curve in score.roc.items()}
-    return ScoreResult(**dict(score) | {"bins": bins, "roc": curves})
+    return ScoreResult.model_validate(dict(score) | {"bins": bins, "roc": curves})

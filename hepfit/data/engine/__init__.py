@@ -167,6 +167,10 @@ class Engine:
             self._listings[sample] = Listing(sample, self._files, self.max_entries)
         return self._listings[sample]
 
+    @property
+    def uses_cache(self) -> bool:
+        return self._cache is not None
+
     @cached_property
     def _cache(self) -> Cache | None:
         return open_cache() if self._use_cache else None
