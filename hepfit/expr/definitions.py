@@ -3,8 +3,10 @@
 import re
 from collections.abc import Callable, Collection, Mapping
 from copy import copy
+from functools import partial
 
 from hepfit.core.errors import HepfitError
+from hepfit.expr.methods import expanded
 from hepfit.expr.nodes import Node, call, constant, name, names_of, rewrite
 from hepfit.expr.syntax import Redefinitions, blaming, parse, redefined, terms_of, unpacked
 from hepfit.expr.vocabulary import CONSTANTS, unknown_function
@@ -80,6 +82,7 @@ class Resolver:
     def _resolve(self, text: str) -> Node:
         root = name(text.strip()) if self._is_lone_name(text) else parse(text)
         with blaming(text):
+            root = rewrite(root, partial(expanded, is_known=self._is_lone_name))
             resolved = rewrite(root, self._meaning)
         branches = [word for word in names_of(root) if self._meaning(name(word)) is name(word)]
         self.mentions.setdefault(redefined(text, self._redefined), []).extend(branches)

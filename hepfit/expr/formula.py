@@ -11,11 +11,13 @@ from hepfit.core.errors import HepfitError, suggest
 from hepfit.expr.functions import ARITHMETIC, ELEMENTWISE, EXACT, REAL, apply
 from hepfit.expr.nodes import Node, in_order, name, rewrite
 from hepfit.expr.syntax import blaming, parse, shortened
+from hepfit.expr.tmath import TMATH
 from hepfit.expr.vocabulary import CONSTANTS, unknown_function
 
 # What can be called directly, with no look at types, when all arguments are float64.
 _ON_FLOATS: dict[str, Callable[..., Any]] = {
     **{operation: function for operation, (_, function) in REAL.items()},
+    **{operation: function for operation, (_, function) in TMATH.items()},
     **ARITHMETIC,
     **EXACT,
     "^": np.power,
@@ -75,7 +77,7 @@ class Formula:
 def _without_collections(node: Node) -> Node:
     if node.operation == "call":
         raise unknown_function(str(node.arguments[0].value))
-    if node.operation in ("item", "item_from_end"):
+    if node.operation in ("item", "item_from_end", "item_before_another"):
         values, index = node.arguments
         if values.operation == "name" and index.operation == "constant":
             return name(f"{values.value}[{index.value}]")

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hepfit.core.errors import HepfitError
+from hepfit.expr.tmath import TMATH
 
 Values = NDArray[Any]
 
@@ -208,6 +209,7 @@ CHOOSY: dict[str, Callable[..., Any]] = {
 }
 ELEMENTWISE: dict[str, Callable[..., Any]] = {
     **{name: partial(_real, function) for name, (_, function) in REAL.items()},
+    **{name: partial(_real, function) for name, (_, function) in TMATH.items()},
     **{name: partial(_compare, function) for name, function in COMPARISONS.items()},
     **{name: partial(_arithmetic, function) for name, function in ARITHMETIC.items()},
     **{name: partial(_exact, function) for name, function in EXACT.items()},

@@ -1,6 +1,7 @@
 """The grammar. Forms that ROOT and Python would read differently are refused here."""
 
 import re
+from collections.abc import Callable
 from functools import cache
 from itertools import pairwise, product
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ import numpy as np
 from hepfit.core.errors import HepfitError
 from hepfit.expr.functions import COMPARISONS
 from hepfit.expr.nodes import Node, call, combine, constant, name
+from hepfit.expr.operations import SUBSCRIPTS
 from hepfit.expr.vocabulary import LIBRARY, function_call, is_in, power
 
 # Few rules, with alternatives folded into terminals: the parser is built in every process.
@@ -32,7 +34,8 @@ GRAMMAR = r"""
     | NAME "(" arguments ")" -> function
     | "(" arguments ")" -> group
     | "[" arguments "]" -> values
-    | atom METHOD "(" arguments ")" -> method
+    | atom MEMBER "(" arguments ")" -> method
+    | atom MEMBER -> field
     | atom INDEX limit (":" limit)? "]" -> item
 arguments: (argument ("," argument)*)?
 ?argument: choice | NAME "=" choice -> keyword
@@ -47,7 +50,7 @@ SIGN: "+" | "-"
 TIMES: /\*(?!\*)|\/\/?|%/
 POWER: "**" | "^"
 INVERT: "!" | "~"
-METHOD.2: /(\.|->)(size|at|isin)(?=\s*\()/
+MEMBER.2: /(\.|->)[^\W\d]\w*/
 INDEX: /\[(\s*:\s*,)?/
 NUMBER: /0[xX][0-9a-fA-F]+[uUlL]*|0[bB][01]+|([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?[fuUlL]*/
 ENCLOSED: /⟦[^⟦⟧]*⟧/
@@ -55,7 +58,7 @@ TEXT: /"[^"]*"|'[^']*'/
 NAME: /(@?[^\W\d]\w*\$?|`[^`]+`)((\.|::)(\w+|`[^`]+`))*/
 %ignore /\s+/
 """
-_METHODS = ("size", "at", "isin")
+_SIZES = ("size", "GetEntries", "GetEntriesFast")
 _OPERATIONS = {"and": "&&", "or": "||", "not": "!"}
 _CONDITIONS = (*COMPARISONS, "&&", "||", "!", "~", "bool", "any", "all", "isnan", "isfinite")
 # Neighbouring operators that TTree::Draw groups unlike Python.
@@ -71,10 +74,14 @@ _DISPUTED = {
 
 
 class _Part(NamedTuple):
-    """A node, with its outermost operator as written: none if it is in brackets."""
+    """A node, with its outermost operator as written: none if it is in brackets.
+
+    After subscripts the form is "[]", and ``looped`` counts the empty ones, as in ROOT's m[][0].
+    """
 
     node: Node
     form: str = ""
+    looped: int = 0
 
 
 def _is_number(node: Node) -> bool:
@@ -87,6 +94,17 @@ def _slice_limit(node: Node | None, default: int) -> Node:
     if node.operation != "constant" or type(node.value) is not int or abs(node.value) > 2**62:
         raise HepfitError("the limits of a slice must be whole numbers, as in Jet_pt[:2]")
     return node
+
+
+def _inside(owner: Node, member: Callable[[str], Node]) -> Node:
+    """Jet[0].PT is Jet.PT[0], since objects are stored member by member."""
+    if owner.operation in SUBSCRIPTS:
+        return call(owner.operation, _inside(owner.arguments[0], member), *owner.arguments[1:])
+    if owner.operation != "name":
+        raise HepfitError(
+            "only a stored object has members and methods, as in Jet[0].PT or p4.Pt()"
+        )
+    return member(str(owner.value))
 
 
 def _comparison(operator: str, left: Node, right: Node) -> Node:
@@ -137,7 +155,7 @@ class _Builder(lark.Transformer[Any, _Part]):
             return _Part(call("entry"))
         if token == "Iteration$":
             raise HepfitError("for Iteration$ name the collection: write index(Jet_pt)")
-        return _Part(name(token.replace("`", "")))
+        return _Part(name(token.removeprefix("@").replace("`", "")))
 
     def enclosed(self, token: str) -> _Part:
         return _Part(call("enclosed", token[1:-1]))
@@ -161,16 +179,28 @@ class _Builder(lark.Transformer[Any, _Part]):
 
     def function(self, written: str, parts: tuple[_Part, ...]) -> _Part:
         owner, _, last = written.rpartition(".")
-        if last in _METHODS and owner and not LIBRARY.fullmatch(f"{owner}."):
-            return self.method(self.name(owner.lstrip("@")), last, parts)
+        if owner and not LIBRARY.fullmatch(f"{owner}.") and (last in ("at", "isin") or not parts):
+            return self.method(self.name(owner), last, parts)
         arguments = [part.node for part in parts if part.form != "axis"]
         if len(arguments) < len(parts):
             arguments = [call("one_level", node) for node in arguments]
         return _Part(function_call(str(written), arguments))
 
     def method(self, owner: _Part, token: str, parts: tuple[_Part, ...]) -> _Part:
-        arguments = [owner.node, *(part.node for part in parts)]
-        return _Part(function_call(token.lstrip(".->"), arguments))
+        method = token.lstrip(".->")
+        if parts or (method in _SIZES and owner.node.operation != "name"):
+            arguments = [owner.node, *(part.node for part in parts)]
+            if method not in ("at", "isin", *_SIZES):
+                raise HepfitError(f"only methods without arguments can be used, not {method}(...)")
+            return _Part(function_call("size" if method in _SIZES else method, arguments))
+        if method == "P4":  # Delphes's objects are their own four-vectors
+            return owner
+        method = "size" if method in _SIZES else method
+        return owner._replace(node=_inside(owner.node, lambda text: call("method", text, method)))
+
+    def field(self, owner: _Part, token: str) -> _Part:
+        member = token.lstrip(".->")
+        return owner._replace(node=_inside(owner.node, lambda text: name(f"{text}.{member}")))
 
     def limit(self, part: _Part | None = None) -> Any:
         return part and part.node
@@ -179,11 +209,18 @@ class _Builder(lark.Transformer[Any, _Part]):
         if len(limits) == 2:
             return _Part(call("slice", values.node, *map(_slice_limit, limits, (0, 2**62))))
         if (index := limits[0]) is None:  # ROOT's Jet_pt[]
-            return _Part(values.node)
+            return _Part(values.node, looped=values.looped + 1)
         if index.operation == "constant" and isinstance(index.value, str):
             raise HepfitError(f'write the name alone, without a table and ["..."]: {index.value}')
         from_end = _is_number(index) and float(index.value) < 0
-        return _Part(call("item_from_end" if from_end else "item", values.node, index))
+        operation, node = "item_from_end" if from_end else "item", values.node
+        if values.looped:
+            return _Part(
+                call(f"inner_{operation}", node, index, values.looped), "[]", values.looped
+            )
+        if values.form == "[]" and node.operation == "item" and index.operation not in _CONDITIONS:
+            node = call("item_before_another", *node.arguments)
+        return _Part(call(operation, node, index), "[]")
 
     def c_choice(self, condition: _Part, chosen: _Part, other: _Part) -> _Part:
         return _Part(call("where", condition.node, chosen.node, other.node))

@@ -146,7 +146,7 @@ def _closest(eta: Column, phi: Column, other_eta: Column, other_phi: Column) -> 
 
     def difference(mine: Column, theirs: Column) -> Column:
         mine, theirs = mine.spread(own), theirs.spread(others)
-        taken = _take(theirs, 1, partners, pairs) if theirs.values.ndim else theirs
+        taken = _take(theirs, 1, partners, pairs) if theirs.values.ndim else Column(theirs.values)
         return operate("-", [Column(mine.values, (), mine.present).spread(pairs), taken])
 
     angle = operate("wrap_phi", [difference(phi, other_phi)])
@@ -213,6 +213,28 @@ def _item(column: Column, index: Column, from_end: bool = False) -> Column:
     return _take(_with_spare(column), 1, chosen, index.offsets)
 
 
+def _item_before_another(column: Column, index: Column) -> Column:
+    if len(column.offsets) > 1 and index.offsets and index.values.dtype.kind != "b":
+        raise HepfitError(
+            "x[k][0] is ambiguous where k is a collection: write x[][0][k] for the first value "
+            "of each chosen list, or (x[k])[0] for the first of these lists"
+        )
+    return _item(column, index)
+
+
+def _inner_item(column: Column, index: Column, looped: Column, from_end: bool = False) -> Column:
+    """An item of each list that lies ``looped`` levels down, if there are such lists."""
+    level = int(looped.values)
+    if level >= len(column.offsets) or index.values.dtype.kind == "b":
+        return _item(column, index, from_end)
+    if index.offsets:
+        raise HepfitError("after [] an index must be one number for each event, as in x[][0]")
+    outer, index = column.offsets[:level], index.spread(column.offsets[:level])
+    lists = Column(column.values, column.offsets[level:], column.present)
+    taken = _item(lists, Column(index.values, (), index.present), from_end)
+    return Column(taken.values, (*outer, *taken.offsets), taken.present)
+
+
 def _slice(column: Column, start: Column, stop: Column) -> Column:
     offsets = column.offsets[0]
     counts, places = np.diff(offsets), positions(offsets)
@@ -226,7 +248,14 @@ def _slice(column: Column, start: Column, stop: Column) -> Column:
 _argmin = partial(_place_of, np.minimum)
 
 BETWEEN_COLLECTIONS = ("min_delta_r", "nearest")
-SUBSCRIPTS = ("item", "item_from_end", "slice")
+SUBSCRIPTS: dict[str, Callable[..., Column]] = {
+    "item": _item,
+    "item_from_end": partial(_item, from_end=True),
+    "item_before_another": _item_before_another,
+    "inner_item": _inner_item,
+    "inner_item_from_end": partial(_inner_item, from_end=True),
+    "slice": _slice,
+}
 ON_COLLECTIONS: dict[str, Callable[..., Column]] = {
     "sum": partial(_reduce, np.add, 0),
     "sum_of_some": partial(_reduce, np.add, None),
@@ -242,7 +271,5 @@ ON_COLLECTIONS: dict[str, Callable[..., Column]] = {
     "len": partial(_size, outermost=True),
     "index": lambda column: Column(positions(column.offsets[0]), column.offsets[:1]),
     "one_level": _one_level,
-    "item": _item,
-    "item_from_end": partial(_item, from_end=True),
-    "slice": _slice,
+    **SUBSCRIPTS,
 }

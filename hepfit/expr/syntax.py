@@ -87,8 +87,8 @@ def parse(text: str) -> Node:
         root: Node = part.node
         if any(node.operation == "list" for node in in_order([root])):
             raise HepfitError(
-                "a list can only follow 'in'; give parameters names, as in a*x + b, "
-                "and write decimals with a point"
+                "a list can only follow 'in', and a parameter such as [0] only stands in a fit's "
+                "model; write decimals with a point"
             )
     return root
 

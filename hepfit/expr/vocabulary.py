@@ -8,6 +8,7 @@ from functools import partial
 from hepfit.core.errors import HepfitError, suggest
 from hepfit.expr.functions import REAL
 from hepfit.expr.nodes import Node, Value, call, combine, constant
+from hepfit.expr.tmath import TMATH
 
 LIBRARY = re.compile(r"^(?:(?:ROOT|TMath|std|VecOps|Math|TVector2)::|(?:np|numpy|math|ak)\.)+")
 
@@ -93,6 +94,7 @@ _PLAIN = {
 # Each function's possible numbers of arguments, and what builds its node.
 _FUNCTIONS: dict[str, tuple[Container[int], Callable[..., Node]]] = {
     **{function: ((count,), partial(call, function)) for function, count in _PLAIN.items()},
+    **{function: (counts, partial(call, function)) for function, (counts, _) in TMATH.items()},
     "pow": ((2,), power),
     "sign": ((1, 2), lambda *parts: call("sign" if len(parts) == 1 else "copysign", *parts)),
     "clip": ((3,), lambda x, low, high: call("minimum", call("maximum", x, low), high)),
@@ -146,6 +148,7 @@ _SYNONYMS = {
 }
 # Spellings whose meaning is not that of their lower-case, unprefixed form.
 _SPELT = {"np.round": "rint", "numpy.round": "rint", "ak.count": "length$"}
+_SPELT |= {function: function for function in TMATH}
 _REFUSED = {
     "DeltaR": "libraries order its arguments differently: write delta_r(eta1, phi1, eta2, phi2)",
     "DeltaPhi": "libraries differ on its sign: write delta_phi(phi1, phi2), which is phi1 - phi2",
@@ -163,6 +166,8 @@ def is_built_in(function: str) -> bool:
 
 def unknown_function(written: str, corrections: Iterable[str] = ()) -> HepfitError:
     bare = LIBRARY.sub("", written).rpartition(".")[2]
+    if spelt := [one for one in TMATH if one.lower() == f"tmath::{bare.lower()}"]:
+        return HepfitError(f"unknown function '{written}'; did you mean '{spelt[0]}'?")
     return HepfitError(f"unknown function '{written}'{suggest(bare, [*corrections, *_FUNCTIONS])}")
 
 

@@ -111,7 +111,7 @@ def test_arithmetic_is_that_of_float64_and_int64(text, dtype, x, expected):
         ("(x > 1) ^ (x > 2)", "is a power"),
         ("~x", "flips its bits"),
         ("010", "octal"),
-        ("[0]*x", "give parameters names"),
+        ("[0]*x", "only stands in a fit"),
         ("DeltaR(x, x, x, x)", r"delta_r\(eta1, phi1, eta2, phi2\)"),
         ("round(x / 2)", "halves"),
         ("x / 2 & 1", "whole numbers, not 0.5"),

@@ -6,6 +6,7 @@ In an event a value is a number, a list of numbers, or None for one that does no
 import math
 import operator
 import random
+import re
 import string
 from typing import NamedTuple
 
@@ -14,6 +15,8 @@ import pytest
 
 from hepfit.core.errors import HepfitError
 from hepfit.expr import Column, Formula, Scope
+from hepfit.expr.calls import Function
+from hepfit.expr.functions import widen
 
 N_EVENTS = 25
 BRANCHES = {
@@ -213,6 +216,30 @@ def test_random_expressions_match_a_loop_over_events(seed):
         np.testing.assert_array_equal(selection.columns["v"], [row[0] for row in rows], message)
         np.testing.assert_array_equal(selection.weight, [row[2] for row in rows], message)
         assert (selection.absent, selection.bad_weights) == (absent, bad_weights), message
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_correction_changes_nothing_by_skipping_what_does_not_reach_it(seed):
+    columns, _ = make_events(seed)
+    maker = Maker(seed)
+    choose = maker.random.choice
+    kinds = {name: widen(column.values).dtype.type for name, column in columns.items()}
+    functions = {f"same_{name}": Function(None, lambda x: x, kind) for name, kind in kinds.items()}
+
+    def wrapped(text):
+        names = rf"`?\b({'|'.join(columns)})\b`?"
+        return re.sub(names, lambda found: choose([found[0], f"same_{found[1]}({found[1]})"]), text)
+
+    plain, calling = (Scope(columns, range(N_EVENTS), {}, (), own) for own in ({}, functions))
+    for _ in range(20):
+        levels = ["", choose("JM")]
+        cuts = [maker.make("bool", choose(levels), depth).text for depth in (1, 2)]
+        for used in (cuts[:1], cuts):
+            value, weight = (maker.make("real", choose(levels), depth).text for depth in (3, 1))
+            texts = [{"v": wrapped(value)}, list(map(wrapped, used)), [wrapped(weight)]]
+            wanted, found = plain.select({"v": value}, used, [weight]), calling.select(*texts)
+            np.testing.assert_array_equal(found.columns["v"], wanted.columns["v"], str(texts))
+            np.testing.assert_array_equal(found.weight, wanted.weight, str(texts))
 
 
 WORDS = """&& || ** << >> == // if else not in and :: [] [:] [0] [-1] [J_ok] [:,0] .size() ⟦ ⟧

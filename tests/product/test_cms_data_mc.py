@@ -91,6 +91,8 @@ def test_weights_and_cleaned_jets_of_real_events_equal_those_by_hand(config, rea
     for variation, ways in {
         None: (1, "nominal", "central"),
         "heavy_up": (1, "nominal", "up"),
+        "pileup_down": (1, "down", "central"),
+        "jes_up": (1.1, "nominal", "central"),
     }.items():
         weights, counts = by_hand(events, cms, *ways)
         assert np.count_nonzero(weights) > 5

@@ -37,6 +37,9 @@ class RNTupleReader(BlockReader):
             if leaf not in parents:
                 chain = self._chain(leaf)
                 self._places.setdefault(self._name(chain), []).append(chain)
+        for name, chains in list(self._places.items()):  # as members of two base classes
+            if len(chains) > 1:
+                self._places |= {f"{name}#{n}": [chain] for n, chain in enumerate(chains, 1)}
         counts = (cluster.num_entries for cluster in ntuple.cluster_summaries)
         super().__init__([0, *accumulate(counts)], size)
 
@@ -63,7 +66,8 @@ class RNTupleReader(BlockReader):
             chain, *others = self._places[name]
             columns[name] = self._column(name, chain, load, entries, 1)
             if others:
-                raise HepfitError(f"several fields are named '{name}'")
+                choices = " or ".join(f"`{name}#{n + 1}`" for n in range(len(others) + 1))
+                raise HepfitError(f"several fields are named '{name}'; write {choices}")
         return columns
 
     def _column(self, name: str, chain: list[int], load: Any, count: int, per_entry: int) -> Column:

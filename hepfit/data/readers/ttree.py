@@ -134,11 +134,24 @@ class TTreeReader(Reader):
             leaves = (leaf for top in tops for leaf in _leaves_under(self._tree.branch(top)))
             found = [leaf for leaf in leaves if name in leaf.spellings]
             self._found[name] = [leaf for leaf in found if leaf.spellings[-1] == name][:1] or found
+            if not found and (numbered := re.fullmatch(r"(.+)#([1-9][0-9]*)", name)):
+                self._found[name] = self._at_path(numbered[1])[int(numbered[2]) - 1 :][:1]
         return self._found[name]
+
+    def _at_path(self, path: str) -> list[_Leaf]:
+        """ROOT lets branches share even their whole path. PATH#2 is the second of them."""
+        tops = map(self._tree.branch, self._tree.mentioning(re.split(r"[./]", path)[0]))
+        return [leaf for top in tops for leaf in _leaves_under(top) if leaf.spellings[-1] == path]
 
     def _leaf(self, name: str) -> _Leaf:
         if len(found := self._find(name)) > 1:
-            choices = " or ".join(f"`{leaf.spellings[-1]}`" for leaf in found[:4])
+            paths = [leaf.spellings[-1] for leaf in found]
+            choices = " or ".join(
+                f"`{path}#{paths[: place + 1].count(path)}`"
+                if paths.count(path) > 1
+                else f"`{path}`"
+                for place, path in enumerate(paths[:4])
+            )
             raise HepfitError(f"several branches are named '{name}'; write {choices}")
         return found[0]
 

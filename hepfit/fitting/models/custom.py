@@ -12,7 +12,8 @@ import numpy as np
 
 from hepfit.core.errors import HepfitError, suggest
 from hepfit.core.results import Floats
-from hepfit.expr import Formula
+from hepfit.expr import Formula, quoted
+from hepfit.expr.tf1 import from_tf1
 from hepfit.fitting.models.parts import columns
 from hepfit.fitting.shapes.base import Function, Hint, Starts
 from hepfit.fitting.shapes.catalogue import shape_names
@@ -119,9 +120,10 @@ class FormulaShape(Custom):
     def __init__(self, low: float, high: float, variables: Sequence[str], text: str) -> None:
         super().__init__(low, high, variables)
         self.label = text.strip()
-        _refuse_shapes(self.label)
-        self.formula = Formula(text)
-        names = self.formula.names
+        plain, numbered = from_tf1(text, quoted(variables[0]))
+        _refuse_shapes(plain.strip())
+        self.formula = Formula(plain)
+        names = list(dict.fromkeys([*numbered, *self.formula.names]))
         self.parameters = tuple(name for name in names if name not in variables)
         if "e" in self.parameters and re.search(r"(?<![\w.])e\s*(\^|\*\*)\s*(?![\s\d.])", text):
             raise HepfitError(
@@ -138,7 +140,8 @@ class FormulaShape(Custom):
                 subject=text,
             )
         # One short name is a constant to fit; anything else without x is a slip.
-        if names and len(self.parameters) == len(names) and len(self.label) > 2:
+        is_constant = len(plain.strip()) <= 2 or numbered == names
+        if names and len(self.parameters) == len(names) and not is_constant:
             message = f"the formula '{self.label}' does not depend on {' or '.join(variables)}"
             if self.label.isidentifier():
                 message = f"unknown shape '{self.label}'{suggest(self.label, shape_names())}"
@@ -223,12 +226,6 @@ def _is_number(value: Any) -> bool:
 
 def _refuse_shapes(text: str) -> None:
     """In a formula, a shape's name would quietly become a parameter."""
-    if root := re.search(r"\b(gausn?|expo|pol(\d+))\b(?!\s*\([^)]*[A-Za-z])", text):
-        ours = {"g": "gauss", "e": "exponential", "p": f"polynomial({root[2]})"}[root[0][0]]
-        advice = "" if root[0] == text else f" {_SUMS}"
-        raise HepfitError(
-            f"unknown shape '{root[0]}'; did you mean '{ours}'?{advice}", subject=text
-        )
     for word, call in re.findall(r"([\w.]+)(\s*\()?", text):
         if word in shape_names() and word not in _PLAIN_WORDS and not (call and word == "erf"):
             raise HepfitError(

@@ -93,7 +93,8 @@ def _term(name: str, spec: Any) -> PartSpec:
     if isinstance(spec, str):
         if spec.strip() in shape_names():
             return PartSpec(name, spec.strip())
-        if (call := _WITH_DEGREE.fullmatch(spec.strip())) and call[1] in shape_names():
+        call = _WITH_DEGREE.fullmatch(spec.strip())
+        if call and call[1] in shape_names() and call[1] != "landau":  # landau(0) is ROOT's
             return PartSpec(
                 name, call[1], options={"degree": int(call[2]) if call[2].isdigit() else call[2]}
             )

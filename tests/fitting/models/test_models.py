@@ -226,10 +226,10 @@ def needs_numbers(x, a):
 @pytest.mark.parametrize(
     ("spec", "message", "key"),
     [
-        ("gaus", "unknown shape 'gaus'; did you mean 'gauss'", ()),
+        ("gaus + expo", r"as in gaus\(0\) \+ expo\(3\)", ()),
         ({"sig": "Voigt"}, "model part 'sig'.*did you mean 'voigt'", ("sig",)),
         ({"shape": "expo"}, "unknown shape 'expo'", ()),
-        ("pol2", r"unknown shape 'pol2'.*polynomial\(2\)", ()),
+        ("cheb2 + gaus(3)", "use the shape chebyshev", ()),
         ("gauss + exponential", "Write a sum as", ()),
         ("gauss + a*x", "Write a sum as", ()),
         ({"s": "gauss", "b": "a*(x < s.mean)"}, "tied: s.mean", ("b",)),
