@@ -10,7 +10,7 @@ from hepfit.data.readers.text_lines import Line, Row, rows_of
 
 _DELIMITERS = ";\t|, "  # a later one may stand inside the cells that an earlier one parts
 _DECIMAL_COMMA = re.compile(r"(?<!\S)[-+−]?\d+,\d+([eE][-+]?\d+)?(?!\S)")
-_PLAIN_CELL = re.compile(r"[-+.,\w]*")
+_PLAIN_CELL = re.compile(r"[-+.\w]*")
 _SAMPLE_LINES = 50
 
 
@@ -25,10 +25,12 @@ def detect_delimiter(lines: Sequence[str]) -> str:
 
 def _parts_plainly(delimiter: str, line: str) -> bool:
     """In "2;1 234,5" the space and the comma belong to a number, which the detector cannot know."""
-    cells = [cell.strip() for cell in line.strip(" ").split(delimiter)]
-    return len(cells) > 1 and all(
-        _PLAIN_CELL.fullmatch(cell) or (delimiter == ";" and is_number(cell)) for cell in cells
-    )
+    cells = list(filter(None, map(str.strip, line.split(delimiter))))
+    others = [cell for cell in cells if not _PLAIN_CELL.fullmatch(cell)]
+    if delimiter == " " and others and "  " not in line.strip():
+        others = cells  # "run 1,5" is two cells either way
+    is_whole = is_number if delimiter == ";" else _DECIMAL_COMMA.fullmatch
+    return len(cells) > 1 and all(map(is_whole, others))
 
 
 def _likeliest_delimiter(lines: Sequence[str]) -> str:

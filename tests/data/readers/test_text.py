@@ -31,6 +31,10 @@ SAVED = {
     "savetxt": "# x y\n1.5e+00 4.0e+00\n-2.025e+01 5.0e+00\n1.3e+03 6.0e+00\n",
     "fortran": "  x        y\n  1.5D0    4\n−2.025D1   5\n  1.3D+3   6\n",
     "categories": "kind,x,y\ntotal,1.5,4\nelastic,-20.25,5\ntotal,1300,6\n",
+    "two words": "kind,x,y\nb jet,1.5,4\nc jet,-20.25,5\nrun 3,1300,6\n",
+    "bars in words": "kind,x,y\na|b,1.5,4\nc|d,-20.25,5\ne|f,1300,6\n",
+    "comma and tab": "x,y\n1.5,\t4\t\n-20.25,\t5\t\n1300,\t6\t\n",
+    "aligned commas": "# x y z\n1,5     4  a\n-20,25  5  b\n1300,0  6  c\n",
     "pandas index": ",x,y\n0,1.5,4\n1,-20.25,5\n2,1300,6\n",
     "text column": 'x,note,y\n1.5,"a, b",4\n-20.25,"two\nlines",5\n1300,,6\n',
 }
