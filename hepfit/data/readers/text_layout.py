@@ -10,7 +10,7 @@ from hepfit.data.readers.text_lines import Line, Row, rows_of
 
 _DELIMITERS = ";\t|, "  # a later one may stand inside the cells that an earlier one parts
 _DECIMAL_COMMA = re.compile(r"(?<!\S)[-+−]?\d+,\d+([eE][-+]?\d+)?(?!\S)")
-_PLAIN_CELL = re.compile(r"[-+.\w]*")
+_PLAIN_CELL = re.compile(r"[-+.:/\w]*")
 _SAMPLE_LINES = 50
 
 
@@ -25,6 +25,7 @@ def detect_delimiter(lines: Sequence[str]) -> str:
 
 def _parts_plainly(delimiter: str, line: str) -> bool:
     """In "2;1 234,5" the space and the comma belong to a number, which the detector cannot know."""
+    line = re.sub(r'"[^"]*"', "quoted", line)
     cells = list(filter(None, map(str.strip, line.split(delimiter))))
     others = [cell for cell in cells if not _PLAIN_CELL.fullmatch(cell)]
     if delimiter == " " and others and "  " not in line.strip():
@@ -34,7 +35,7 @@ def _parts_plainly(delimiter: str, line: str) -> bool:
 
 
 def _likeliest_delimiter(lines: Sequence[str]) -> str:
-    from clevercsv import Detector
+    from clevercsv import Detector  # its import takes longer than reading 20 MB
 
     # Spaces that only align the columns would count as empty cells.
     sample = "\n".join(re.sub(r" *([,;|\t ]) *", r"\1", line.strip(" "))[:2000] for line in lines)

@@ -79,10 +79,11 @@ def blocks_of(text: str, first: int = 1, last: int | None = None) -> list[Block]
     ending, final = "\n" if "\n" in text else "\r", last or math.inf
     while start < len(text) and number <= final:
         stop = text.find(ending, start + BLOCK_CHARACTERS) + 1 or len(text)
-        piece = text[start:stop].removesuffix(ending)
+        piece = text[start:stop]
         if "\r" in piece:
-            piece = "\n".join([line.rstrip("\r") for line in piece.split("\n")]).replace("\r", "\n")
-        block = Block(piece, number)
+            piece = re.sub(r"(?<!\r)\r+\n", "\n", piece) if "\r\r" in piece else piece
+            piece = piece.replace("\r\n", "\n").replace("\r", "\n")
+        block = Block(piece.removesuffix("\n"), number)
         start, number = stop, number + block.text.count("\n") + 1
         if number > first:
             is_inside = first <= block.first and number <= final + 1
