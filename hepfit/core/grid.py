@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from hepfit.core.additive import Additive, Columns, SharedColumns, once
 from hepfit.core.arrays import as_floats
-from hepfit.core.numpy_speed import FEW_EDGES, count_edges
+from hepfit.core.numpy_speed import FEW_EDGES, count_below, count_edges
 from hepfit.core.results import Floats
 
 
@@ -28,7 +28,7 @@ Grid = Mapping[str, Floats | Thresholds]
 CellEntries = tuple[Any, Columns, Floats | None]
 
 
-class _OnGrid(Additive):
+class OnGrid(Additive):
     """Entries that are NaN or infinite in a column with edges are in no cell, and are counted."""
 
     def __init__(self, grid: Grid) -> None:
@@ -72,7 +72,7 @@ class _OnGrid(Additive):
         return np.where(lost, math.prod(self.shape), cell), nan, int(np.count_nonzero(lost)) - nan
 
 
-class GridSums(_OnGrid):
+class GridSums(OnGrid):
     """``sums[0]`` is Σw and ``sums[1]`` Σw², each with an axis per column, flow bins included."""
 
     ADDED: ClassVar[tuple[str, ...]] = ("sums", "nan", "infinite")
@@ -92,7 +92,7 @@ class GridSums(_OnGrid):
         return self.sums[:, *(slice(1, -1) if has else slice(None) for has in flows)]
 
 
-class PerCell(_OnGrid):
+class PerCell(OnGrid):
     """An accumulator for each cell inside the edges: ``per_cell[i, j]``, with bins counted from 0.
 
     ``start`` makes one, or maps each cell to what makes its own. A subclass may ``split`` the
@@ -165,15 +165,11 @@ def bin_index(edges: Floats, values: NDArray[Any]) -> NDArray[np.intp]:
 
 def levels(thresholds: Floats, score: Floats) -> NDArray[np.intp]:
     """0 for NaN, and otherwise 1 + how many of the rising thresholds the score is above."""
-    level: NDArray[np.intp] = (score == score).astype(np.intp)
     if len(thresholds) <= FEW_EDGES:
-        level += count_edges(np.greater, score, thresholds)
+        level = count_edges(np.greater, score, thresholds)
     else:
-        # Most of a background fails the loosest threshold above −inf, and needs no search.
-        if bottom := int(np.count_nonzero(thresholds[:-1] == -np.inf)):
-            level += bottom * (score > -np.inf)
-        rows = np.flatnonzero(score > thresholds[bottom])
-        level[rows] += np.searchsorted(thresholds[bottom:], score[rows])
+        level = count_below(thresholds[None], score, 0)
+    level += score == score
     return level
 
 

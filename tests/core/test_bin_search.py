@@ -2,8 +2,11 @@
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from hepfit.core.grid import bin_index, levels
+from hepfit.core.numpy_speed import count_below
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
@@ -17,3 +20,17 @@ def test_values_on_and_beside_edges(spacing, count, dtype):
     assert bin_index(edges, values).tolist() == np.searchsorted(edges, values, "right").tolist()
     passed = np.where(np.isnan(values), 0, 1 + np.searchsorted(edges, values))
     assert levels(edges, values).tolist() == passed.tolist()
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(
+    st.lists(st.floats(allow_nan=False) | st.floats(0, 1), min_size=3, max_size=30),
+    st.integers(1, 40),
+)
+def test_each_value_is_searched_for_in_its_own_row(numbers, repeats):
+    edges = np.sort(np.reshape(numbers[: len(numbers) // 3 * 3], (3, -1)))
+    with np.errstate(over="ignore"):
+        beside = [np.nextafter(numbers, side) for side in (-np.inf, np.inf)]
+    values = np.tile(np.r_[numbers, *beside, -np.inf, np.inf, np.nan, 0.5], repeats)
+    row = np.random.default_rng(1).integers(0, 3, len(values))
+    assert count_below(edges, values, row).tolist() == (edges[row].T < values).sum(0).tolist()

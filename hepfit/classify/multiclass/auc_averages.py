@@ -16,6 +16,7 @@ from hepfit.classify.multiclass.class_sums import Layout
 from hepfit.classify.roc.curve import auc_influence, placements, small_sample_factor
 from hepfit.classify.scores.score_bins import ScoreBins
 from hepfit.core.additive import Additive, Columns
+from hepfit.core.numpy_speed import count_below
 from hepfit.core.results import Floats
 
 AVERAGES = {
@@ -86,7 +87,7 @@ class InfluenceSums(Additive):
         scores = dict(zip(self._layout.labels, self._layout.scores(columns), strict=True))
         total = self._influence.constant
         for name, upper in self._influence.upper.items():
-            index = np.searchsorted(upper, np.fmax(scores[name], -np.inf))
+            index = count_below(upper[None], scores[name], 0)
             total = total + self._influence.terms[name].take(index, axis=0, mode="clip")
         self.squares += np.sum(np.square(total if weight is None else total * weight[:, None]), 0)
 
@@ -99,14 +100,8 @@ def _thinned(bins: ScoreBins, class_name: str, term: Floats) -> tuple[Floats, Fl
     """Fewer bins, within which no class's efficiency changes much, and the mean term in each."""
     if len(bins.upper) <= 4096:
         return bins.upper, term
-    tail = np.geomspace(1e-8, 0.1, 70)
-    shares = np.r_[tail, np.linspace(0, 1, 100), 1 - tail]
-    cuts = np.concatenate([bins.cut_keeping(name, shares) for name in bins.sumw])
-    last = len(bins.upper) - 1
-    ends = np.unique(np.r_[0, cuts, cuts + 1, last].clip(max=last))
-    starts, squares = np.r_[0, ends[:-1] + 1], bins.sumw2[class_name][:, None]
-    sums, weights = (np.add.reduceat(rows, starts) for rows in (term * squares, squares))
-    return bins.upper[ends], sums / np.where(weights > 0, weights, 1)
+    ends = bins.landmarks(100, 10)
+    return bins.upper[ends], bins.averaged(class_name, term.T, ends).T
 
 
 def _coefficients(totals: NDArray[Any]) -> NDArray[Any]:

@@ -21,14 +21,18 @@ from hepfit.classify.scores.rates import rates
 from hepfit.classify.scores.score_bins import Cuts, ScoreBins
 from hepfit.classify.scores.working_points import Ratio
 from hepfit.core.additive import Additive, Columns
+from hepfit.core.grid import levels
 from hepfit.core.results import Floats
+
+_MOST_BINS = 1 << 14
 
 
 @dataclass(frozen=True)
 class Lookup:
-    """For one score and class, per bin and then for NaN: the level, and ∂AUC/∂w per background.
+    """For one score and class, for NaN and then per bin: the level, and ∂AUC/∂w per background.
 
     The level is 0 for NaN, and otherwise 1 + how many of the score's cuts of interest are passed.
+    Neighbouring bins of a large sample are joined where neither changes by much.
     """
 
     upper: Floats
@@ -37,21 +41,17 @@ class Lookup:
 
     @classmethod
     def of(cls, score: ScoreResult, name: str) -> Self:
-        bins = score.bins
-        level = 1 + np.searchsorted(_cuts_of_interest(score), np.arange(len(bins.upper)))
+        bins, cuts = score.bins, _cuts_of_interest(score)
+        ends = np.arange(len(bins.upper))
+        if len(ends) > _MOST_BINS:
+            ends = np.union1d(bins.landmarks(500, 30), cuts)
         influence = {}
         for background, curve in score.roc.items():
             if name in (curve.signal, background):
                 per_bin = auc_influence(bins, curve.signal, background, curve.auc)[name]
-                influence[background] = np.append(per_bin, 0 if score.drop_missing else per_bin[0])
-        return cls(bins.upper, np.append(level, 0), influence)
-
-    def index(self, values: Floats) -> NDArray[np.intp]:
-        # Sorted values are found several times faster, which more than pays for sorting.
-        order = np.argsort(values)
-        index = np.empty_like(order)
-        index[order] = np.searchsorted(self.upper, values[order])
-        return index
+                unscored = 0 if score.drop_missing else per_bin[0]
+                influence[background] = np.r_[unscored, bins.averaged(name, per_bin, ends)]
+        return cls(bins.upper[ends[:-1]], np.r_[0, 1 + np.searchsorted(cuts, ends)], influence)
 
 
 class PairedSums(Additive):
@@ -62,22 +62,23 @@ class PairedSums(Additive):
     def __init__(self, lookups: Mapping[str, Lookup], reference: str) -> None:
         self._lookups, self._reference = lookups, reference
         others = {name: lookup for name, lookup in lookups.items() if name != reference}
-        levels = 1 + max(int(lookup.level.max()) for lookup in lookups.values())
-        self.joint = {name: np.zeros((levels, levels)) for name in others}
+        size = 1 + max(int(lookup.level.max()) for lookup in lookups.values())
+        self.joint = {name: np.zeros((size, size)) for name in others}
         self.auc = {name: dict.fromkeys(lookup.influence, 0.0) for name, lookup in others.items()}
 
     def fill(self, columns: Columns, weight: Floats | None) -> None:
         reference = self._lookups[self._reference]
-        at_reference = reference.index(columns[self._reference])
+        at_reference = levels(reference.upper, columns[self._reference])
         squares = np.ones(len(at_reference)) if weight is None else weight**2
         for name, joint in self.joint.items():
             lookup = self._lookups[name]
-            at = lookup.index(columns[name])
-            cells = lookup.level[at] * len(joint) + reference.level[at_reference]
+            at = levels(lookup.upper, columns[name])
+            cells = (lookup.level * len(joint)).take(at) + reference.level.take(at_reference)
             joint += np.bincount(cells, squares, joint.size).reshape(joint.shape)
             for background in lookup.influence.keys() & reference.influence.keys():
                 own, other = lookup.influence[background], reference.influence[background]
-                self.auc[name][background] += np.sum(squares * (own[at] - other[at_reference]) ** 2)
+                gap = own.take(at) - other.take(at_reference)
+                self.auc[name][background] += np.einsum("i,i,i", squares, gap, gap)
 
     def __getstate__(self) -> dict[str, Any]:
         """Only the sums travel back from a worker, or into the cache."""

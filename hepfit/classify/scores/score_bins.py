@@ -95,6 +95,23 @@ class ScoreBins(Record):
             return cut, True
         return cut + bool(value > self.lower[cut + 1] / 2 + self.upper[cut + 1] / 2), False
 
+    def landmarks(self, steps: int, per_decade: int) -> Cuts:
+        """Cuts between which no class's efficiency changes much: equal steps, and finer in tails.
+
+        The first and the last cut are among them, and so is the other side of each tie.
+        """
+        last = len(self.upper) - 1
+        tail = np.geomspace(1e-8, 0.1, 7 * per_decade)
+        shares = np.r_[tail, np.linspace(0, 1, steps), 1 - tail]
+        cuts = np.concatenate([self.cut_keeping(name, shares) for name in self.sumw])
+        return np.unique(np.r_[0, cuts, cuts + 1, last].clip(max=last))
+
+    def averaged(self, name: str, values: Floats, cuts: Cuts) -> Floats:
+        """The mean of a value per bin, weighted by a class's Σw², over the bins up to each cut."""
+        starts, squares = np.r_[0, cuts[:-1] + 1], self.sumw2[name]
+        sums, weights = (np.add.reduceat(rows, starts, -1) for rows in (values * squares, squares))
+        return sums / np.where(weights > 0, weights, 1)
+
     def split_at(self, threshold: float, passed: Mapping[str, Sequence[float]]) -> Self:
         """These bins with an edge at a threshold, given each class's Σw and Σw² that pass it."""
         if self.cut_at(threshold)[1]:

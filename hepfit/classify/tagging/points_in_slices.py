@@ -6,7 +6,7 @@ threshold, and at wider steps around it, which give the slope that carries its f
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -109,7 +109,28 @@ class SlicedPoint:
 def measure(plan: SlicePlan, levels: Mapping[str, Floats]) -> list[SlicedPoint]:
     """Each target's outcome, from each class's sums at the plan's thresholds."""
     slices = [_slice_bins(plan, levels, number) for number in range(len(plan.thresholds))]
-    return [_point(slices, list(levels), target) for target in plan.targets]
+    thresholds = np.full((len(plan.targets), len(slices)), np.nan)
+    found = {name: np.full((9, *thresholds.shape), np.nan) for name in levels}
+    for number, bins in enumerate(slices):
+        cuts = np.array([_cut(bins, target) for target in plan.targets])
+        for anchor in {target.of for target in plan.targets}:
+            own = np.array([target.of == anchor for target in plan.targets]) & (cuts > 0)
+            thresholds[own, number] = bins.upper[cuts[own]]
+            for name in bins.sumw if own.any() else ():
+                rate = rates(bins, name, cuts[own], anchor)
+                total = np.broadcast_to(rate.total, rate.passed.shape)
+                rows = rate.efficiency, rate.low, rate.high, rate.variance, rate.slope
+                found[name][:, own, number] = np.vstack([*rows, rate.passed, total])
+    return [
+        SlicedPoint(
+            own,
+            {
+                name: Rates(*[*rows[:5, at], rows[5:7, at], rows[7:, at]])
+                for name, rows in found.items()
+            },
+        )
+        for at, own in enumerate(thresholds)
+    ]
 
 
 def _slice_bins(plan: SlicePlan, levels: Mapping[str, Floats], number: int) -> ScoreBins:
@@ -126,23 +147,13 @@ def _slice_bins(plan: SlicePlan, levels: Mapping[str, Floats], number: int) -> S
     )
 
 
-def _point(slices: Sequence[ScoreBins], classes: Sequence[str], target: Target) -> SlicedPoint:
-    thresholds = np.full(len(slices), np.nan)
-    found = {name: np.full((9, len(slices)), np.nan) for name in classes}
-    for number, bins in enumerate(slices):
-        if target.of is None:
-            cut = 1 + int(np.searchsorted(bins.upper[1:], target.value))
-        elif target.of in bins.sumw and not 0 < target.value * _entries(bins, target.of) < 1:
-            # Cut 0 would pass −inf, which no threshold does. Cut 1 is at −inf.
-            cut = max(target.cut(bins), 1)
-        else:
-            continue
-        thresholds[number] = bins.upper[cut]
-        for name in bins.sumw:
-            rate = rates(bins, name, np.array([cut]), target.of)
-            found[name][:, number] = np.concatenate(astuple(rate), axis=None)
-    in_slices = {name: Rates(*[*rows[:5], rows[5:7], rows[7:]]) for name, rows in found.items()}
-    return SlicedPoint(thresholds, in_slices)
+def _cut(bins: ScoreBins, target: Target) -> int:
+    """0 where a target cannot be met. That cut would pass −inf, which no threshold does."""
+    if target.of is None:
+        return 1 + int(np.searchsorted(bins.upper[1:], target.value))
+    if target.of in bins.sumw and not 0 < target.value * _entries(bins, target.of) < 1:
+        return max(target.cut(bins), 1)
+    return 0
 
 
 def _entries(bins: ScoreBins, name: str) -> float:

@@ -8,11 +8,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hepfit.classify.scores.score_sums import ScoreSums, weight_sums
-from hepfit.core.additive import Columns
+from hepfit.core.additive import Columns, once
 from hepfit.core.arrays import taken
-from hepfit.core.grid import CellEntries, GridSums, PerCell, Thresholds
+from hepfit.core.grid import CellEntries, GridSums, OnGrid, PerCell, Thresholds, weighted_counts
+from hepfit.core.numpy_speed import count_below
 from hepfit.core.results import Floats
 
 # The first pass only brackets each threshold, so its many histograms can be small.
@@ -20,18 +22,79 @@ BRACKET_BINS = 1 << 13
 BRACKETING = partial(ScoreSums, max_bins=BRACKET_BINS)
 
 
-def at_thresholds(**thresholds: Floats) -> dict[int, "partial[GridSums]"]:
-    """What counts the levels of these columns in each slice, given a rising row for each slice."""
-    return {
-        number: partial(GridSums, dict(zip(thresholds, map(Thresholds, rows), strict=True)))
-        for number, rows in enumerate(zip(*thresholds.values(), strict=True))
-    }
+class SliceLevels(OnGrid):
+    """Counts the column ``score`` in the bins of ``x``, each at its own row of rising thresholds.
+
+    ``sums`` is indexed [Σw or Σw², slice, level], with the levels of ``grid.levels``. The levels
+    are kept for ``JointLevels`` if they ``are_shared``.
+    """
+
+    ADDED = ("_sums", "nan", "infinite")
+
+    def __init__(self, edges: Floats, thresholds: Floats, are_shared: bool = False) -> None:
+        super().__init__({"x": edges})
+        self._thresholds, self._are_shared = thresholds, are_shared
+        self._sums = np.zeros((2, len(thresholds) + 3, thresholds.shape[1] + 2))
+
+    @property
+    def sums(self) -> Floats:
+        return self._sums[:, 1:-2]
+
+    def fill(self, columns: Columns, weight: Floats | None) -> None:
+        cells = _cells(columns, "score", self._thresholds, self.cells(columns), self._are_shared)
+        self._sums += weighted_counts(cells, weight, self._sums[0].size).reshape(self._sums.shape)
 
 
-def stacked(slices: PerCell) -> Floats:
-    """What ``at_thresholds`` has counted, as [Σw or Σw², slice, level, ...]."""
-    assert isinstance(slices.start, Mapping)
-    return np.stack([slices[number].sums for number in slices.start], axis=1)
+class JointLevels(OnGrid):
+    """Σw² in the bins of ``x``, as [slice, level of one score, level of the other].
+
+    Each score's column has its rows of ``thresholds``, and is counted at some of them: ``chosen``.
+    """
+
+    ADDED = ("_squares",)
+
+    def __init__(
+        self, edges: Floats, thresholds: Mapping[str, Floats], chosen: Mapping[str, Floats]
+    ) -> None:
+        super().__init__({"x": edges})
+        self._thresholds, self._places = thresholds, {}
+        sizes = [own.shape[1] + 2 for own in chosen.values()]
+        self._squares = np.zeros((len(edges) + 2, *sizes))
+        for name, stride in zip(thresholds, (sizes[1], 1), strict=True):
+            passed = (chosen[name][:, None] <= thresholds[name][..., None]).sum(axis=-1)
+            level = np.pad(np.pad(passed, ((1, 2), (1, 0))) + 1, ((0, 0), (1, 0)))
+            self._places[name] = level * stride
+        self._places[name] += np.arange(len(self._squares))[:, None] * self._squares[0].size
+
+    @property
+    def sums(self) -> Floats:
+        return self._squares[1:-2]
+
+    def fill(self, columns: Columns, weight: Floats | None) -> None:
+        slices = self.cells(columns)
+        one, other = (
+            self._places[name].take(_cells(columns, name, thresholds, slices, True))
+            for name, thresholds in self._thresholds.items()
+        )
+        squares = np.bincount(
+            one + other, weight if weight is None else weight**2, self._squares.size
+        )
+        self._squares += squares.reshape(self._squares.shape)
+
+
+def _cells(
+    columns: Columns, name: str, thresholds: Floats, slices: NDArray[np.intp], are_shared: bool
+) -> NDArray[np.intp]:
+    """Each entry's place in [slice, level]. The flow bins and NaN have slices too."""
+
+    def find() -> NDArray[np.intp]:
+        rows = np.pad(thresholds, ((1, 2), (0, 0)), constant_values=np.inf)
+        cells = count_below(rows, columns[name], slices)
+        cells += slices * (thresholds.shape[1] + 2)
+        cells += columns[name] == columns[name]
+        return cells
+
+    return once(columns, [name], (id(slices), thresholds.tobytes()), find) if are_shared else find()
 
 
 class PerBlend(PerCell):
@@ -55,9 +118,15 @@ class BlendLevels(PerBlend):
     """Counts each blend at its row of rising ``thresholds``."""
 
     def __init__(self, thresholds: Floats, shares: Floats) -> None:
-        super().__init__(at_thresholds(score=thresholds), shares)
+        grids = ({"score": Thresholds(row)} for row in thresholds)
+        super().__init__({at: partial(GridSums, grid) for at, grid in enumerate(grids)}, shares)
         self.bottom = np.count_nonzero(thresholds == -np.inf, axis=1)
         self.loosest = thresholds.min(where=thresholds > -np.inf, initial=np.inf)
+
+    @property
+    def sums(self) -> Floats:
+        """As [Σw or Σw², blend, level]."""
+        return np.stack([self[number].sums for number in range(len(self.shares))], axis=1)
 
     def fill(self, columns: Columns, weight: Floats | None) -> None:
         # Most of a background fails in every blend, and need not be blended.

@@ -23,7 +23,7 @@ from hepfit.classify.scores.paired_ratio import paired_ratio
 from hepfit.classify.scores.working_points import Target
 from hepfit.classify.tagging.against import BinnedPoint, BinnedPoints, RatesAgainst, gaps
 from hepfit.classify.tagging.points_in_slices import SlicedPoint, SlicePlan, correlation, measure
-from hepfit.classify.tagging.slice_sums import BRACKET_BINS, BRACKETING, at_thresholds, stacked
+from hepfit.classify.tagging.slice_sums import BRACKET_BINS, BRACKETING, JointLevels, SliceLevels
 from hepfit.core.grid import PerCell
 from hepfit.core.ordered_histogram import shared_bins
 from hepfit.core.results import Floats
@@ -63,20 +63,22 @@ def steps(setup: Setup, name: str, entry: AgainstEntry) -> Steps[RatesAgainst | 
             is_nominal=score not in varied,
         )
         keys[score], plans[score] = list(targets), plan
-        start = partial(PerCell, at_thresholds(score=plan.thresholds), slices)
+        start = partial(SliceLevels, axis.edges, plan.thresholds, score not in varied)
         requests |= setup.each_class(start, score, columns[score], scored.classes(score))
     if not plans:
         return None
     joint, reference = {}, setup.reference
     for score in plans if reference in plans else ():
         if reference and score != reference and scored.share_entries(score, reference):
-            mine, other = (np.sort(plans[one].guesses, axis=1) for one in (score, reference))
-            start = partial(PerCell, at_thresholds(score=mine, reference=other), slices)
+            pair = {"score": plans[score], "reference": plans[reference]}
+            counted_at = {key: plan.thresholds for key, plan in pair.items()}
+            guesses = {key: plan.guesses for key, plan in pair.items()}
+            start = partial(JointLevels, axis.edges, counted_at, guesses)
             both = columns[score] | {"reference": columns[reference]["score"]}
             for name in scored.classes(score):
                 joint[score, name, "joint"] = setup.request(start, name, score, both)
     second = yield from read(requests | joint)
-    counted = _Counted(scored, keys, plans, {key: stacked(one.sums) for key, one in second.items()})
+    counted = _Counted(scored, keys, plans, {key: one.sums.sums for key, one in second.items()})
     result = RatesAgainst(
         signal=setup.signal, variable=axis, fixed=counted.of("fixed"), flat=counted.of("flat")
     )
@@ -121,7 +123,7 @@ class _Counted:
         own, other = (self.points[s][at].classes for s, at in zip(pair, targets, strict=True))
 
         def covariance(name: str) -> Floats:
-            joint, levels = self.sums[score, name, "joint"][1], [self.sums[s, name] for s in pair]
+            joint, levels = self.sums[score, name, "joint"], [self.sums[s, name] for s in pair]
             errors = own[name].counting_error * other[name].counting_error
             return correlation(plans, targets, joint, levels) * errors
 

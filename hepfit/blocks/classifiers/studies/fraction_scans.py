@@ -16,7 +16,7 @@ from hepfit.classify.classifier import Classifier, joined
 from hepfit.classify.tagging.efficiencies import Efficiencies
 from hepfit.classify.tagging.fraction_scan import FractionScan, ScannedScore
 from hepfit.classify.tagging.points_in_slices import SlicePlan, measure
-from hepfit.classify.tagging.slice_sums import BRACKETING, BlendLevels, PerBlend, stacked
+from hepfit.classify.tagging.slice_sums import BRACKETING, BlendLevels, PerBlend
 from hepfit.config.sections import Fraction, Section
 from hepfit.core.errors import HepfitError, known_name
 from hepfit.core.results import Floats
@@ -63,7 +63,7 @@ def steps(setup: Setup, of: str, entry: FractionScanEntry) -> Steps[FractionScan
     second = yield from read(requests)
     found = {}
     for score, plan in plans.items():
-        sums = {name: stacked(second[score, name].sums) for name in scored.classes(score)}
+        sums = {name: second[score, name].sums.sums for name in scored.classes(score)}
         (measured,) = measure(plan, sums)
         if np.isfinite(measured.thresholds).any():
             found[score] = ScannedScore(
