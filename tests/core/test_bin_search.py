@@ -33,4 +33,4 @@ def test_each_value_is_searched_for_in_its_own_row(numbers, repeats):
         beside = [np.nextafter(numbers, side) for side in (-np.inf, np.inf)]
     values = np.tile(np.r_[numbers, *beside, -np.inf, np.inf, np.nan, 0.5], repeats)
     row = np.random.default_rng(1).integers(0, 3, len(values))
-    assert count_below(edges, values, row).tolist() == (edges[row].T < values).sum(0).tolist()
+    assert count_below(edges, values, row).tolist() == (values > edges[row].T).sum(0).tolist()

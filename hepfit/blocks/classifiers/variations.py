@@ -26,7 +26,7 @@ def varied_scores(
             bins = refined(
                 score_bins({key: part.sums for key, part in parts.items()}, nominal.drop_missing),
                 None if setup.has_other_values(name) else bins,
-                [bins.sign * point.threshold for point in nominal.working_points.values()],
+                [target for own in nominal.targets() for target in own.values()],
             )
             for key, part in parts.items():
                 warnings += [f"{key}: {text}" for text in part.warnings]

@@ -75,13 +75,15 @@ class ScoreResult(Result):
         for curve in self.roc.values():
             curve._bins = self.bins
 
+    def targets(self) -> tuple[dict[str, Target], dict[str, Target]]:
+        """The working points as they were asked for, and as the thresholds that were found."""
+        points = self.working_points.items()
+        found = {name: Target(kind="threshold", value=point.threshold) for name, point in points}
+        return {name: point.requested for name, point in points}, found
+
     def as_variation(self, bins: ScoreBins) -> Variation:
         """The curves and working points of this score, from other histograms of it."""
-        targets = {name: point.requested for name, point in self.working_points.items()}
-        nominal = {
-            name: Target(kind="threshold", value=point.threshold)
-            for name, point in self.working_points.items()
-        }
+        targets, nominal = self.targets()
         return Variation.of(
             _curves(bins, self.signal),
             working_points=_quiet(_working_points(bins, self.signal, targets)),

@@ -7,14 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hepfit.classify.scores.score_bins import ScoreBins
-from hepfit.core.ordered_histogram import MAX_BINS
+from hepfit.classify.scores.working_points import Target
 from hepfit.core.results import Floats
 
-_MOST_STEPS = 64
+_EVEN_STEPS = np.arange(1, 64) / 64
 
 
-def refined(coarse: ScoreBins, nominal: ScoreBins | None, edges: Sequence[float] = ()) -> ScoreBins:
-    """Share out each bin that mixes scores, keeping its sums. ``edges`` become edges too.
+def refined(
+    coarse: ScoreBins, nominal: ScoreBins | None, targets: Sequence[Target] = ()
+) -> ScoreBins:
+    """Share out the bins that mix scores, keeping their sums: most finely around ``targets``.
 
     Where the variation leaves the scores as they are, the ``nominal`` bins tell where they lie in
     it. A shift from the nominal result then has an error in proportion to the variation itself.
@@ -25,13 +27,16 @@ def refined(coarse: ScoreBins, nominal: ScoreBins | None, edges: Sequence[float]
     is_mixed = np.isfinite(width) & (width > 0)
     if not is_mixed.any():
         return coarse
-    if nominal is None:
-        steps = min(max(MAX_BINS // len(width), 1), _MOST_STEPS)
-        shares = np.arange(1, steps) / steps
-        finer = (coarse.lower[is_mixed, None] + width[is_mixed, None] * shares).ravel()
+    is_near = np.zeros_like(is_mixed)
+    for cut in (one.cut(coarse) for one in targets if one.of is None or one.of in coarse.sumw):
+        is_near[max(cut - 1, 0) : cut + 3] = True
+    if nominal is None or not nominal.sumw:
+        nominal, chosen = None, is_near & is_mixed
+        finer = (coarse.lower[chosen, None] + width[chosen, None] * _EVEN_STEPS).ravel()
     else:
+        nominal = _thinned(nominal, coarse.upper, is_near)
         finer = nominal.upper[1:]
-    finer = np.r_[finer, edges]
+    finer = np.r_[finer, [coarse.sign * one.value for one in targets if one.of is None]]
     parent = np.searchsorted(coarse.upper[:-1], finer)
     inside = is_mixed[parent] & (coarse.lower[parent] <= finer) & (finer <= coarse.upper[parent])
     upper = np.unique(np.r_[coarse.upper[1:], finer[inside]])
@@ -55,6 +60,20 @@ def refined(coarse: ScoreBins, nominal: ScoreBins | None, edges: Sequence[float]
         sumw[name], sumw2[name] = np.r_[sums[0][0], first], np.r_[sums[1][0], second]
     lower, upper = np.r_[coarse.lower[0], lower], np.r_[coarse.upper[0], upper]
     return ScoreBins(lower=lower, upper=upper, sumw=sumw, sumw2=sumw2, sign=coarse.sign)
+
+
+def _thinned(nominal: ScoreBins, coarse_edges: Floats, is_near: NDArray[np.bool_]) -> ScoreBins:
+    """With every edge inside the coarse bins that are near a target, and fewer elsewhere."""
+    ends = (np.searchsorted(nominal.upper, coarse_edges, side="right") - 1).clip(0)
+    near = [np.arange(ends[max(at - 1, 0)], ends[at]) for at in np.flatnonzero(is_near).tolist()]
+    # The steps include the efficiencies at which curves are compared.
+    cuts = np.unique(np.concatenate([ends, *near, nominal.landmarks(2 * 200 + 1, 20)]))
+    sumw, sumw2 = (
+        {name: -np.diff(nominal.passed(name)[power][cuts], prepend=0) for name in nominal.sumw}
+        for power in (0, 1)
+    )
+    lower = nominal.lower[np.r_[0, cuts[:-1] + 1]]
+    return ScoreBins(lower=lower, upper=nominal.upper[cuts], sumw=sumw, sumw2=sumw2)
 
 
 class _Pieces:

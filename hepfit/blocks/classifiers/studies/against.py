@@ -63,8 +63,8 @@ def steps(setup: Setup, name: str, entry: AgainstEntry) -> Steps[RatesAgainst | 
             is_nominal=score not in varied,
         )
         keys[score], plans[score] = list(targets), plan
-        start = partial(SliceLevels, axis.edges, plan.thresholds, score not in varied)
-        requests |= setup.each_class(start, score, columns[score], scored.classes(score))
+        counting = partial(SliceLevels, axis.edges, plan.thresholds, score not in varied)
+        requests |= setup.each_class(counting, score, columns[score], scored.classes(score))
     if not plans:
         return None
     joint, reference = {}, setup.reference
@@ -73,10 +73,10 @@ def steps(setup: Setup, name: str, entry: AgainstEntry) -> Steps[RatesAgainst | 
             pair = {"score": plans[score], "reference": plans[reference]}
             counted_at = {key: plan.thresholds for key, plan in pair.items()}
             guesses = {key: plan.guesses for key, plan in pair.items()}
-            start = partial(JointLevels, axis.edges, counted_at, guesses)
+            together = partial(JointLevels, axis.edges, counted_at, guesses)
             both = columns[score] | {"reference": columns[reference]["score"]}
             for name in scored.classes(score):
-                joint[score, name, "joint"] = setup.request(start, name, score, both)
+                joint[score, name, "joint"] = setup.request(together, name, score, both)
     second = yield from read(requests | joint)
     counted = _Counted(scored, keys, plans, {key: one.sums.sums for key, one in second.items()})
     result = RatesAgainst(
