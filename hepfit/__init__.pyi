@@ -24,6 +24,8 @@ from .fitting.api import toys as toys
 from .fitting.fit_result import Fit as Fit
 from .fitting.fit_result import FitComparison as FitComparison
 from .fitting.fit_result import ToyStudy as ToyStudy
+from .fitting.scale_factors.api import scale_factor as scale_factor
+from .fitting.scale_factors.scale_factor_result import ScaleFactor as ScaleFactor
 from .fitting.shapes import Hint as Hint
 from .fitting.shapes import Shape as Shape
 from .output.run_comparison import compare_runs as compare_runs

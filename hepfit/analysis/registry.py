@@ -10,6 +10,7 @@ from hepfit.blocks import (
     learning_curves,
     multiclass,
     regressions,
+    scale_factors,
     stacks,
 )
 from hepfit.blocks.shared_keys import SharedKeys
@@ -23,6 +24,7 @@ BLOCKS = {
     "learning_curves": learning_curves.BLOCK,
     "fits": fits.BLOCK,
     "fit_comparisons": fit_comparisons.BLOCK,
+    "scale_factors": scale_factors.BLOCK,
     "stacks": stacks.BLOCK,
     "multiclass": multiclass.BLOCK,
 }

@@ -16,6 +16,7 @@ from hepfit.core.results import Result
 from hepfit.core.tables import Table
 from hepfit.data.summary import SampleSummary
 from hepfit.fitting.fit_result import Fit, FitComparison
+from hepfit.fitting.scale_factors.scale_factor_result import ScaleFactor, ScaleFactors
 from hepfit.plot.canvas.style import Style
 from hepfit.regression.learning_curve import LearningCurve
 from hepfit.regression.residuals_result import Residuals
@@ -34,6 +35,7 @@ class Run(Result):
     learning_curves: dict[str, LearningCurve] = Field(default_factory=dict)
     fits: dict[str, Fit] = Field(default_factory=dict)
     fit_comparisons: dict[str, FitComparison] = Field(default_factory=dict)
+    scale_factors: dict[str, ScaleFactor | ScaleFactors] = Field(default_factory=dict)
     stacks: dict[str, Stack | Stacks] = Field(default_factory=dict)
     multiclass: dict[str, Multiclass] = Field(default_factory=dict)
     requirements: tuple[Requirement, ...] = ()

@@ -19,7 +19,7 @@ from hepfit.data.members import Member, outside
 from hepfit.data.request import Request
 from hepfit.data.summary import SampleSummary
 from hepfit.expr import enclosed, quoted, redefined
-from hepfit.expr.syntax import shortened
+from hepfit.expr.syntax import number, shortened
 from hepfit.fitting.fit_records import Window
 from hepfit.fitting.observations.base import overlapping
 
@@ -143,7 +143,7 @@ class Blinding:
                 spellings = [x, *map(quoted, member.sample.define), *asked[0].columns.values()]
                 borrowed = redefined(x, list(hidden.member.sample.define.items()))
                 text = next((one for one in spellings if mine(one) == theirs(x)), borrowed)
-                low, high = (_number(limit) for limit in hidden.window)
+                low, high = (number(limit) for limit in hidden.window)
                 cut = outside(f"{enclosed(text)} >= {low} && {enclosed(text)} < {high}")
                 self._cuts.setdefault((entry, member.name), {})[cut] = None
                 if not (is_spectrum and entry[0] in ("histograms", "fits")):
@@ -155,10 +155,6 @@ class Blinding:
             is_close |= is_read or not differences
         if is_close and (entry, member.name) not in self._cuts:
             self._exposed[entry] = None
-
-
-def _number(value: float) -> str:
-    return repr(float(value)).replace("inf", "(1/0)")
 
 
 def blinded_origins(config: SharedKeys) -> list[tuple[Origin, Window | str]]:

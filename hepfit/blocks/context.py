@@ -37,6 +37,7 @@ class Context:
     engine: Engine
     samples: Samples
     stored_files: dict[str, InputFile] = field(default_factory=dict)  # that objects came from
+    name: str = ""  # of this entry
     variation: str | None = None
     nominal_values: dict[str, Any] = field(default_factory=dict)  # of this entry
 

@@ -144,3 +144,8 @@ def terms_of(text: str) -> tuple[str, ...]:
     except HepfitError:
         return (text.strip(),)
     return terms if joined is parse(text) else (text.strip(),)
+
+
+def number(value: float) -> str:
+    """A number as an expression, infinite ones too."""
+    return repr(float(value)).replace("inf", "(1/0)")

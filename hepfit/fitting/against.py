@@ -48,7 +48,7 @@ def fit_against(task: FitTask, inclusive: Fit, name: str, cells: Cells) -> FitsA
         results = _in_cell(task.results, name, cells.variables, index)
         try:
             fits.append(
-                _fitted(replace(task.with_data(cells.data(cell)), results=results), inclusive)
+                fit_like(replace(task.with_data(cells.data(cell)), results=results), inclusive)
             )
         except HepfitError as error:
             fits.append(Fit.failure(task.method, str(error)))
@@ -68,19 +68,24 @@ def _in_cell(results: Results, name: str, variables: Mapping[str, Axis], index: 
     return found
 
 
-def _fitted(task: FitTask, inclusive: Fit) -> Fit:
-    """Where few entries leave a shape open, such as the slope of no background, that is fixed."""
+def fit_like(task: FitTask, inclusive: Fit | None) -> Fit:
+    """Where few entries leave a shape open, such as the slope of no background, that is fixed.
+
+    The value is that of the inclusive fit, or without one that where this fit has ended.
+    """
     fit = task.run(inclusive)
-    if fit.valid or not inclusive.valid or fit.ndof <= 0:
+    if fit.valid or fit._live is None or (inclusive and not (inclusive.valid and fit.ndof > 0)):
         return fit
     held = {}
-    for name in _loosest(fit, inclusive):
-        held[name] = ParameterOptions.model_validate({"from": INCLUSIVE})
+    for name in _loosest(fit, inclusive or fit):
+        own = {"value": fit.parameters[name].value, "fixed": True}
+        held[name] = ParameterOptions.model_validate({"from": INCLUSIVE} if inclusive else own)
         again = task.with_options(parameters=task.options.parameters | held)
         again = replace(again, results={**task.results, INCLUSIVE: inclusive})
-        if (second := again.run(inclusive)).valid:
+        if (second := again.run(inclusive or fit)).valid:
+            where = f" as in {INCLUSIVE}" * bool(inclusive)
             return second._warned(
-                f"the entries do not determine {', '.join(held)}, fixed here as in {INCLUSIVE}"
+                f"the entries do not determine {', '.join(held)}, fixed here{where}"
             )
     return fit
 

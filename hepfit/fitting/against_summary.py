@@ -186,14 +186,14 @@ def remark_on(fit: "Fit") -> str:
     return ", ".join(remarks)
 
 
-def bins_per_sheet(result: "FitsAgainst") -> int:
-    return max(PANELS_PER_SHEET // max(1, *(len(fit.datasets) for fit in result.fits)), 1)
+def bins_per_sheet(fits: Sequence["Fit"]) -> int:
+    return max(PANELS_PER_SHEET // max(1, *(len(fit.datasets) for fit in fits)), 1)
 
 
-def page_count(result: "FitsAgainst") -> int:
+def page_count(fits: Sequence["Fit"]) -> int:
     """How many sheets it takes to draw every bin's fit; none if there is nothing to draw."""
-    is_drawn = any(fit.datasets for fit in result.fits)
-    return -(-len(result.fits) // bins_per_sheet(result)) if is_drawn else 0
+    is_drawn = any(fit.datasets for fit in fits)
+    return -(-len(fits) // bins_per_sheet(fits)) if is_drawn else 0
 
 
 def exports_of(result: "FitsAgainst") -> list[Export]:

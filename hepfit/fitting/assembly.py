@@ -26,7 +26,6 @@ from hepfit.fitting.inference.derived import (
     derived_values,
     formula_values,
     named_parts,
-    shape_summaries,
 )
 from hepfit.fitting.inference.goodness import headline_test, runs_pvalue
 from hepfit.fitting.minimise.minimum import Minimum
@@ -155,7 +154,6 @@ def _result(
         gradients={name: chain[name] for name in problem.parameters.ties} | gradients,
         confidence_level=options.confidence_level,
         channels=channel_tests(found) if len(observed) > 1 else {},
-        shapes=shape_summaries(found, simultaneous),
         free=tuple(problem.parameters.free_names),
         covariance=covariance,
         correlation=correlation,

@@ -11,6 +11,7 @@ from hepfit.core.errors import HepfitError
 from hepfit.fitting.assembly import fit_observed
 from hepfit.fitting.chaining import Borrowed, InvalidSource, Results
 from hepfit.fitting.fit_result import Fit
+from hepfit.fitting.inference.derived import shape_summaries
 from hepfit.fitting.minimise.parameters import given_values
 from hepfit.fitting.models import parameter_names
 from hepfit.fitting.observations.channels import Channel, method_of, observe, variables_of
@@ -30,6 +31,7 @@ class FitTask:
     options: FitOptions
     shared: Sequence[str] | None = None
     results: Results = field(default_factory=dict)
+    is_brief: bool = False  # without the shapes' moments, which take as long as the fit
 
     @property
     def method(self) -> str:
@@ -60,7 +62,7 @@ class FitTask:
 
     def varying(self, nominal_names: Collection[str] | None = None) -> Self:
         """As a variation: without scans, and without settings for what its model lacks."""
-        task = self.with_options(minos=False, profiles=False, contours=())
+        task = replace(self, is_brief=True).with_options(minos=False, profiles=False, contours=())
         if nominal_names is None:
             return task
         if self.shared is not None:
@@ -101,4 +103,8 @@ class FitTask:
         joint = None if self.shared is None else joint_names(own, self.shared)
         borrowed = Borrowed.of(self.options, flattened(joint or own), self.results)
         options = self.options.model_copy(update={"parameters": borrowed.settings})
-        return fit_observed(observed, self.method, options, joint, borrowed, like)
+        fit = fit_observed(observed, self.method, options, joint, borrowed, like)
+        if self.is_brief or fit._live is None:
+            return fit
+        with np.errstate(all="ignore"):
+            return fit.model_copy(update={"shapes": shape_summaries(fit._live, joint is not None)})

@@ -23,6 +23,9 @@ from .fits.error_figures import correlation as correlation
 from .fits.error_figures import profile as profile
 from .fits.fit_figure import fit as fit
 from .fits.fit_figure import pulls as pulls
+from .fits.scale_factor_figures import pass_fail as pass_fail
+from .fits.scale_factor_figures import scale_factor as scale_factor
+from .fits.scale_factor_figures import scale_factor_summary as scale_factor_summary
 from .fits.sheet_figure import fit_sheet as fit_sheet
 from .fits.toy_figures import toy_pulls as toy_pulls
 from .fits.toy_figures import toy_pvalues as toy_pvalues

@@ -113,7 +113,9 @@ class Schedule:
 
     def start(self, entry: EntryName) -> None:
         if entry not in self._runs:
-            self._runs[entry] = _Runs(replace(self.context, nominal_values={}, stored_files={}))
+            self._runs[entry] = _Runs(
+                replace(self.context, name=entry[1], nominal_values={}, stored_files={})
+            )
             self._begin(entry, None)
 
     def _begin(self, entry: EntryName, variation: str | None) -> None:

@@ -11,6 +11,7 @@ samples:
   muons: {files: dimuon.root}
   jets: {files: jets_flat.root, weight: weight}
   log: {files: training.csv}
+  pairs: {files: pairs_data.root}
 histograms:
   mass: {sample: muons, value: mass, bins: 10, range: [86, 96]}
 fits:
@@ -29,6 +30,11 @@ learning_curves:
   log: {sample: log, epoch: epoch, train: loss, validation: val_loss}
 stacks:
   eta: {data: jets, simulation: [jets], normalise: data, value: eta, bins: 4, range: [-2, 2]}
+scale_factors:
+  isolation:
+    {data: pairs, simulation: pairs, truth: 1 > 0, passed: probe_iso < 0.15, value: mass, bins: 20,
+     range: [70, 110], model: {sig: gauss, bkg: uniform},
+     against: {pt: {value: probe_pt, bins: [20, 40, 200]}}}
 classifiers:
   btag:
     sample: jets
@@ -69,6 +75,10 @@ def calls(demo_files):
         **dict.fromkeys(["roc", "against", "fraction_scan", "score_pair"], ([btag], {})),
         **dict.fromkeys(["scores", "pseudo_continuous"], ([btag, "Deep"], {})),
         **dict.fromkeys(["scan", "precision_recall"], ([curve.scan()], {})),
+        **dict.fromkeys(
+            ["scale_factor", "pass_fail", "scale_factor_summary"],
+            ([run.scale_factors["isolation"]], {}),
+        ),
         "overlay": ([{"a": curve, "b": curve}], {}),
         "histogram": ([run.histograms["mass"]], {}),
         "fit_comparison": ([run.fit_comparisons["both"]], {}),

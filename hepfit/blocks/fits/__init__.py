@@ -48,7 +48,7 @@ def drawings(result: Fit) -> Iterator[Drawing]:
             yield Drawing(
                 f"against_{name}_pvalue", partial(plot.fit_against, result, "pvalue", against=name)
             )
-        for page in range(pages := page_count(bins)):
+        for page in range(pages := page_count(bins.fits)):
             draw = partial(plot.fit_sheet, result, against=name, page=page + 1, legend=legend)
             yield Drawing(f"against_{name}_sheet" + f"_{page + 1}" * (pages > 1), draw)
     if (study := result.toys) and study.failed < study.n:

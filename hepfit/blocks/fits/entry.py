@@ -258,15 +258,39 @@ class FitPlot(Section):
     """Legend texts for the model's parts, for data and fit, and names for those in the box."""
 
 
-class FitEntry(Channel, FitOptions):
+class Varying(Section):
+    """The keys of an entry that can be repeated with some of them changed."""
+
+    variations: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """Repeat the fit with these keys changed. The shifts are its systematic errors."""
+
+    def varied(self, name: str) -> Self:
+        """This entry with a variation's keys, and without what only the nominal fit needs."""
+        nominal_only = {"variations", "toys", "plot"}
+        stated = self.model_dump(exclude_unset=True, by_alias=True, exclude=nominal_only)
+        stated = changed(stated, self.variations[name])
+        if ignored := stated.keys() & nominal_only:
+            raise HepfitError(f"'{min(ignored)}' does not go with a variation")
+        try:
+            return self.model_validate(stated)
+        except ValidationError as error:
+            raise plain_error(error, type(self)) from error
+
+    @model_validator(mode="after")
+    def _variations_are_entries(self) -> Self:
+        for name in self.variations:
+            with under("variations", name):
+                self.varied(name)
+        return self
+
+
+class FitEntry(Channel, FitOptions, Varying):
     channels: dict[str, Channel] | None = Field(None, min_length=1)
     """Fit several sets of data at once, each under a name that prefixes its parameters."""
     shared: Names = ()
     """The parameters that the channels have in common: names, or patterns such as sig.*."""
     against: AgainstBlock = Field(default_factory=dict)
     """Repeat the fit in the bins of these variables."""
-    variations: dict[str, dict[str, Any]] = Field(default_factory=dict)
-    """Repeat the fit with these keys changed. The shifts are its systematic errors."""
     toys: Annotated[Toys | None, BeforeValidator(_bare_count)] = None
     """A toy study: the number of toys, or n and seed."""
     plot: FitPlot = Field(default_factory=FitPlot)
@@ -287,22 +311,3 @@ class FitEntry(Channel, FitOptions):
     def key_of(self, part: str) -> tuple[str, ...]:
         """Where one of the ``parts`` stands in the entry."""
         return ("channels", part) if self.channels else ()
-
-    def varied(self, name: str) -> Self:
-        """This entry with a variation's keys, and without what only the nominal fit needs."""
-        nominal_only = {"variations", "toys", "plot"}
-        stated = self.model_dump(exclude_unset=True, by_alias=True, exclude=nominal_only)
-        stated = changed(stated, self.variations[name])
-        if ignored := stated.keys() & nominal_only:
-            raise HepfitError(f"'{min(ignored)}' does not go with a variation")
-        try:
-            return self.model_validate(stated)
-        except ValidationError as error:
-            raise plain_error(error, type(self)) from error
-
-    @model_validator(mode="after")
-    def _variations_are_entries(self) -> Self:
-        for name in self.variations:
-            with under("variations", name):
-                self.varied(name)
-        return self

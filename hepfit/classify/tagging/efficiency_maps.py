@@ -1,9 +1,8 @@
 """Efficiencies in two variables, for the event weights that apply scale factors."""
 
-import json
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from pydantic import Field
@@ -12,6 +11,7 @@ from hepfit.classify.tagging.efficiencies import Efficiencies
 from hepfit.core.results import Array, Floats, Result, all_keys
 from hepfit.core.systematics import shifts_table
 from hepfit.core.tables import Attachment, Binned, Cell, Export, Table
+from hepfit.core.tables.correctionlib_text import CorrectionTables, Keys, correctionlib_text
 from hepfit.core.variable import Axis
 
 FLAGS = {"empty": 1, "0 or less": 2, "1 or more": 3}
@@ -120,46 +120,25 @@ class EfficiencyMaps(Result):
             ("flavour", "int", flavours),
             *((name, "real", axis.quantity().heading) for name, axis in self.variables.items()),
         ]
-        corrections = [
-            {
-                "name": score,
-                "description": f"Efficiency of {score}, with its statistical uncertainty",
-                "version": 1,
-                "inputs": [{"name": n, "type": t, "description": text} for n, t, text in inputs],
-                "output": {"name": "efficiency", "type": "real"},
-                "data": _category("systematic", {s: self._working_points(score, s) for s in kinds}),
+        edges = [axis.edges for axis in self.variables.values()]
+        corrections = {}
+        for score, points in self.scores.items():
+            tables: dict[Keys, Floats] = {
+                (kind, point, self.flavours[name]): own.cells(kind)
+                for kind in kinds
+                for point, classes in points.items()
+                for name, own in classes.items()
             }
-            for score in self.scores
-        ]
-        return json.dumps({"schema_version": 2, "corrections": corrections}, allow_nan=False) + "\n"
-
-    def _working_points(self, score: str, systematic: str) -> dict[str, Any]:
-        points = {}
-        for point, classes in self.scores[score].items():
-            maps = {
-                self.flavours[key]: self._cells(own, systematic) for key, own in classes.items()
-            }
-            points[point] = _category("flavour", maps)
-        return _category("working_point", points)
-
-    def _cells(self, own: ClassMap, systematic: str) -> dict[str, Any]:
-        return {
-            "nodetype": "multibinning",
-            "inputs": list(self.variables),
-            "edges": [axis.edges.tolist() for axis in self.variables.values()],
-            "content": own.cells(systematic).ravel().tolist(),
-            "flow": "clamp",
-        }
+            about = f"Efficiency of {score}, with its statistical uncertainty"
+            corrections[score] = CorrectionTables(
+                about, "efficiency", inputs, edges, tables, "clamp"
+            )
+        return correctionlib_text(corrections)
 
 
 def _variation_keys(own: ClassMap) -> dict[str, str]:
     taken = ("central", "up", "down", "flag")
     return {f"variation_{name}" if name in taken else name: name for name in own.variations}
-
-
-def _category(name: str, content: dict[Any, Any]) -> dict[str, Any]:
-    items = [{"key": key, "value": value} for key, value in content.items()]
-    return {"nodetype": "category", "input": name, "content": items}
 
 
 def flag_warnings(maps: EfficiencyMaps) -> Iterator[str]:

@@ -17,5 +17,5 @@ def colours(stated: Mapping[str, str | None]) -> dict[str, str]:
 
 def flavour_colours(stated: Mapping[str, str | None]) -> dict[str, str]:
     """As ``colours``, but classes that are all flavours get their usual ones."""
-    usual = FLAVOUR_COLOURS if stated.keys() <= FLAVOUR_COLOURS.keys() else {}
+    usual = FLAVOUR_COLOURS if stated.keys() <= {*FLAVOUR_COLOURS, "other"} else {}
     return colours({name: colour or usual.get(name) for name, colour in stated.items()})

@@ -1,5 +1,6 @@
 """A fitted number against the variable whose bins a fit was repeated in."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -77,7 +78,7 @@ def fit_against(
             handles.append(
                 main.axhline(whole.value, c="0.4", ls="--", lw=1.5, label="Inclusive fit")
             )
-    handles += _hatch_missing(main, axes[0], own.values)
+    handles += hatch_missing(main, axes[0], own.values)
     main.set(xlim=axes[0].edges[[0, -1]], ylabel=label)
     if name not in known:
         is_small = (own.values < 1e-3).any()
@@ -112,7 +113,7 @@ def _draw_series(ax: Axes, axes: Sequence[Axis], means: Floats, own: ValuesInBin
     return handles + boxes[:1]
 
 
-def _hatch_missing(ax: Axes, axis: Axis, values: Floats) -> list[Any]:
+def hatch_missing(ax: Axes, axis: Axis, values: Floats) -> list[Any]:
     missing = np.isnan(values).reshape(len(axis.centres), -1).any(-1)
     label = "No valid result" if values.ndim == 1 else "A result is missing"
     look: dict[str, Any] = {"fc": "none", "ec": "0.8", "hatch": "//", "lw": 0, "label": label}
@@ -125,3 +126,9 @@ def bin_text(axis: Axis, index: int) -> str:
     """As in 20 ≤ pT < 30 GeV."""
     low, high = (f"{edge:g}".replace("-", "−") for edge in axis.edges[index : index + 2])
     return f"{low} ≤ {safe(axis.label)} < {high} {safe(axis.unit)}".rstrip()
+
+
+def bin_texts(variables: Mapping[str, Axis]) -> list[tuple[str, ...]]:
+    """A line for each variable, for each bin."""
+    each = ([bin_text(axis, i) for i in range(len(axis.centres))] for axis in variables.values())
+    return list(itertools.product(*each))

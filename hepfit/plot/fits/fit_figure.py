@@ -13,7 +13,7 @@ from hepfit.plot.canvas.canvas import Canvas, plot_function
 from hepfit.plot.canvas.labels import safe
 from hepfit.plot.canvas.marks import draw_pulls
 from hepfit.plot.canvas.numbers import chi2_text, pvalue_text, rounded, typeset
-from hepfit.plot.canvas.palette import COLOURS
+from hepfit.plot.canvas.palette import COLOURS, flavour_colours
 from hepfit.plot.canvas.symbols import pick, symbols
 from hepfit.plot.fits.fit_marks import (
     CURVE_COLOURS,
@@ -69,7 +69,9 @@ def fit(
     canvas.finish(axes[0], legend=handles, box=lines)
 
 
-def draw_model(ax: Axes, data: Dataset, texts: Mapping[str, str], band: bool) -> list[Any]:
+def draw_model(
+    ax: Axes, data: Dataset, texts: Mapping[str, str], band: bool, stacked: bool = False
+) -> list[Any]:
     label = safe(texts["fit"])
     if (curve := data.curve) is None:
         ends = np.sort(data.expected[np.isfinite(data.expected)])
@@ -79,6 +81,14 @@ def draw_model(ax: Axes, data: Dataset, texts: Mapping[str, str], band: bool) ->
         low, high = curve.y - curve.error, curve.y + curve.error
         look: dict[str, Any] = {"color": COLOURS[0], "alpha": 0.3, "lw": 0}
         handles.append(ax.fill_between(curve.x, low, high, label="±1σ", **look))
+    if stacked and curve.components:
+        colours = flavour_colours({p: "silver" if p == "other" else None for p in curve.components})
+        labels = [safe(texts.get(part, part)) for part in colours]
+        layers = ax.stackplot(
+            curve.x, *curve.components.values(), labels=labels, colors=colours.values(), lw=0
+        )
+        handles[0].set(color="dimgrey", linewidth=1)
+        return handles + layers[::-1]
     for index, (part, y) in enumerate(curve.components.items()):
         look = {"c": CURVE_COLOURS[1 + index % 6], "ls": _PART_DASHES[index % 4]}
         handles += ax.plot(curve.x, y, label=safe(texts.get(part, part)), **look)

@@ -1,26 +1,33 @@
 """Every bin's fit on one sheet."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
-import numpy as np
 from matplotlib.axes import Axes
 
 from hepfit.core.errors import HepfitError
 from hepfit.core.results import all_keys
 from hepfit.fitting.against_summary import BAD_PVALUE, bins_per_sheet, page_count
-from hepfit.fitting.fit_result import Fit, FitsAgainst
+from hepfit.fitting.fit_result import Fit
 from hepfit.plot.canvas.canvas import Canvas, plot_function
 from hepfit.plot.canvas.figure import new_figure
 from hepfit.plot.canvas.labels import safe
 from hepfit.plot.canvas.numbers import chi2_text
-from hepfit.plot.fits.against_figure import bin_text, bins_of
+from hepfit.plot.fits.against_figure import bin_texts, bins_of
 from hepfit.plot.fits.fit_figure import draw_model
 from hepfit.plot.fits.fit_marks import draw_data, frame, shade_windows
 
 WARNING_COLOUR = "#c1272d"
+
+
+class OnSheet(NamedTuple):
+    """A fit, lines of text on it, and plain words on what is wrong with it."""
+
+    fit: Fit
+    lines: Sequence[str]
+    alarms: Sequence[str]
 
 
 @plot_function
@@ -46,45 +53,46 @@ def fit_sheet(
     Example:
         >>> hf.plot.fit_sheet(fit, against="pt")
     """
-    draw_sheet(canvas, bins_of(fit, against), page, log_y, legend or {})
+    bins = bins_of(fit, against)
+    entries = [
+        OnSheet(one, lines, [] if one.valid else ["Invalid fit" if one.datasets else "Not fitted"])
+        for one, lines in zip(bins.fits, bin_texts(bins.variables), strict=True)
+    ]
+    draw_sheet(canvas, entries, page, log_y, legend or {})
 
 
 def draw_sheet(
-    canvas: Canvas, bins: FitsAgainst, page: int, log_y: bool, texts: Mapping[str, str]
+    canvas: Canvas,
+    entries: Sequence[OnSheet],
+    page: int,
+    log_y: bool,
+    texts: Mapping[str, str],
+    stacked: bool = False,
 ) -> None:
     """A simultaneous fit's channels stand next to each other."""
-    if not 1 <= page <= (pages := page_count(bins)):
+    fits = [entry.fit for entry in entries]
+    if not 1 <= page <= (pages := page_count(fits)):
         raise HepfitError(f"there is no page {page}: the fits fill {pages}")
-    names = all_keys(fit.datasets for fit in bins.fits)
-    size, cells = bins_per_sheet(bins), list(np.ndindex(bins.pvalues.shape))
-    panels = [
-        (index, name)
-        for index in range(len(cells))[(page - 1) * size : page * size]
-        for name in names
-    ]
+    names, size = all_keys(fit.datasets for fit in fits), bins_per_sheet(fits)
+    panels = [(one, name) for one in entries[(page - 1) * size : page * size] for name in names]
     axes = _grid(canvas, len(panels), len(names))
     finishing, has_legend = [], False
-    for ax, (index, name) in zip(axes, panels, strict=False):
-        fit, handles = bins.fits[index], list[Any]()
-        lines = [
-            bin_text(*both) for both in zip(bins.variables.values(), cells[index], strict=True)
-        ]
+    for ax, ((fit, about, alarms), name) in zip(axes, panels, strict=False):
+        lines, handles = list(about), list[Any]()
         lines += [safe(texts.get(name, name))] * (len(names) > 1)
         test = fit.channels.get(name, fit)
         if data := fit.datasets.get(name):
             handles = [draw_data(ax, data, safe(texts.get("data", "Data")), log_y)]
-            handles += draw_model(ax, data, {"fit": "Fit", **texts}, False) + shade_windows(
-                ax, data
-            )
+            handles += draw_model(
+                ax, data, {"fit": "Fit", **texts}, False, stacked
+            ) + shade_windows(ax, data)
             frame([ax], data, False, log_y)
         else:
             ax.tick_params(which="both", length=0, labelbottom=False, labelleft=False)
             ax.plot([], [])
         lines += chi2_text(test.chi2, test.ndof, test.pvalue) if fit.valid else []
-        lines += (
-            [] if fit.valid else [r"$\mathbf{Invalid\ fit}$" if data else r"$\mathbf{Not\ fitted}$"]
-        )
-        if not fit.valid or test.pvalue < BAD_PVALUE:
+        lines += [rf"$\mathbf{{{text.replace(' ', '~')}}}$" for text in alarms]
+        if alarms or test.pvalue < BAD_PVALUE:
             ax.spines[:].set(color=WARNING_COLOUR, linewidth=2.5)
         finishing.append((ax, [] if has_legend else handles, lines))
         has_legend |= bool(handles)

@@ -1,0 +1,1 @@
+"""Efficiencies measured in data, and their ratio to those in simulation."""
