@@ -51,6 +51,7 @@ class Classifier(Result):
     classes: dict[str, ClassLook]
     scores: dict[str, ScoreResult]
     curves: CurveLook = CurveLook()
+    point_labels: dict[str, str] = Field(default_factory=dict)
     # By score:
     confusion: dict[str, Confusions] = Field(default_factory=dict)
     best: dict[str, Confusions] = Field(default_factory=dict)
@@ -72,6 +73,14 @@ class Classifier(Result):
         """Also for all backgrounds together."""
         stated = {name: look.label for name, look in self.classes.items()}
         return {f"not {self.signal}": "other"} | stated
+
+    def point_label(self, name: str) -> str:
+        """A working point's name on plots: the stated one, or else what it asks for."""
+        points = (score.working_points.get(name) for score in self.scores.values())
+        target = next((point.requested for point in points if point), None)
+        if name in self.point_labels or target is None or target.of is None:
+            return self.point_labels.get(name, name)
+        return f"{100 * target.value:g}%" + " mistag" * (target.kind == "mistag")
 
     def studies(self) -> Iterator[tuple[str, str, Result]]:
         """Each study's field, its name within the field (or none), and its result."""

@@ -5,10 +5,8 @@ from matplotlib import pyplot
 from matplotlib.offsetbox import AnchoredOffsetbox
 
 import hepfit as hf
-from hepfit.core.errors import HepfitWarning
-from hepfit.output.drawing_jobs import save_drawings
 from hepfit.plot.canvas.canvas import Canvas
-from hepfit.plot.canvas.drawing import Drawing
+from hepfit.plot.canvas.drawing import Drawing, save_drawing
 from hepfit.plot.canvas.figure import styled
 from hepfit.plot.canvas.labels import label_problem, safe
 from hepfit.plot.canvas.marks import colour_bar
@@ -104,7 +102,8 @@ def test_labels_are_translated(label, drawn):
 def test_files_are_the_same_on_a_rerun_and_have_no_type_3_fonts(curve, tmp_path):
     style = Style(experiment="ATLAS", com=13.6, formats=("png", "pdf", "svg"))
     drawing = Drawing("", lambda style: hf.plot.roc({"$a^2$": curve}, style=style))
-    save_drawings([(tmp_path / name, drawing) for name in "ab"], style)
+    for name in "ab":
+        assert save_drawing(tmp_path / name, drawing, style) == (None, {})
     for extension in style.formats:
         assert (tmp_path / f"a.{extension}").read_bytes() == (
             tmp_path / f"b.{extension}"
@@ -113,14 +112,12 @@ def test_files_are_the_same_on_a_rerun_and_have_no_type_3_fonts(curve, tmp_path)
     assert pyplot.get_fignums() == []
 
 
-def test_a_failing_plot_warns_and_spares_the_others(curve, tmp_path):
-    jobs = [
-        (tmp_path / "bad", Drawing("", lambda style: 1 / 0)),
-        (tmp_path / "good", Drawing("", lambda style: hf.plot.roc(curve, style=style))),
-    ]
-    with pytest.warns(HepfitWarning, match="bad could not be drawn: ZeroDivisionError"):
-        save_drawings(jobs, Style(formats=("png",)))
-    assert {path.name for path in tmp_path.iterdir()} == {"bad.png", "good.png"}
+def test_a_failing_plot_says_so_in_its_picture(tmp_path):
+    drawn = save_drawing(
+        tmp_path / "bad", Drawing("", lambda style: 1 / 0), Style(formats=("png",))
+    )
+    assert "bad could not be drawn: ZeroDivisionError" in drawn.failure
+    assert [path.name for path in tmp_path.iterdir()] == ["bad.png"]
 
 
 def test_the_box_keeps_off_the_inside_of_a_stack():

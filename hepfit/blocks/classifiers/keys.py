@@ -56,6 +56,8 @@ class WorkingPointEntry(Section):
     """A fixed threshold, or one per score: a number, or a call of a correction such as wp("M")."""
     derived_on: str | None = None
     """Another classifier, whose thresholds for the same score and point names are applied."""
+    label: Label | None = None
+    """Its name on plots; by default what it asks for, such as 70%."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -105,7 +105,9 @@ class Setup(TrueClasses):
                 for score, target in self._targets(point).items():
                     target.check()
                     self.targets[score][name] = target
+        self.point_labels = {key: one.label for key, one in self.points.items() if one.label}
         for name, other in (borrowed or {}).items():
+            self.point_labels.setdefault(name, other.point_label(name))
             for score, targets in self.targets.items():
                 if found := other.scores[score].working_points.get(name):
                     targets[name] = Target(kind="threshold", value=found.threshold)

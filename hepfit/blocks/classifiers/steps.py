@@ -71,6 +71,7 @@ def _analysis(setup: Setup) -> Steps[Classifier]:
         classes=class_looks(setup.classes, entry.preset),
         scores=scores,
         curves=setup.curve_look,
+        point_labels=setup.point_labels,
         warnings=tuple(dict.fromkeys(warnings)),
         **{key: result for key, (result, _) in zip(asked, studies, strict=True)},
     )
@@ -98,7 +99,8 @@ def _scored(setup: Setup, filled: dict[Any, Filled]) -> tuple[Scored, list[str]]
         targets = {
             key: setup.targets[name][key] for key in setup.points if key in setup.targets[name]
         }
-        looks = {"label": entry.label or name, "colour": entry.colour}
+        looks: dict[str, Any] = {"label": entry.label or name, "colour": entry.colour}
+        looks["is_discriminant"] = bool(score.probabilities) and entry.form == "log"
         results[name] = ScoreResult.of(
             sums, setup.signal, targets, entry.drop_missing, entry.range, **looks
         )

@@ -36,6 +36,7 @@ class ScoreResult(Result):
     signal: str
     label: str = ""
     colour: str | None = None
+    is_discriminant: bool = False
     range: tuple[float, float]
     drop_missing: bool = False
     counts: dict[str, ScoreCounts]

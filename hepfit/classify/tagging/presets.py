@@ -25,7 +25,7 @@ PRESETS = {
         truth="Jet_hadronFlavour",
         flavours={"b": 5, "c": 4, "light": 0},
         working_points={
-            name: {"mistag": rate, "of": "light"}
+            name: {"mistag": rate, "of": "light", "label": name}
             for name, rate in {"L": 0.1, "M": 0.01, "T": 1e-3, "XT": 5e-4, "XXT": 1e-4}.items()
         },
         curves={"kind": "mistag"},

@@ -22,7 +22,7 @@ def frame(main: Axes, lower: Sequence[Axes], wishes: Wishes, has_lost_curves: bo
     """Scales and ranges. The y range closes in on what is left to see, unless it is stated."""
     options = wishes.options
     before = main.get_xlim()
-    _set_axis(main, "x", "x", options.log_x, options.x_range, wishes)
+    set_x(main, wishes)
     _set_axis(main, "y", "y", options.log_y, None, wishes)
     if has_lost_curves or (options.x_range and main.get_xlim() != before):
         _close_in(main)
@@ -35,6 +35,10 @@ def frame(main: Axes, lower: Sequence[Axes], wishes: Wishes, has_lost_curves: bo
     for mesh in main.collections:
         if mesh.colorbar is not None:
             _set_colours(mesh, wishes)
+
+
+def set_x(ax: Axes, wishes: Wishes) -> None:
+    _set_axis(ax, "x", "x", wishes.options.log_x, wishes.options.x_range, wishes)
 
 
 def entitle(main: Axes, lower: Sequence[Axes], wishes: Wishes) -> None:

@@ -91,6 +91,10 @@ class Canvas:
         chosen = [name for name in names if name in show] or names
         return [name for name in chosen if name not in hide]
 
+    def use_x_range(self, ax: Axes) -> None:
+        """Set a stated x range at once, for a plot that scales its panels to what is in view."""
+        axis_options.set_x(ax, self.wishes)
+
     def finish(
         self,
         ax: Axes,

@@ -17,6 +17,13 @@ from hepfit.core.results import Floats
 from hepfit.plot.canvas.palette import COLOURS
 from hepfit.plot.canvas.ticks import label_log_ticks
 
+HATCHED: dict[str, Any] = {"fc": "none", "hatch": "////", "lw": 0}
+
+
+def systematic_entry(name: Any = "systematic") -> Patch:
+    """The legend's entry for bands that are drawn ``HATCHED``."""
+    return Patch(ec="grey", label="Syst. unc.", gid=name, **HATCHED)
+
 
 def draw_counts(
     ax: Axes, edges: Floats, values: Floats, variances: Floats, label: str
@@ -34,12 +41,12 @@ def shade(
     """Shade the parts of these windows within ``span``; returns the legend's handle, if any."""
     colour = "#dcdcdc" if kind == "Blinded" else "#f0f0f0"
     drawn = [
-        ax.axvspan(low, high, color=colour, lw=0, zorder=0)
+        ax.axvspan(low, high, color=colour, lw=0, zorder=0, gid=(None, None, kind))
         for low, high in np.clip(np.reshape(windows, (-1, 2)), *span)
         if low < high
     ]
     # Outlined, since the legend may lie on the shade itself.
-    return [Patch(fc=colour, ec="0.5", lw=0.8, label=kind)] if drawn else []
+    return [Patch(fc=colour, ec="0.5", lw=0.8, label=kind, gid=(None, None, kind))] if drawn else []
 
 
 def label_panel(ax: Axes, label: str) -> None:
@@ -70,11 +77,21 @@ def name_ticks(ax: Axes, places: Any, names: Sequence[str]) -> None:
             label.set(rotation=45, horizontalalignment="right", rotation_mode="anchor")
 
 
-def frame_ratios(ax: Axes, ratios: Sequence[Floats], label: str) -> None:
-    """Scale a lower panel to these ratios and to 1."""
+def spans_decades(ratios: Sequence[Floats]) -> bool:
+    """Whether these ratios and 1 are too far apart for a linear scale."""
+    low, high = _ends(ratios)
+    return high > 30 * low > 0
+
+
+def _ends(ratios: Sequence[Floats]) -> tuple[float, float]:
     seen = np.concatenate([np.ones(1), *ratios])
-    low, high = seen[np.isfinite(seen)].min(), seen[np.isfinite(seen)].max()
-    if high > 15 * low > 0:
+    return float(seen[np.isfinite(seen)].min()), float(seen[np.isfinite(seen)].max())
+
+
+def frame_ratios(ax: Axes, ratios: Sequence[Floats], label: str, log: bool | None = None) -> None:
+    """Scale a lower panel to these ratios and to 1. Several panels should agree on ``log``."""
+    low, high = _ends(ratios)
+    if spans_decades(ratios) if log is None else log:
         ax.set(yscale="log", ylim=(low / 1.5, high * 1.5))
     else:
         margin = max(0.18 * (high - low), 0.02)

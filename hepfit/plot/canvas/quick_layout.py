@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import matplotlib as mpl
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -113,6 +114,12 @@ def _fix_margins(ax: Axes, ticks: list[Bbox]) -> None:
     extents += filter(None, (item.get_tightbbox() for item in drawn))
     finite = [extent for extent in extents if np.isfinite(extent.get_points()).all()]
     margins = Bbox.union(finite).get_points() - ax.bbox.get_points()
+    # Between panels the gaps are equal, whether or not a tick's label lies at the edge.
+    for other in ax.get_shared_x_axes().get_siblings(ax):
+        if other is not ax:
+            is_above = other.bbox.y0 > ax.bbox.y0
+            gap = 0.0025 * mpl.rcParams["font.size"] * ax.figure.dpi
+            margins[int(is_above), 1] = gap if is_above else -gap
 
     def extent(*_: Any, **__: Any) -> Bbox:
         ax.apply_aspect()

@@ -1,18 +1,19 @@
 """A working point's efficiency or rejection against a variable."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from hepfit.classify.classifier import Classifier
+from hepfit.classify.scores.rates import rejection_of
 from hepfit.classify.tagging.against import BinnedRates
-from hepfit.core.errors import known_name
-from hepfit.core.results import Floats
+from hepfit.core.errors import HepfitError, known_name
+from hepfit.core.results import Floats, all_keys
 from hepfit.plot.canvas.canvas import Canvas, plot_function
 from hepfit.plot.canvas.labels import axis_label, safe
-from hepfit.plot.canvas.marks import frame_ratios
+from hepfit.plot.canvas.marks import HATCHED, frame_ratios, systematic_entry
+from hepfit.plot.classify.taggers import Classifiers, Tagger, is_paired, references_of, taggers_of
 from hepfit.plot.classify.tagging_marks import (
     binned_points,
     limit_arrows,
@@ -20,59 +21,106 @@ from hepfit.plot.classify.tagging_marks import (
     one_of,
     point_text,
     rate_label,
-    score_looks,
     staggered,
-    target_text,
 )
 
 
 @plot_function
 def against(
     canvas: Canvas,
-    classifier: Classifier,
+    classifier: Classifiers,
     /,
     variable: str | None = None,
     *,
     working_point: str | None = None,
     of: str | None = None,
     flat: bool = False,
+    reference: str | None = None,
     log_y: bool | None = None,
 ) -> None:
-    """Each score's signal efficiency per bin, or the rejection or mistag rate ``of`` a background.
+    """Draw each score's efficiency, rejection or mistag rate in the bins of a variable.
 
-    ``flat`` shows the working point as found anew in each bin. Where nothing passes, an arrow marks
-    the limit. With a reference score there is a ratio panel, and the axes are returned as a list.
+    Where nothing passes, an arrow marks the limit. With a reference there is a ratio panel.
+
+    Args:
+        classifier: One of a run's classifiers, or a dict of them to overlay.
+        variable: One of its ``against``. It may be left out where there is only one.
+        working_point: Which one. It may be left out where there is only one.
+        of: The class; by default the signal. A background is shown as in the main curves.
+        flat: The working point as found anew in each bin, in place of its fixed threshold.
+        reference: The score or key that the others are divided by. By default the classifier's.
+        log_y: A logarithmic y axis. By default where a background's rate spans a factor of 8.
+
+    Example:
+        ``hf.plot.against(run.classifiers["btag"], "pt", working_point="eff77", of="light")``
     """
-    found = one_of(variable, classifier.against, "variable")
-    scores = found.flat if flat else found.fixed
-    names = dict.fromkeys(name for points in scores.values() for name in points)
-    name = one_name(working_point, names, "working point")
-    points = {score: own[name] for score, own in scores.items() if name in own}
-    classes = dict.fromkeys(key for point in points.values() for key in point.classes)
-    of = known_name(of or classifier.signal, classes, "class")
-    rates = {score: point.classes[of] for score, point in points.items() if of in point.classes}
-    inverted = of != classifier.signal and classifier.curves.kind == "rejection"
-    compared = any(own.efficiency_ratio is not None for own in rates.values())
-    edges, looks = found.variable.edges, score_looks(classifier)
-    if compared and classifier.reference:
-        looks[classifier.reference]["label"] += " (reference)"
-    places = {score: staggered(edges, place, len(rates)) for place, score in enumerate(rates)}
-    axes = canvas.panels(int(compared))
-    main = axes[0]
-    main.set(xlim=edges[[0, -1]], ylabel=rate_label(classifier, of))
-    _scale(main, list(rates.values()), inverted, of == classifier.signal, log_y)
-    handles = [
-        _series(main, edges, places[score], own, inverted, of != classifier.signal, looks[score])
-        for score, own in rates.items()
-    ]
-    for panel in axes[1 : 1 + compared]:
-        _ratios(panel, edges, places, rates, inverted, looks)
-    axes[: 1 + compared][-1].set_xlabel(axis_label(found.variable.label, found.variable.unit))
-    score, point = next(iter(points.items()))
-    text = ["Fixed cut", point_text(classifier, score, name)]
-    if flat:
-        text = ["Flat in each bin", f"{safe(name)}: {target_text(classifier, point.requested)}"]
-    canvas.finish(main, legend=handles, box=text, most=None if inverted else 1)
+    taggers = taggers_of(classifier)
+    first = taggers[0].classifier
+    studies = {one: one_of(variable, one.classifier.against, "variable") for one in taggers}
+    offered = {
+        one: (study.flat if flat else study.fixed).get(one.score, {})
+        for one, study in studies.items()
+    }
+    name = one_name(working_point, all_keys(offered.values()), "working point")
+    points = {one: own[name] for one, own in offered.items() if name in own}
+    of = known_name(of or first.signal, all_keys(p.classes for p in points.values()), "class")
+    rates = {one: point.classes[of] for one, point in points.items() if of in point.classes}
+    if lacking := {one.source for one in taggers} - {one.source for one in rates}:
+        raise HepfitError(f"'{min(lacking)}' has no rate of '{of}' at '{name}'")
+    edges = {one: studies[one].variable.edges for one in rates}
+    names = canvas.shown([one.name for one in rates])
+    shown = [one for one in rates if one.name in names]
+    references = {
+        one: other
+        for one, other in references_of(taggers, reference).items()
+        if one in shown and other in rates and other is not one
+    }
+    if not shown:
+        raise HepfitError("there is no curve to draw")
+    if not all(np.array_equal(edges[one], edges[other]) for one, other in references.items()):
+        raise HepfitError("a ratio needs equal bins: leave out the reference, or bin them alike")
+    is_signal = of == first.signal
+    inverted = not is_signal and first.curves.kind == "rejection"
+    places = {one: staggered(edges[one], place, len(shown)) for place, one in enumerate(shown)}
+    axes = canvas.panels(int(bool(references)))[: 1 + bool(references)]
+    main, span = axes[0], np.concatenate(list(edges.values()))
+    main.set(xlim=(span.min(), span.max()), ylabel=rate_label(first, of))
+    _scale(main, [rates[one] for one in shown], inverted, is_signal, log_y)
+    handles = []
+    for one in shown:
+        look = one.look(one in references.values())
+        handles.append(
+            _series(main, edges[one], places[one], rates[one], inverted, is_signal, look)
+        )
+    if any(rates[one].variations for one in shown):
+        handles.append(systematic_entry((None, "systematic")))
+    for panel in axes[1:]:
+        seen = []
+        for one, other in references.items():
+            panel.axhline(1, color=other.colour, linewidth=1.3, gid=other.name)
+            ratio, relative = _ratio(rates[one], rates[other], is_paired(one, other))
+            ratio = ratio ** (-1 if inverted else 1)
+            interval = ratio * np.exp(np.minimum(relative, 10) * np.array([[-1], [1]]))
+            binned_points(panel, edges[one], places[one], ratio, interval, one.look())
+            seen += [ratio, *np.where(relative < 0.3, interval, np.nan)]
+        frame_ratios(panel, seen, "Ratio")
+    axis = studies[shown[0]].variable
+    axes[-1].set_xlabel(axis_label(axis.label, axis.unit))
+    box = ["Flat in each bin" if flat else "Fixed cut", *_point_texts(shown, name)]
+    hidden = dict.fromkeys(other.label for other in references.values() if other not in shown)
+    box += [f"Ratio to {label}" for label in hidden]
+    canvas.finish(main, legend=handles, box=box, most=None if inverted else 1)
+
+
+def _point_texts(taggers: Sequence[Tagger], name: str) -> list[str]:
+    """One line, unless the classifiers mean different things by this name."""
+    texts: dict[str, str] = {}
+    for one in taggers:
+        if point := one.classifier.scores[one.score].working_points.get(name):
+            texts.setdefault(one.source, point_text(one.classifier, name, point.requested))
+    if len(different := set(texts.values())) < 2:
+        return list(different)
+    return [f"{safe(source)}: {text}" for source, text in texts.items()]
 
 
 def _shown(rates: BinnedRates, inverted: bool) -> tuple[Floats, Floats]:
@@ -90,7 +138,8 @@ def _scale(
         y, interval = _shown(rates, inverted)
         limit = interval[0 if inverted else 1]
         values.append(y if is_signal else np.where(rates.efficiency > 0, y, limit))
-        ends.append(interval.ravel())
+        band = rates.systematic_band.ravel() if rates.variations else np.zeros(0)
+        ends += [interval.ravel(), rejection_of(band[band > 0]) if inverted else band]
     seen, reach = np.concatenate(values), np.concatenate(ends)
     seen = seen[np.isfinite(seen) & (is_signal | (seen > 0))]
     if not len(seen):
@@ -114,11 +163,16 @@ def _series(
     x: Floats,
     rates: BinnedRates,
     inverted: bool,
-    limits: bool,
+    is_signal: bool,
     look: Mapping[str, Any],
 ) -> Any:
     y, interval = _shown(rates, inverted)
-    if limits:
+    if rates.variations:
+        band = np.where(rates.systematic_band[0] > 0, rates.systematic_band, np.nan)
+        low, high = rejection_of(band) if inverted else band
+        hatched = HATCHED | {"ec": look["color"], "gid": (look["gid"], "systematic")}
+        ax.stairs(high, edges, baseline=low, fill=True, **hatched)
+    if not is_signal:
         nothing = rates.efficiency <= 0
         limit = np.where(nothing & (rates.interval[1] > 0), interval[0 if inverted else 1], np.nan)
         limit_arrows(ax, edges, x, limit, look["color"], lower=inverted)
@@ -126,22 +180,10 @@ def _series(
     return binned_points(ax, edges, x, y, interval, look)
 
 
-def _ratios(
-    ax: Axes,
-    edges: Floats,
-    places: Mapping[str, Floats],
-    rates: Mapping[str, BinnedRates],
-    inverted: bool,
-    looks: Mapping[str, Mapping[str, Any]],
-) -> None:
-    seen = []
-    for score, own in rates.items():
-        if own.efficiency_ratio is None or own.efficiency_ratio_error is None:
-            ax.axhline(1, color=looks[score]["color"], linewidth=1.3)
-            continue
-        ratio = own.efficiency_ratio ** (-1 if inverted else 1)
-        relative = np.minimum(own.efficiency_ratio_error / own.efficiency_ratio, 10)
-        interval = ratio * np.exp([-relative, relative])
-        binned_points(ax, edges, places[score], ratio, interval, looks[score])
-        seen += [ratio, *np.where(relative < 0.3, interval, np.nan)]
-    frame_ratios(ax, seen, "Ratio")
+def _ratio(own: BinnedRates, other: BinnedRates, paired: bool) -> tuple[Floats, Floats]:
+    """Of the efficiencies, and its relative error."""
+    if paired and own.efficiency_ratio is not None and own.efficiency_ratio_error is not None:
+        return own.efficiency_ratio, own.efficiency_ratio_error / own.efficiency_ratio
+    a, b = (np.where(one.efficiency > 0, one.efficiency, np.nan) for one in (own, other))
+    error_a, error_b = (np.ptp(one.interval, axis=0) / 2 for one in (own, other))
+    return a / b, np.hypot(error_a / a, error_b / b)

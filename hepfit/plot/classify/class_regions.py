@@ -48,7 +48,7 @@ def decision_regions(
         rows = np.flatnonzero(found.actual == index)[::every]
         look: Any = {"marker": marker, "ls": "", "color": colour, "mec": "white", "mew": 0.4}
         main.plot(found.x[rows], found.y[rows], ms=6 if len(found.x) < 1000 else 3.5, **look)
-        handles.append(Line2D([], [], ms=7, label=safe(name), **look))
+        handles.append(Line2D([], [], ms=7, label=safe(name), gid=str(name), **look))
     if (found.margins.max(axis=0) < 0).any():
         handles.append(Patch(fc="white", ec="grey", label="No class"))
     main.set(xlim=found.grid[0][[0, -1]], ylim=found.grid[1][[0, -1]])

@@ -46,7 +46,7 @@ def efficiency_map(
     axes = canvas.grid(len(classes))
     for panel, of in zip(axes, classes, strict=False):
         label = f"{capitalised(looks.class_label(classifier, of))} efficiency"
-        whose = f"{safe(classifier.scores[score].label)}, {safe(point)}"
+        whose = f"{safe(classifier.scores[score].label)}, {safe(classifier.point_label(point))}"
         _map(panel, maps[of], list(found.variables.values()), f"{label}\n{whose}")
     for panel in axes:
         canvas.finish(panel, legend=[], grow=False)
@@ -115,11 +115,22 @@ def score_pair(canvas: Canvas, classifier: Classifier, /, name: str | None = Non
             for level, path in zip(crossed, lines.get_paths(), strict=True):
                 _label_contour(main, path, f"{100 * level:g}%", colours[class_name], taken)
             label = f"{capitalised(looks.class_label(classifier, class_name))} efficiency"
-            handles.append(Line2D([], [], color=colours[class_name], linestyle=dash, label=label))
+            handles.append(
+                Line2D(
+                    [], [], color=colours[class_name], linestyle=dash, label=label, gid=class_name
+                )
+            )
     for (key, point), marker in zip(pair.working_points.items(), "osD^vPX*" * 9, strict=False):
         at = point.threshold.values()
         handles += main.plot(
-            *at, marker, color="black", mec="white", ms=9, label=safe(key), clip_on=False
+            *at,
+            marker,
+            color="black",
+            mec="white",
+            ms=9,
+            label=safe(key),
+            gid=(None, key),
+            clip_on=False,
         )
     canvas.finish(main, legend=handles, grow=False)
 

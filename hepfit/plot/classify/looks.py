@@ -26,3 +26,13 @@ def class_label(classifier: Classifier, name: str, plural: bool = False) -> str:
     """Ready to draw: "b-jet", or in a legend "b-jets"."""
     label = classifier.classes[name].label
     return safe(in_plural(label) if plural else label)
+
+
+def score_title(classifier: Classifier, name: str, named: bool = True) -> str:
+    """For an axis: "Deep $D_b$" for a discriminant, and else "Deep score"."""
+    score, signal = classifier.scores[name], classifier.signal
+    below = {"tau": r"\tau", "light": "u"}.get(signal, signal)
+    if len(below) > 1 and signal != "tau":
+        below = r"\mathregular{" + "".join(filter(str.isalnum, signal)) + "}"
+    quantity = safe(f"$D_{{{below}}}$") if score.is_discriminant else "score"
+    return f"{safe(score.label)} {quantity}" if named else quantity.replace("score", "Score")

@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 
 from hepfit.classify.multiclass.multiclass_result import Multiclass
+from hepfit.classify.roc.curve import GRID
 from hepfit.core.errors import HepfitError, known_name
 from hepfit.core.tables import Measurement
 from hepfit.plot.canvas import palette
 from hepfit.plot.canvas.canvas import Canvas, plot_function
+from hepfit.plot.canvas.curves import attached
 from hepfit.plot.canvas.labels import capitalised, safe
+from hepfit.plot.canvas.marks import HATCHED, systematic_entry
 from hepfit.plot.canvas.numbers import typeset
 from hepfit.plot.canvas.palette import COLOURS, FLAVOUR_COLOURS, LINE_STYLES
 
@@ -37,8 +40,13 @@ def class_curves(canvas: Canvas, result: Multiclass, /, signal: str | None = Non
         y, colour = curve.efficiency[cuts], colours[name]
         label = f"{names[name]}: AUC = {typeset(Measurement(curve.auc, curve.auc_error))}"
         look: Any = {"color": colour, "ls": "--" if name in result.groups else dash}
-        main.plot(np.r_[1, rate.efficiency], np.r_[1, y], label=label, **look)
-        main.fill_betweenx(y, rate.low, rate.high, color=colour, alpha=0.2, lw=0)
+        main.plot(np.r_[1, rate.efficiency], np.r_[1, y], label=label, gid=name, **look)
+        main.fill_betweenx(y, rate.low, rate.high, color=colour, alpha=0.2, lw=0, gid=name)
+        if curve.systematic_band is not None:
+            band = curve.systematic_band.clip(0, 1)
+            main.fill_betweenx(GRID, *band, ec=colour, gid=(name, "systematic"), **HATCHED)
+    if any(curve.systematic_band is not None for curve in curves.values()):
+        attached(main, systematic_entry((None, "systematic")))
     main.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), **titles)
     canvas.finish(main, box=box, most=1)
 

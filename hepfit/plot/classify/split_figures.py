@@ -48,12 +48,18 @@ def overtraining(
             safe(", ".join(filter(None, (shown, class_name)))) for class_name in check.samples
         )
         share, _ = _shares(found.train)
-        handles.append(main.stairs(share, edges, fill=True, alpha=0.3, fc=colour, label=train))
-        main.stairs(share, edges, color=colour, lw=1)
+        handles.append(
+            main.stairs(
+                share, edges, fill=True, alpha=0.3, fc=colour, label=train, gid=(name, "train")
+            )
+        )
+        main.stairs(share, edges, color=colour, lw=1, gid=(name, "train"))
         share, bars = _shares(found.test)
         test += "" if np.isnan(found.pvalue) else f" ({pvalue_text(found.pvalue)})"
         x, y = (edges[1:] + edges[:-1]) / 2, np.where(share != 0, share, np.nan)
-        handles.append(main.errorbar(x, y, bars, fmt="o", color=colour, lw=1.2, label=test))
+        handles.append(
+            main.errorbar(x, y, bars, fmt="o", color=colour, lw=1.2, label=test, gid=(name, "test"))
+        )
     label = found.train.label
     main.set(xlim=edges[[0, -1]], xlabel=f"{safe(label)} score" if label else "Score")
     main.set_ylabel(per_bin("Fraction of entries", edges[1] - edges[0], ""))
@@ -87,7 +93,7 @@ def split(
     rows = np.array([(part.value, *part.interval) for part in found.parts.values()])
     y, low, high = np.where(np.isfinite(rows), rows, np.nan).T
     x, ends = np.arange(len(y)), [-0.5, len(y) - 0.5]
-    main.errorbar(x, y, np.abs([y - low, high - y]), fmt="ko", ms=6, lw=1.4, zorder=3)
+    main.errorbar(x, y, np.abs([y - low, high - y]), fmt="ko", ms=6, lw=1.4, zorder=3, gid="parts")
     if np.isfinite(found.spread):
         mean, spread = (
             rounded(found.mean, 5),

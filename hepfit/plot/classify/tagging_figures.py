@@ -47,10 +47,19 @@ def fraction_scan(canvas: Canvas, classifier: Classifier, /, of: str | None = No
 
     all_looks = score_looks(classifier)
     main = canvas.panel()
-    handles, heights = [], [np.zeros(0)]
+    handles, heights, box = (
+        [],
+        [np.zeros(0)],
+        [capitalised(target_text(classifier, scan.requested))],
+    )
     for name, score in scores.items():
         look = all_looks[name]
         (x, across), (y, band) = (shown(score.classes[key], key) for key in classes)
+        if not np.isfinite(x + y).any():
+            lacking = classes[0] if np.isnan(x).all() else classes[1]
+            whose = looks.class_label(classifier, lacking, plural=True).replace("Light", "light")
+            box.append(f"{look['label']}: no {whose} pass the cut")
+            continue
         main.plot(x, y, color=look["color"])
         band = np.where(np.isfinite(band).all(axis=0) & (band[0] > 0), band, np.nan)
         main.fill_between(x, *band, color=look["color"], alpha=0.2, linewidth=0)
@@ -69,8 +78,10 @@ def fraction_scan(canvas: Canvas, classifier: Classifier, /, of: str | None = No
     if len(seen) and seen.max() > 8 * seen.min():
         main.set_yscale("log")
     main.set(xlabel=rate_label(classifier, classes[0]), ylabel=rate_label(classifier, classes[1]))
-    text = capitalised(target_text(classifier, scan.requested))
-    canvas.finish(main, legend=handles, box=[text])
+    if not handles:
+        main.set(xticks=[], yticks=[])
+        box.append("Choose a looser working point, or use more entries")
+    canvas.finish(main, legend=handles, box=box)
 
 
 @plot_function
@@ -97,7 +108,12 @@ def sculpting(
     axes = canvas.panels(1)
     main = axes[0]
     before = next(iter(scores.values())).before[0]
-    grey: dict[str, Any] = {"fill": True, "color": "gainsboro", "label": "Before the cut"}
+    grey: dict[str, Any] = {
+        "fill": True,
+        "color": "gainsboro",
+        "label": "Before the cut",
+        "gid": (None, "before"),
+    }
     handles: list[Any] = [main.stairs(before / before.sum() * per_width, edges, **grey)]
     main.set_ylim(0, 1.05 * max(_height(own, per_width) for own in scores.values()))
     ratios, precise = [], []
@@ -121,9 +137,12 @@ def sculpting(
         frame_ratios(panel, ratios, "After /\nbefore")
     main.set(xlim=edges[[0, -1]], ylabel=y_label)
     axes[:2][-1].set_xlabel(axis_label(found.variable.label, found.variable.unit))
-    handles.insert(1, Line2D([], [], linestyle="none", label="After, with JS distance:"))
+    handles.insert(
+        1, Line2D([], [], linestyle="none", label="After, with JS distance:", gid=(None, "after"))
+    )
     whose = capitalised(looks.class_label(classifier, of, plural=True))
-    text = [whose, point_text(classifier, next(iter(scores)), point)]
+    target = classifier.scores[next(iter(scores))].working_points[point].requested
+    text = [whose, point_text(classifier, point, target)]
     canvas.finish(main, legend=handles, box=text)
 
 
@@ -150,7 +169,12 @@ def pseudo_continuous(canvas: Canvas, classifier: Classifier, /, score: str | No
     has_width = np.r_[True, np.diff(steps.thresholds) != 0, True]
     for place, (class_name, shares) in enumerate(steps.classes.items()):
         label = capitalised(looks.class_label(classifier, class_name, plural=True))
-        look = {"color": colours[class_name], "marker": "osD^vPX*"[place % 8], "label": label}
+        look = {
+            "color": colours[class_name],
+            "marker": "osD^vPX*"[place % 8],
+            "label": label,
+            "gid": class_name,
+        }
         y = np.where(shares.efficiency > 0, shares.efficiency, np.nan)
         x = staggered(edges, place, len(steps.classes))
         handles.append(binned_points(main, edges, x, y, shares.interval, look))
@@ -158,7 +182,9 @@ def pseudo_continuous(canvas: Canvas, classifier: Classifier, /, score: str | No
         limit_arrows(main, edges, x, limit, colours[class_name])
         heights += [y, limit]
     _log_range(main, heights)
-    name_ticks(main, edges[1:-1], [safe(name) for name in steps.working_points])
+    name_ticks(
+        main, edges[1:-1], [safe(classifier.point_label(name)) for name in steps.working_points]
+    )
     main.set(xlim=edges[[0, -1]], ylabel=f"Fraction of {classifier.counted}")
     main.set_xlabel(f"{safe(classifier.scores[score].label)} working point")
     canvas.finish(main, legend=handles, most=1)
@@ -184,7 +210,9 @@ def probabilities(
         for class_name, found in outputs[name].items():
             share, error = np.array([found.sums[0], found.sums[1] ** 0.5]) / found.sums[0].sum()
             label = capitalised(looks.class_label(classifier, class_name, plural=True))
-            panel.stairs(share, EDGES, color=colours[class_name], linewidth=1.8, label=label)
+            panel.stairs(
+                share, EDGES, color=colours[class_name], lw=1.8, label=label, gid=class_name
+            )
             band = {"baseline": share - error, "fill": True, "alpha": 0.25, "linewidth": 0}
             panel.stairs(share + error, EDGES, color=colours[class_name], **band)
             shapes.append(share)

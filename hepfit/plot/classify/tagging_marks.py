@@ -36,7 +36,7 @@ def score_looks(classifier: Classifier) -> dict[str, dict[str, Any]]:
     """Each score's colour, marker and label, as keywords for matplotlib."""
     colours = looks.score_colours(classifier)
     return {
-        name: {"color": colours[name], "marker": marker, "label": safe(score.label)}
+        name: {"color": colours[name], "marker": marker, "label": safe(score.label), "gid": name}
         for (name, score), marker in zip(classifier.scores.items(), cycle("osD^vPX*"))
     }
 
@@ -59,9 +59,12 @@ def target_text(classifier: Classifier, target: Target) -> str:
     return f"{100 * target.value:g}% {name} {rate}"
 
 
-def point_text(classifier: Classifier, score: str, point: str) -> str:
-    target = classifier.scores[score].working_points[point].requested
-    return f"{safe(point)}: {target_text(classifier, target)}" if target.of else safe(point)
+def point_text(classifier: Classifier, name: str, target: Target) -> str:
+    """Such as "70% b-jet efficiency", after the working point's label if it was given one."""
+    label, asked = safe(classifier.point_label(name)), target_text(classifier, target)
+    if not asked:
+        return f"{label} working point"
+    return f"{label}: {asked}" if name in classifier.point_labels else capitalised(asked)
 
 
 def staggered(edges: Floats, place: int, count: int) -> Floats:

@@ -40,7 +40,7 @@ def scan(
     for name, colour, dashes in zip(names, cycle(COLOURS), cycle(LINE_STYLES), strict=False):
         title = titles.get(name, "F1")
         label = title[0].upper() + title[1:]
-        _steps(main, scan, scan.metrics[name], color=colour, ls=dashes, label=label)
+        _steps(main, scan, scan.metrics[name], color=colour, ls=dashes, label=label, gid=name)
     main.set(xlim=scan.range, xlabel=_threshold_label(scan.label))
     main.set_ylabel(label if len(names) == 1 else "Metric")
     if "rejection" in names:
@@ -67,7 +67,7 @@ def significance(canvas: Canvas, scan: SignificanceScan, /) -> None:
         height = typeset(Measurement(best.significance, best.error))
         at = typeset(f"{best.threshold:.4g}")
         label = f"{_FORMULAS.get(name, scan.title(name))}: {height} at {at}"
-        _steps(main, scan, band, color=colour, ls=dashes, label=label)
+        _steps(main, scan, band, color=colour, ls=dashes, label=label, gid=name)
         main.plot(best.threshold, best.significance, "o", color=colour, mec="white", ms=8)
     ends = np.r_[scan.range, [best.threshold for best in scan.best.values()]]
     ends = ends[np.isfinite(ends)]
@@ -84,19 +84,21 @@ def precision_recall(
     """Precision against recall, for one scan, several by name, or a classifier's."""
     traces = _traces(scans, "scan", ThresholdScan)
     main = canvas.panel()
-    for scan, label, colour in traces:
+    for scan, key, label, colour in traces:
         area = typeset(Measurement(scan.average_precision, scan.average_precision_error))
         recall, band = scan.metrics["sensitivity"].values, scan.metrics["precision"]
         # A precision holds back to the recall of the next tighter cut, as in its average.
         last = np.flatnonzero(np.isfinite(band.values)).max(initial=0)
         cuts = np.minimum(np.arange(len(recall)), last)
         text = f"{label}AP = {area}"
-        main.step(recall, band.values[cuts], where="post", color=colour, label=text)
+        main.step(recall, band.values[cuts], where="post", color=colour, label=text, gid=key)
         low, high = band.interval[:, cuts]
         main.fill_between(recall, low, high, step="post", color=colour, alpha=0.2, lw=0)
-    for index, share in enumerate({round(scan.prevalence, 4) for scan, _, _ in traces}):
+    for index, share in enumerate({round(scan.prevalence, 4) for scan, *_ in traces}):
         label = "" if index else "Chance"
-        main.plot([0, 1], [share, share], ":", color="grey", lw=1.3, label=label)
+        main.plot(
+            [0, 1], [share, share], ":", color="grey", lw=1.3, label=label, gid=(None, "chance")
+        )
     main.set(xlim=(0, 1), ylim=(0, 1.03))
     main.set(xlabel="Recall (signal efficiency)", ylabel="Precision (purity)")
     canvas.finish(main, most=1)
@@ -109,12 +111,14 @@ def calibration(
     """The share of signal against the mean score, for one curve, several, or a classifier's."""
     traces = _traces(curves, "calibration", Calibration)
     main = canvas.panel()
-    for (curve, label, colour), marker in zip(traces, cycle("os^Dv"), strict=False):
+    for (curve, key, label, colour), marker in zip(traces, cycle("os^Dv"), strict=False):
         bars = np.abs(curve.interval - curve.observed)
         text = f"{label}Brier score = {typeset(Measurement(curve.brier, curve.brier_error))}"
         look: Any = {"marker": marker, "color": colour, "lw": 1.2, "ms": 6, "label": text}
-        main.errorbar(curve.predicted, curve.observed, bars, **look)
-    main.plot([0, 1], [0, 1], ":", color="grey", lw=1.3, label="Calibrated")
+        main.errorbar(curve.predicted, curve.observed, bars, gid=key, **look)
+    main.plot(
+        [0, 1], [0, 1], ":", color="grey", lw=1.3, label="Calibrated", gid=(None, "calibrated")
+    )
     main.set(xlim=(0, 1), ylim=(0, 1.02))
     main.set(xlabel="Predicted probability of signal", ylabel="Observed share of signal")
     canvas.finish(main, most=1)
@@ -125,8 +129,8 @@ def _expect(given: Any, kind: type, source: str) -> None:
         raise HepfitError(f"expected the result of {source}, not a {type(given).__name__}")
 
 
-def _traces(given: Any, field: str, kind: type) -> list[tuple[Any, str, str]]:
-    """Each result, the start of its legend entry, and its colour."""
+def _traces(given: Any, field: str, kind: type) -> list[tuple[Any, str, str, str]]:
+    """Each result, its name, the start of its legend entry, and its colour."""
     if isinstance(given, Classifier):
         named, colours = getattr(given, field), looks.score_colours(given)
         labels = {name: score.label for name, score in given.scores.items()}
@@ -138,7 +142,7 @@ def _traces(given: Any, field: str, kind: type) -> list[tuple[Any, str, str]]:
     for result in named.values():
         _expect(result, kind, f"curve.{field}()")
     return [
-        (result, f"{safe(labels[name])}: " if labels[name] else "", colours[name])
+        (result, str(name), f"{safe(labels[name])}: " if labels[name] else "", colours[name])
         for name, result in named.items()
     ]
 

@@ -17,7 +17,8 @@ from hepfit.plot.canvas.numbers import chi2_text, count_axis
 from hepfit.plot.canvas.palette import FLAVOUR_COLOURS
 
 _BAND: dict[str, Any] = {"fill": True, "fc": "none", "ec": "dimgrey", "hatch": "////", "lw": 0}
-_POINTS: dict[str, Any] = {"fmt": "ko", "ms": 4, "lw": 1.2, "zorder": 3}
+_BAND["gid"] = (None, "band")
+_POINTS: dict[str, Any] = {"fmt": "ko", "ms": 4, "lw": 1.2, "zorder": 3, "gid": "data"}
 _FOLDED = {
     "overflow": "Overflow in last bin",
     "underflow": "Underflow in first bin",
@@ -41,7 +42,8 @@ def stack(canvas: Canvas, result: Stack, /, *, log_y: bool | None = None) -> Non
     if not isinstance(result, Stack):
         raise HepfitError("give one stack; of several variables, take result.variables[NAME]")
     data, total, edges = result.data, result.simulation, result.simulation.edges
-    canvas.style = canvas.style.model_copy(update={"lumi": result.lumi or canvas.style.lumi})
+    if result.lumi and "lumi" not in canvas.wishes.stated:
+        canvas.style = canvas.style.model_copy(update={"lumi": result.lumi})
     usual = FLAVOUR_COLOURS if result.parts.keys() <= {*FLAVOUR_COLOURS, "other"} else {}
     usual = usual | {"other": "silver"}
     colours = palette.colours({k: part.colour or usual.get(k) for k, part in result.parts.items()})
@@ -55,6 +57,7 @@ def stack(canvas: Canvas, result: Stack, /, *, log_y: bool | None = None) -> Non
         bottom, top = top, top + part.histogram.values * per_width
         look: dict[str, Any] = {
             "color": colours[name],
+            "gid": name,
             "label": capitalised(safe(in_plural(part.label))),
         }
         handles.insert(0, main.stairs(top, edges, baseline=bottom, fill=True, lw=0, **look))
