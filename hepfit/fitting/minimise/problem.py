@@ -53,6 +53,9 @@ class Problem:
             for name, own in zip(names[key], term.model.names, strict=True)
             if own in term.model.held
         }
+        for name, usual in held.items():
+            if (setting := settings.get(name, usual)).fixed and setting.value == usual.value:
+                defaults[name] = -np.inf, np.inf
         parameters = Parameters.of(defaults, held | dict(settings))
         constraints = {
             index: constraint

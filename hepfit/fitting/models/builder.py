@@ -80,7 +80,9 @@ class Builder:
             with inside(piece.name):
                 label, shapes[piece.name] = builder._composed(_within(term, piece))
             labels.append(label)
-        return f"({' + '.join(labels)})", Sum(shapes, np.array(self.area or self.domain.ends))
+        alike = len(set(labels)) == 1 and not any(piece.options for piece in term.terms)
+        ends = np.array(self.area or self.domain.ends)
+        return f"({' + '.join(labels)})", Sum(shapes, ends, alike)
 
     def _resolution(self, term: PartSpec) -> tuple[str, Shape]:
         span = self.domain.high - self.domain.low

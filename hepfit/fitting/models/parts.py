@@ -157,7 +157,8 @@ class Part:
     ) -> Floats:
         """A central difference. A formula's parameter has no known scale, so the step adapts."""
         moved = np.stack([values, values])
-        may_grow = np.ones(step.shape, dtype=bool)
+        # Within limits the scale is known, and a longer step would only invent an effect.
+        may_grow = np.full(step.shape, np.isinf(self.limits[i]).any())
         for trial in range(_STEP_TRIALS):
             step = np.maximum(step, 4 * np.spacing(np.abs(values[..., i])))
             both = np.stack([values[..., i] + step, values[..., i] - step])

@@ -147,6 +147,39 @@ class Argus(Shape):
         return [parameters[0] - self.span * np.r_[0, 0.5 ** np.arange(3, 32)]]
 
 
+class DstarThreshold(Shape):
+    """(1 − exp(−(x − threshold)/scale)) r^a + b (r − 1), r = x/threshold, as RooDstD0BG."""
+
+    parameters = ("threshold", "scale", "a", "b")
+
+    def __init__(self, low: float, high: float) -> None:
+        super().__init__(low, high)
+        if low <= 0:
+            raise HepfitError(f"x is a mass difference, so the fit range cannot start at {low:g}")
+
+    def density(self, x: Floats, /, *parameters: Floats) -> Floats:
+        threshold, scale, a, b = parameters
+        above = np.maximum(x - threshold, 0)
+        rising = -np.expm1(-above / scale) * np.exp(a * np.log1p(above / threshold))
+        return np.asarray(np.maximum(rising + b * above / threshold, 0))
+
+    def starts(self, hint: Hint) -> Starts:
+        thresholds = [hint.first - below * self.span for below in (1e-3, 0.02, 0.1)]
+        grid = itertools.product(thresholds, (0.03, 0.1, 0.3, 1), (-1, 0, 0.5, 1))
+        return [(t, c * self.span, a * self.high / self.span, 0.0) for t, c, a in grid]
+
+    def limits(self) -> Limits:
+        return {"threshold": (1e-3 * self.low, self.high), "scale": width_limits(self)}
+
+    def scales(self, *parameters: Floats) -> Sequence[Floats | float]:
+        _, scale, a, b = parameters
+        ratio = self.high / self.span
+        return [np.minimum(scale, 0.05 * self.span), scale, np.abs(a) + ratio, np.abs(b) + ratio]
+
+    def landmarks(self, *parameters: Floats) -> Sequence[Floats]:
+        return [parameters[0] + parameters[1] * np.array([0, 3, 12])]
+
+
 class Dijet(Shape):
     """(1 − z)^p1 / z^(p2 + p3 ln z + p4 ln² z), z = x/sqrt_s, up to p<order>."""
 

@@ -44,6 +44,8 @@ class Shape:
 
     parameters: tuple[str, ...] = ()
     is_peak = False
+    # For a distribution of whole numbers: the data are then read as such.
+    is_discrete = False
     has_yield = True
     linear: tuple[str, ...] = ()
     # What a reader of the fitted values must know about their meaning.

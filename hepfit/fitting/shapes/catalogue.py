@@ -19,6 +19,7 @@ BUILT_IN = {
     "relativistic_breit_wigner": "resonances:RelativisticBreitWigner",
     "voigt": "resonances:Voigt",
     "johnson_su": "resonances:JohnsonSU",
+    "hypatia": "hypatia:Hypatia",
     "landau": "landau:Landau",
     "landau_gauss": "landau:LandauGauss",
     "uniform": "polynomials:Uniform",
@@ -29,12 +30,17 @@ BUILT_IN = {
     "decay": "backgrounds:Decay",
     "power_law": "backgrounds:PowerLaw",
     "argus": "backgrounds:Argus",
+    "dstar_threshold": "backgrounds:DstarThreshold",
     "dijet": "backgrounds:Dijet",
     "erfc_exponential": "edges:ErfcExponential",
     "exponential_gauss": "edges:ExponentialGauss",
     "erf": "edges:Erf",
     "logistic": "edges:Logistic",
     "template": "template:Template",
+    "kernel": "kernel:Kernel",
+    "poisson": "whole_numbers:Poisson",
+    "binomial": "whole_numbers:Binomial",
+    "negative_binomial": "whole_numbers:NegativeBinomial",
 }
 
 

@@ -28,6 +28,7 @@ class Composite(Shape):
         self.core = next(iter(pieces.values()))
         super().__init__(self.core.low, self.core.high)
         self.is_peak, self.has_yield = self.core.is_peak, self.core.has_yield
+        self.is_discrete = any(piece.is_discrete for piece in pieces.values())
         self.linear, self.lowest = self.core.linear, self.core.lowest
         self.parameters = tuple(
             prefix + name for prefix, piece in pieces.items() for name in piece.parameters
@@ -131,11 +132,12 @@ class Sum(Composite):
 
     The first has its ``fraction`` of the area between ``ends``, the second its ``fraction`` of
     the rest, and so on. Every other interval of ``ends`` counts, from the first.
+    ``alike`` shapes can trade places.
     """
 
-    def __init__(self, shapes: Mapping[str, Shape], ends: Floats) -> None:
+    def __init__(self, shapes: Mapping[str, Shape], ends: Floats, alike: bool) -> None:
         super().__init__({f"{name}.": shape for name, shape in shapes.items()})
-        self.ends = ends
+        self.ends, self._alike = ends, alike
         self.lowest = min(shape.lowest for shape in shapes.values())
         self.fractions = tuple(f"{name}.fraction" for name in list(shapes)[:-1])
         # A double Gaussian has a `fraction` of its own.
@@ -183,6 +185,16 @@ class Sum(Composite):
                 offers.append(piece.starts(replace(hint, position=place, sigma=sigma)))
             starts += combinations([*offers, shares], _MOST_STARTS // 6)
         return list(dict.fromkeys(starts))
+
+    def conventional(self, *parameters: float) -> Sequence[float]:
+        """Two peaks of one kind: the narrower first if they overlap, or else the left one."""
+        usual, pieces = list(super().conventional(*parameters)), list(self.split(parameters))
+        (first, own), (last, its) = pieces[0], pieces[-1]
+        if len(pieces) > 2 or not (first.is_peak and self._alike):
+            return usual
+        (here, width), (there, other) = first.peak(*as_columns(own)), last.peak(*as_columns(its))
+        swap = here > there if abs(here - there) > 0.25 * max(width, other) else width > other
+        return [*usual[len(own) : -1], *usual[: len(own)], 1 - usual[-1]] if swap else usual
 
     def check_bins(self, edges: Floats) -> None:
         for piece in self.pieces.values():

@@ -15,6 +15,7 @@ from hepfit.core.errors import HepfitError
 from hepfit.core.results import Floats
 from hepfit.fitting.shapes.base import FWHM_PER_SIGMA, Hint, Shape, Starts
 from hepfit.fitting.shapes.composite import Composite, combinations
+from hepfit.fitting.shapes.kernel import Kernel, smooth_cumulative
 from hepfit.fitting.shapes.quadrature import integrate, panel_rule
 from hepfit.fitting.shapes.tabulation import Row, as_columns, interpolation, row_by_row
 from hepfit.fitting.shapes.template import Template
@@ -29,7 +30,11 @@ _NODES_PER_TEMPLATE_BIN, _MOST_NODES, _MOST_PANELS = 8, 4000, 60
 
 
 def smeared(shape: Shape, resolution: Shape) -> "Convolution":
-    if isinstance(shape, Template):
+    if shape.is_discrete:
+        raise HepfitError(
+            "a distribution of whole numbers takes no resolution", key=("resolution",)
+        )
+    if isinstance(shape, Template | Kernel):
         return SmearedTemplate(shape, resolution)
     return Convolution(shape, resolution)
 
@@ -159,11 +164,11 @@ class SmearedTemplate(Convolution):
     a sixth of the squared bin width, which the fitted resolution would then lack.
     """
 
-    core: Template
+    core: Template | Kernel
 
-    def __init__(self, shape: Template, resolution: Shape) -> None:
+    def __init__(self, shape: Template | Kernel, resolution: Shape) -> None:
         super().__init__(shape, resolution)
-        self._cumulative = _smooth_cumulative(shape.edges, shape.values)
+        self._cumulative = smooth_cumulative(shape.edges, shape.values)
         self._bin = float(np.median(np.diff(shape.edges)))
         if shape.edges[0] > self.low - self._bin or shape.edges[-1] < self.high + self._bin:
             self.note = "is smeared as if the template went on flat beyond its ends"
@@ -208,7 +213,7 @@ class SmearedTemplate(Convolution):
         return contents if (self.core.values < 0).any() else np.maximum(contents, 0)
 
     def landmarks(self, *parameters: Floats) -> Sequence[Floats]:
-        return [self.core.edges]
+        return self.core.landmarks()
 
     def starts(self, hint: Hint) -> Starts:
         """With shifts too, in case the resolution's position is set free."""
@@ -221,19 +226,3 @@ class SmearedTemplate(Convolution):
 
     def check_bins(self, edges: Floats) -> None:
         pass
-
-
-def _smooth_cumulative(edges: Floats, contents: Floats) -> Any:
-    """A cubic spline through the running sum, kept rising by Hyman's limit on its slopes."""
-    from scipy.interpolate import CubicHermiteSpline, CubicSpline
-
-    running, heights = np.r_[0, np.cumsum(contents)], contents / np.diff(edges)
-    slopes = CubicSpline(edges, running)(edges, 1)
-    lower = np.minimum(np.r_[heights[0], heights], np.r_[heights, heights[-1]])
-    slopes = np.clip(slopes, 0, 3 * np.maximum(lower, 0))
-    spline = CubicHermiteSpline(edges, running, slopes)
-    first, last = np.maximum(heights[[0, -1]], 0)
-    length = edges[-1] - edges[0]
-    spline.extend(np.array([[0], [0], [first], [-first * length]]), edges[:1] - length)
-    spline.extend(np.array([[0], [0], [last], [running[-1]]]), edges[-1:] + length)
-    return spline

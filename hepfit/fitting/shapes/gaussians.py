@@ -22,7 +22,7 @@ from hepfit.fitting.shapes.base import (
 )
 
 ROOT_TWO_PI = float(np.sqrt(2 * np.pi))
-_ALPHA_LIMITS, _POWER_LIMITS = (0.01, 10.0), (0.1, 200.0)
+ALPHA_LIMITS, POWER_LIMITS = (0.01, 10.0), (0.1, 200.0)
 
 
 def normal_integrals(z: Floats) -> Floats:
@@ -177,7 +177,7 @@ class DoubleCrystalBall(Peak):
         return [(hint.position, 0.9 * hint.sigma, *tail * len(self.sides)) for tail in tails]
 
     def limits(self) -> Limits:
-        tails = [_ALPHA_LIMITS, _POWER_LIMITS] * len(self.sides)
+        tails = [ALPHA_LIMITS, POWER_LIMITS] * len(self.sides)
         return {**super().limits(), **dict(zip(self.parameters[2:], tails, strict=True))}
 
     def landmarks(self, *parameters: Floats) -> Sequence[Floats]:

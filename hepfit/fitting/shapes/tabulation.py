@@ -20,7 +20,7 @@ _TOLERANCE, _MAX_PANELS, _MAX_DEPTH = 5e-7, 600, 24
 _NEGLIGIBLE, _FLOOR = 1e-18, 1e-60
 
 
-def as_columns(row: Row) -> list[Floats]:
+def as_columns(row: Sequence[float]) -> list[Floats]:
     """One vector of parameters as a shape's methods take it."""
     return [np.array([value]) for value in row]
 

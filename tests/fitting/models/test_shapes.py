@@ -11,6 +11,7 @@ from hepfit.fitting.models import Domain, Spectrum
 from hepfit.fitting.shapes.catalogue import BUILT_IN
 
 TEMPLATE = (np.arange(1, 11) ** 2, np.arange(11.0))
+HYPERBOLIC_DELTA = np.sqrt(0.7 * special.kv(-1.5, 0.7) / special.kv(-0.5, 0.7))
 
 
 def convolved(x):
@@ -100,6 +101,31 @@ SHAPES = {
     "exponential_gauss": ({}, (0, 10), [2, 0.4, 1.6], stats.exponnorm(4, 2, 0.4).pdf),
     "erf": ({}, (0, 10), [4, 0.9], stats.norm(4, 0.9).cdf),
     "logistic": ({}, (0, 10), [4, -0.9], stats.logistic(4, 0.9).sf),
+    "hypatia": (
+        {},
+        (0, 10),
+        [5, 1, -1.5, 0.7, 0.2, 6, 3, 6, 2],
+        stats.genhyperbolic(-1.5, 0.7, 0.2 * HYPERBOLIC_DELTA, 5, HYPERBOLIC_DELTA).pdf,
+    ),
+    "dstar_threshold": (
+        {},
+        (0.5, 10),
+        [1.5, 2, -0.4, 0.1],
+        lambda x: np.maximum(stats.expon.cdf(x, 1.5, 2) * (x / 1.5) ** -0.4 + x / 15 - 0.1, 0),
+    ),
+    "poisson": ({}, (0, 10), [3.3], lambda x: stats.poisson.pmf(np.floor(x + 0.5), 3.3)),
+    "binomial": (
+        {"trials": 8},
+        (0, 10),
+        [0.4],
+        lambda x: stats.binom.pmf(np.floor(x + 0.5), 8, 0.4),
+    ),
+    "negative_binomial": (
+        {},
+        (0, 10),
+        [3, 2],
+        lambda x: stats.nbinom.pmf(np.floor(x + 0.5), 2, 0.4),
+    ),
     "template": (
         {"histogram": TEMPLATE},
         (0, 10),
@@ -118,13 +144,15 @@ def build(name, exclude=()):
 
 def areas(function, edges):
     """Tanh-sinh quadrature, between the places where any of the references has a kink."""
-    cuts = np.union1d(edges, np.clip([*range(11), 4.16, 5.1, 6.26, 9.1], edges[0], edges[-1]))
+    cuts = np.union1d(
+        edges, np.clip([*np.arange(0, 10.1, 0.5), 4.16, 5.1, 6.26, 9.1], edges[0], edges[-1])
+    )
     pieces = integrate.tanhsinh(function, cuts[:-1], cuts[1:], rtol=1e-11, atol=1e-300).integral
     return np.add.reduceat(pieces, np.searchsorted(cuts, edges[:-1]))
 
 
 def test_no_shape_goes_untested():
-    assert SHAPES.keys() == BUILT_IN.keys()
+    assert SHAPES.keys() == BUILT_IN.keys() - {"kernel"}  # which test_composition.py has
 
 
 @every_shape
