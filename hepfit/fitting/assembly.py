@@ -32,7 +32,12 @@ from hepfit.fitting.minimise.minimum import Minimum
 from hepfit.fitting.minimise.problem import Problem, of_shapes
 from hepfit.fitting.minimise.restart import start_from
 from hepfit.fitting.minimise.reweighing import reweighed
-from hepfit.fitting.minimise.search import minimise, minimise_from, rescaled_to_residuals
+from hepfit.fitting.minimise.search import (
+    minimise,
+    minimise_from,
+    rescaled_to_residuals,
+    why_undefined,
+)
 from hepfit.fitting.models import Spectrum
 from hepfit.fitting.observations.base import Observed
 from hepfit.fitting.option_checks import flattened, option_mistakes
@@ -61,8 +66,7 @@ def fit_observed(
     with np.errstate(all="ignore"):
         found = _minimum_like(problem, like) if like and like.valid else minimise(problem)
         if found is None:
-            reason = "the model is undefined, or negative where there are entries, at every start"
-            return Fit.failure(method, f"{reason}: give other starts, or limits")
+            return Fit.failure(method, why_undefined(problem))
         found = reweighed(found)
         fit = _result(found, observed, method, options, parts, joint is not None, borrowed)
     fit._live = found
@@ -125,6 +129,7 @@ def _result(
     covariance = found.root @ found.root.T
     errors = np.sqrt(np.diag(covariance))
     correlation = np.clip(covariance / np.outer(errors, errors), -1, 1)
+    correlation = np.where(found.idle | found.idle[:, None], np.eye(len(errors)), correlation)
 
     warnings = [
         f"{key}: {text}" if simultaneous else text
@@ -204,7 +209,7 @@ def _parameters(
         name: Parameter(
             value=values[index],
             error=errors[index],
-            fixed=setting.fixed,
+            fixed=setting.fixed or index in parameters.free[found.idle],
             limits=limits[index],
             at_limit=bool(at_limit[index]),
             constraint=setting.constraint,
@@ -220,7 +225,7 @@ def _parameters(
 def _goodness(found: Minimum, pulls: Floats, options: FitOptions) -> dict[str, Any]:
     problem, points = found.problem, found.problem.points
     terms = list(problem.terms.values())
-    test = headline_test(problem, found.x[None], found.at_limit[None])
+    test = headline_test(problem, found.x[None], (found.at_limit | found.idle)[None])
     chi2, ndof, in_order = float(test.chi2[0]), int(test.ndof[0]), np.hstack(test.pulls)[0]
     plain = found.first_stage or found
     minimum = plain.cost + sum(term.offset for term in terms if isinstance(term, EventsCost))
@@ -291,7 +296,8 @@ def _scans(
         return {}, {}
 
     def chosen(option: bool | tuple[str, ...]) -> list[str]:
-        return found.problem.parameters.free_names if option is True else list(option or ())
+        free = np.array(found.problem.parameters.free_names, dtype=object)
+        return list(free[~found.idle] if option is True else option or ())
 
     intervals = {
         name: profile_likelihood.minos_interval(found, name, options.confidence_level)

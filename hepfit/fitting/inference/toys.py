@@ -18,7 +18,9 @@ from hepfit.fitting.fit_result import UNDEFINED, Fit, ToyParameter, ToyStudy
 from hepfit.fitting.inference.goodness import headline_test
 from hepfit.fitting.inference.model_comparison import refuse_other_data
 from hepfit.fitting.minimise import covariance
+from hepfit.fitting.minimise.errors import errors_at
 from hepfit.fitting.minimise.fisher_scoring import descend
+from hepfit.fitting.minimise.idle import without_idle_features
 from hepfit.fitting.minimise.minimum import Minimum, finish, tolerance_for
 from hepfit.fitting.minimise.problem import Problem
 from hepfit.fitting.options import MAX_TOYS
@@ -147,13 +149,13 @@ def _with_model_of(term: Any, drawn: Any) -> Any:
 
 def fit_rows(problem: Problem, start: Floats) -> Fitted:
     """Fit the toys of a problem all at once, and hand Minuit those that do not settle plainly."""
-    x, slope, plain = descend(problem, start[None], TOLERANCE, iterations=25)
-    at_limit = covariance.at_limits(problem, x, slope.information)
-    root, undetermined = covariance.inverse_root(slope.information)
-    plain &= ~(undetermined | at_limit | covariance.vague(problem, x, root)).any(-1)
-    if not problem.points:
-        root, curved = covariance.observed_root(problem, x, slope, root, central=False)
-        plain &= curved
+    descent = descend(problem, start[None], TOLERANCE)
+    descent, switches = without_idle_features(problem, descent, TOLERANCE)
+    x, slope, _ = descent
+    root, at_limit, idle, undetermined, curved, converged = errors_at(
+        problem, descent, switches, central=False
+    )
+    plain = converged & curved & ~undetermined.any(-1) & np.isfinite(slope.cost)
     if (score_variance := problem.score_variance(x)) is not None:
         root = covariance.sandwich_root(root, score_variance)[0]
 
@@ -162,12 +164,12 @@ def fit_rows(problem: Problem, start: Floats) -> Fitted:
         single = problem.take(np.array([row]))
         found = finish(single, descend(single, x[[row]], tolerance_for(single)))
         x[row], root[row], cost[row] = found.x, found.root, found.cost
-        valid[row], at_limit[row] = found.valid, found.at_limit
+        valid[row], at_limit[row], idle[row] = found.valid, found.at_limit, found.idle
 
-    errors = covariance.errors_of(root)
+    errors = np.where(idle, np.nan, covariance.errors_of(root))
     if problem.points and problem.points.estimated:
         errors *= np.sqrt(cost / (problem.points.size + problem.spare))[:, None]
-    pvalues = headline_test(problem, x, at_limit).pvalue
+    pvalues = headline_test(problem, x, at_limit | idle).pvalue
     unbinned = any(isinstance(term, EventsCost) for term in problem.terms.values())
     deviances = np.where(valid, _deviance(problem, x) if unbinned else cost, np.nan)
     return Fitted(np.where(valid[:, None], x, np.nan), errors, pvalues, deviances)
@@ -185,6 +187,8 @@ def _study(fit: Fit, found: Minimum, toys: Fitted, seed: int, truth: Fit | None)
     known = (truth or fit).estimates()
     true = np.array([known[name].value if name in known else np.nan for name in fit.free])
     pulls = (values - true) / errors
+    # A toy in which a parameter was held gives it no pull.
+    measured = [column[~np.isnan(column)] for column in pulls.T]
     tested = pvalues[~np.isnan(pvalues)]
     if not math.isnan(fit.pvalue):
         worse = tested <= fit.pvalue
@@ -196,9 +200,9 @@ def _study(fit: Fit, found: Minimum, toys: Fitted, seed: int, truth: Fit | None)
         name: ToyParameter(
             true=true[i],
             bias=_mean(values[:, i] - true[i]),
-            pull_mean=_mean(pulls[:, i]),
-            pull_width=_width(pulls[:, i]),
-            coverage=_share(np.abs(pulls[:, i]) <= 1),
+            pull_mean=_mean(measured[i]),
+            pull_width=_width(measured[i]),
+            coverage=_share(np.abs(measured[i]) <= 1),
         )
         for i, name in enumerate(fit.free)
         if name in known

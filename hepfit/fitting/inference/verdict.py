@@ -59,6 +59,14 @@ def minimum_warnings(found: Minimum, correlation: Floats) -> Iterator[str]:
             "the covariance is unreliable, since the cost does not rise in every direction: "
             "fix a parameter, or simplify the model"
         )
+    if found.idle.any():
+        values = zip(names[found.idle], found.x[found.idle], strict=True)
+        yield (
+            f"held without an error: {', '.join(f'{name} = {x:.4g}' for name, x in values)}. "
+            "The data show no sign of what that describes, and the other errors take it to be "
+            "absent: fix it from a simulation, or choose a simpler shape"
+        )
+    yield from found.remarks
     pressed = found.at_limit & ~found.undetermined
     for name, value in zip(names[pressed], found.x[pressed], strict=True):
         yield (

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hepfit.core.results import Floats
-from hepfit.fitting.costs.base import Mask, Slope
+from hepfit.fitting.costs.base import Mask
 from hepfit.fitting.minimise.fisher_scoring import unit_scales
 from hepfit.fitting.minimise.problem import Problem
 
@@ -47,7 +47,7 @@ def _root(scale: Floats, vectors: Floats, eigenvalues: Floats, smallest: float) 
 
 
 def observed_root(
-    problem: Problem, x: Floats, slope: Slope, expected: Floats, central: bool
+    problem: Problem, x: Floats, score: Floats, expected: Floats, central: bool
 ) -> tuple[Floats, Mask]:
     """From the cost's own second derivatives, as HESSE does, and whether they are positive.
 
@@ -57,16 +57,23 @@ def observed_root(
     curvature = np.empty_like(expected)
     for column in range(x.shape[-1]):
         shift = step * expected[..., column]
-        below = problem.slope(x - shift) if central else slope
-        above = problem.slope(x + shift)
-        change = (below.score - above.score) / (step * (1 + central))
-        change[~np.isfinite(below.cost + above.cost)] = np.nan
+        below = _score(problem, x - shift) if central else score
+        change = (below - _score(problem, x + shift)) / (step * (1 + central))
         curvature[..., column] = (change[..., None, :] @ expected)[..., 0, :]
     curvature = (curvature + curvature.swapaxes(-1, -2)) / 2
+    if not (errors := errors_of(expected)[..., None]).all():
+        # Held parameters have no errors. The directions that move nothing get a curvature of 1.
+        moves = np.where(errors > 0, expected / errors, 0)
+        curvature += np.eye(x.shape[-1]) - np.linalg.pinv(moves, 1e-12) @ moves
     eigenvalues, vectors = np.linalg.eigh(np.where(np.isfinite(curvature), curvature, 0))
     positive = np.asarray(np.isfinite(curvature).all((-1, -2)) & (eigenvalues > 1e-3).all(-1))
     observed = expected @ (vectors / np.sqrt(np.abs(eigenvalues))[..., None, :])
     return np.where(positive[..., None, None], observed, expected), positive
+
+
+def _score(problem: Problem, x: Floats) -> Floats:
+    slope = problem.slope(x)
+    return np.where(np.isfinite(slope.cost)[..., None], slope.score, np.nan)
 
 
 def sandwich_root(root: Floats, score_variance: Floats) -> tuple[Floats, Floats]:
@@ -82,11 +89,6 @@ def at_limits(problem: Problem, x: Floats, information: Floats) -> Mask:
     reach = 1e-3 * np.minimum(problem.natural_scales(x), high - low)
     reach = np.minimum(reach, 1e-2 * unit_scales(information))
     return np.asarray(np.minimum(x - low, high - x) <= reach)
-
-
-def vague(problem: Problem, x: Floats, root: Floats) -> Mask:
-    """Parameters whose error dwarfs their shape, like the width of a peak inside one bin."""
-    return np.asarray(errors_of(root) > 1e3 * problem.natural_scales(x))
 
 
 def errors_of(root: Floats) -> Floats:

@@ -9,6 +9,8 @@ from hepfit.fitting.costs.base import Mask, Slope, project
 from hepfit.fitting.minimise.problem import Problem
 
 RIDGE = 1e-13
+# One step changes a shape's parameter by at most this many of its scales, or by this factor.
+_REACH = 4.0
 
 
 class Descent(NamedTuple):
@@ -38,12 +40,12 @@ def descend(
     count = len(here.cost)
     x = np.broadcast_to(x, (count, x.shape[-1])).copy()
     here = Slope(*(np.broadcast_to(array, (count, *array.shape[1:])).copy() for array in here))
-    damping = np.zeros(len(x))
+    damping, held = np.zeros(len(x)), np.broadcast_to(held, x.shape)
     settled = np.zeros(len(x), dtype=bool)
     rows = np.flatnonzero(np.isfinite(here.cost))
     for iteration in range(iterations + 1):
         score, information = here.score[rows], here.information[rows]
-        still = pressed(x[rows], score, low, high) | held
+        still = pressed(x[rows], score, low, high) | held[rows]
         step = newton_step(score, information, still)
         settled[rows] = np.abs((step * score).sum(-1)) < tolerance
         going = ~settled[rows] & (damping[rows] < 1e9)
@@ -52,7 +54,12 @@ def descend(
         rows, score, information, step = rows[going], score[going], information[going], step[going]
         if damping[rows].any():
             step = newton_step(score, information, still[going], damping[rows])
-        trial = np.clip(x[rows] + step, low, high)
+        reach = _REACH * problem.natural_scales(x[rows]) / (1 + 10 * damping[rows, None])
+        floor = np.maximum(np.where(low > 0, x[rows] / _REACH, low), x[rows] - reach)
+        room = np.maximum(floor, low) - x[rows], np.minimum(high - x[rows], reach)
+        step = _within(step, room, score, information, still[going], damping[rows])
+        trial = np.where(step >= high - x[rows], high, x[rows] + step)
+        trial = np.where(step <= low - x[rows], low, trial)
         there = problem.take(rows).slope(trial)
 
         step = trial - x[rows]
@@ -69,6 +76,30 @@ def descend(
             kept[rows[better]] = new[better]
         damping[rows] = _adjusted(damping[rows], gained / np.abs(promised))
     return Descent(x, here, settled)
+
+
+def _within(
+    step: Floats,
+    room: tuple[Floats, Floats],
+    score: Floats,
+    information: Floats,
+    still: Mask,
+    damping: Floats,
+) -> Floats:
+    """The parameter that overshoots its room most stops there, and the others follow it."""
+    still, stopped = still.copy(), np.zeros_like(step)
+    for _ in range(3):
+        clipped = np.clip(step, *room)
+        share = np.where(clipped == step, 1.0, clipped / step)
+        rows = np.flatnonzero((share < 1).any(-1))
+        if not rows.size:
+            break
+        worst = rows, share[rows].argmin(-1)
+        still[worst], stopped[worst] = True, clipped[worst]
+        left = score[rows] - project(information[rows], stopped[rows])
+        rest = newton_step(left, information[rows], still[rows], damping[rows])
+        step[rows] = stopped[rows] + rest
+    return np.clip(step, *room)
 
 
 def _adjusted(damping: Floats, gain: Floats) -> Floats:

@@ -10,7 +10,9 @@ from hepfit.core.results import Floats
 from hepfit.fitting.costs.base import Mask, Rows, Slope
 from hepfit.fitting.costs.unbinned import EventsCost
 from hepfit.fitting.minimise import covariance
-from hepfit.fitting.minimise.fisher_scoring import Descent, descend, newton_step
+from hepfit.fitting.minimise.errors import errors_at
+from hepfit.fitting.minimise.fisher_scoring import Descent, descend
+from hepfit.fitting.minimise.idle import without_idle_features
 from hepfit.fitting.minimise.minuit import Frame
 from hepfit.fitting.minimise.problem import Problem
 
@@ -35,6 +37,10 @@ class Minimum:
     curved: bool
     at_limit: Mask
     undetermined: Mask
+    # Held, with no error, since the data give them nothing to do.
+    idle: Mask
+    # What the search has to say about other minima.
+    remarks: tuple[str, ...] = ()
     # Before the bins were weighed by this model. Only such costs compare between models.
     first_stage: "Minimum | None" = None
 
@@ -99,23 +105,22 @@ def finish(problem: Problem, descent: Descent) -> Minimum:
     minuit_valid = True
     if descent.x.size:
         descent, minuit_valid = _migrad(problem, descent)
-    x, slope = descent.x[0], descent.slope
-    information = slope.information[0]
-    at_limit = covariance.at_limits(problem, x, information)
-    distance = newton_step(slope.score[0], information, at_limit) @ slope.score[0]
-
-    root, undetermined = _expected_root(problem, x, slope)
-    curved = True
-    if undetermined.any() and at_limit.any():
-        root, undetermined = _root_with_held(information, at_limit)
-    elif x.size and not (problem.points or undetermined.any() or at_limit.any()):
-        central = not is_costly(problem)
-        roots, positive = covariance.observed_root(problem, x[None], slope, root[None], central)
-        root, curved = roots[0], bool(positive[0])
-    undetermined = undetermined | (covariance.vague(problem, x, root) & ~at_limit)
-    converged = minuit_valid or bool(abs(distance) < 1e-3)
-    cost = float(slope.cost[0])
-    found = Minimum(problem, x, cost, root, root, len(x), converged, curved, at_limit, undetermined)
+    descent, switches = without_idle_features(problem, descent, tolerance_for(problem))
+    errors = errors_at(problem, descent, switches, central=not is_costly(problem))
+    x, root = descent.x[0], errors.root[0]
+    found = Minimum(
+        problem,
+        x,
+        cost=float(descent.slope.cost[0]),
+        root=root,
+        cost_root=root,
+        effective_size=len(x) - int(errors.idle.sum()),
+        converged=bool(errors.converged[0]) or minuit_valid,
+        curved=bool(errors.curved[0]),
+        at_limit=errors.at_limit[0],
+        undetermined=errors.undetermined[0],
+        idle=errors.idle[0],
+    )
     if x.size and (score_variance := problem.score_variance(x[None])) is not None:
         sandwich, size = covariance.sandwich_root(root, score_variance[0])
         return replace(found, root=sandwich, effective_size=float(size))
@@ -138,9 +143,3 @@ def _expected_root(problem: Problem, x: Floats, slope: Slope) -> covariance.Root
     if problem.points and x.size:
         return covariance.least_squares_root(problem.residuals_gradient(x)[1])
     return covariance.inverse_root(slope.information[0])
-
-
-def _root_with_held(information: Floats, held: Mask) -> covariance.Root:
-    """As if the ``held`` parameters were independent of all others."""
-    apart = np.where(held | held[:, None], np.diag(np.diag(information)), information)
-    return covariance.inverse_root(apart)

@@ -20,4 +20,4 @@ def reweighed(first: Minimum) -> Minimum:
         x = descent.x[0]
     if problem is first.problem or not np.isfinite(descent.slope.cost[0]):
         return first
-    return replace(finish(problem, descent), first_stage=first)
+    return replace(finish(problem, descent), first_stage=first, remarks=first.remarks)

@@ -140,6 +140,8 @@ class Builder:
             raise HepfitError(f"normalise is true or false, not {normalise!r}", key=("normalise",))
         prefix = f"{term.name}." if term.name else ""
         own = {p: self.given[prefix + p] for p in custom.parameters if prefix + p in self.given}
+        with np.errstate(all="ignore"):
+            custom.find_magnitudes(own)
         probe = Probe(custom, own)
         if self.in_part:
             if probe.sets_its_height():

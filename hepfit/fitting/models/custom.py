@@ -4,6 +4,7 @@ import inspect
 import itertools
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -21,6 +22,7 @@ from hepfit.fitting.shapes.quadrature import integrate
 
 _RANDOM_STARTS = 300
 _NEARBY = np.array([-1e-4, 0, 1e-4])
+_DECADES, _MAGNITUDES_KEPT = 10 ** np.arange(-60, 60, 0.25), 18
 _FEW_EDGES, _PANELS = 10, 512
 # Names of shapes that may just as well be a formula's parameters or functions.
 _PLAIN_WORDS = ("decay", "kernel", "poisson", "binomial", "negative_binomial")
@@ -48,6 +50,8 @@ class Custom(Function):
         super().__init__(low, high)
         self.variables = tuple(variables)
         self.defaults: dict[str, float] = {}
+        # For parameters that ordinary numbers do not suit, by their index: values that do.
+        self.magnitudes: dict[int, Floats] = {}
 
     def landmarks(self, *parameters: Floats) -> Sequence[Floats]:
         # Any parameter may be the position of a peak or a step.
@@ -69,7 +73,44 @@ class Custom(Function):
         pool = np.r_[lengths, -self.span, 1 / lengths, -1 / lengths, places, plain]
         table = np.random.default_rng(0).choice(pool, (count, len(self.parameters)))
         table[0] = 1.0
+        random = np.random.default_rng(2)
+        for i, sizes in self.magnitudes.items():
+            signs = random.choice([1, 1, -1], count)
+            table[:, i] = np.where(
+                random.random(count) < 0.8, signs * random.choice(sizes, count), table[:, i]
+            )
         return np.where([name in self.linear for name in self.parameters], 1.0, table)
+
+    def find_magnitudes(self, given: Mapping[str, float]) -> None:
+        """Beside a constant such as 1.38e-23, a parameter acts only many decades away from 1."""
+        random = np.random.default_rng(0)
+        x = {name: random.uniform(self.low, self.high, 24) for name in self.variables}
+        stated = np.array([given.get(name) or np.nan for name in self.parameters])
+
+        def acts(table: Floats, i: int) -> np.typing.NDArray[np.bool_]:
+            both = np.stack([table, table])
+            both[1, :, i] *= 1.5
+            y = np.broadcast_to(self.density(x, *columns(both)), (2, len(table), 24))
+            sizes = np.abs(y).max(-1)
+            changed = np.abs(y[1] - y[0]).max(-1) > 3e-3 * sizes[0]
+            return np.asarray(changed & ((sizes > 1e-45) & (sizes < 1e45)).all(0))
+
+        for i in [*np.flatnonzero(np.isnan(stated)).tolist()] * 2:
+            ordinary = np.where(np.isnan(stated), self._guesses(40, 1.0), stated)
+            if i in self.magnitudes or acts(ordinary, i).mean() > 0.1:
+                continue
+            found = np.zeros(len(_DECADES), dtype=bool)
+            for row in ordinary[:4]:
+                table = np.tile(row, (len(_DECADES), 1))
+                table[:, i] = _DECADES
+                # The user's function need not be prepared for such numbers.
+                with suppress(HepfitError):
+                    found = acts(table, i)
+                if found.any():
+                    sizes = _DECADES[found]
+                    nearest = np.argsort(np.abs(np.log(sizes)))[:_MAGNITUDES_KEPT]
+                    self.magnitudes[i] = np.sort(sizes[nearest])
+                    break
 
     @cached_property
     def features(self) -> list[Feature]:

@@ -7,7 +7,9 @@ import numpy as np
 
 from hepfit.core.results import Floats
 from hepfit.fitting.models.custom import Custom
+from hepfit.fitting.models.model import Model
 from hepfit.fitting.models.parts import columns
+from hepfit.fitting.shapes.base import Hint
 
 _POINTS = 80
 
@@ -32,10 +34,12 @@ class Probe:
             count = _POINTS + 2 * len(stated)
             x = {name: random.uniform(low, high, count) for name in shape.variables}
             for guess in dict.fromkeys([1.0, size, 1 / size]):
-                jitter = random.uniform(0.7, 1.3, len(stated))
-                yield x, guess * jitter
+                theta = guess * random.uniform(0.7, 1.3, len(stated))
+                for i, sizes in shape.magnitudes.items() if low == shape.low else ():
+                    theta[i] = sizes[len(sizes) // 2]
+                yield x, theta
                 if np.isfinite(stated).any():
-                    yield x, np.where(np.isnan(stated), guess * jitter, stated)
+                    yield x, np.where(np.isnan(stated), theta, stated)
 
     def _at(self, x: Any, theta: Floats) -> Floats:
         size = len(next(iter(x.values())))
@@ -87,3 +91,26 @@ class Probe:
         rest = target - design @ np.linalg.lstsq(design, target, rcond=1e-9)[0]
         verdict = np.linalg.norm(rest) < 1e-6 * np.linalg.norm(target)
         return bool(verdict), bool(np.abs(design).max(axis=0).min() > 1e-3)
+
+
+def undefined_region(model: Model, fixed: Floats, points: Any = None) -> str:
+    """Names the x at which a formula is undefined whatever its parameters; NaN ones are free."""
+    domain = model.domain
+    grid = np.linspace(domain.low, domain.high, 1001)[1:-1]
+    x = {"x": grid[domain.contains(grid)]} if points is None else points
+    along = next(iter(x.values()))
+    for shape, at in (leaf for part in model.parts for leaf in part.leaves()):
+        if isinstance(shape, Custom):
+            table = np.array(
+                shape.starts(Hint(along[0], shape.span / 10, along[0], along[-1], 1.0))
+            )
+            table = np.where(np.isnan(fixed[at]), table, fixed[at])
+            y = shape.density(x if len(x) > 1 else along, *columns(table))
+            bad = ~np.isfinite(np.broadcast_to(y, (len(table), len(along)))).any(axis=0)
+            if bad.any() and not bad.all():
+                ends = dict.fromkeys(f"{end:.4g}" for end in (along[bad].min(), along[bad].max()))
+                return (
+                    f"'{shape.label}' is NaN or infinite at x = {' to '.join(ends)}, whatever its "
+                    "parameters: narrow the range, or change the formula"
+                )
+    return ""

@@ -62,12 +62,17 @@ class _Search(RoughFit):
         best = [np.where(self.free, 0.0, self.given)]
         for count, part in enumerate(order, start=1):
             parts = order[:count]
-            found = [
-                self._improve(parts, self._revisit(parts, theta, hint))
+            tries = [
+                self._revisit(parts, theta, hint)
                 for previous in best[:2]
                 for hint in self._hints(parts, previous)
                 for theta in self._choose(parts, part, previous, hint)
             ]
+            if part.shape.is_costly:
+                costs = self._cost(parts, np.array(tries))
+                promising = costs <= 2 * costs.min() + 10 * self.target.unit(costs.min())
+                tries = [tries[i] for i in np.argsort(costs)[: min(promising.sum(), _KEPT) or 1]]
+            found = [self._improve(parts, theta) for theta in tries]
             found += self._exchanges(parts, _best(found)) + self._relocations(parts, _best(found))
             best = self._distinct(found, _KEPT if count == len(order) or part.shape.is_peak else 1)
         return [self._in_order(theta) for theta in best]

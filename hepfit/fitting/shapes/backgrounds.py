@@ -1,7 +1,7 @@
 """Falling and bounded spectra."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -175,6 +175,9 @@ class DstarThreshold(Shape):
         _, scale, a, b = parameters
         ratio = self.high / self.span
         return [np.minimum(scale, 0.05 * self.span), scale, np.abs(a) + ratio, np.abs(b) + ratio]
+
+    def switches(self) -> Sequence[Mapping[str, float]]:
+        return [{"b": 0.0}]
 
     def landmarks(self, *parameters: Floats) -> Sequence[Floats]:
         return [parameters[0] + parameters[1] * np.array([0, 3, 12])]

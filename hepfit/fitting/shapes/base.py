@@ -46,6 +46,8 @@ class Shape:
     is_peak = False
     # For a distribution of whole numbers: the data are then read as such.
     is_discrete = False
+    # For one that takes milliseconds to evaluate: fewer starts are tried.
+    is_costly = False
     has_yield = True
     linear: tuple[str, ...] = ()
     # What a reader of the fitted values must know about their meaning.
@@ -108,6 +110,22 @@ class Shape:
     def conventional(self, *parameters: float) -> Sequence[float]:
         """Of several sets of parameters that give this same shape, the one to start from."""
         return parameters
+
+    def switches(self) -> Sequence[Mapping[str, float]]:
+        """For each feature that data may lack, such as a tail, the values that switch it off."""
+        return ()
+
+    def nested_widths(self) -> Sequence[int]:
+        """The places among the parameters of the σ of Gaussians that add up to this peak."""
+        return ()
+
+    def twins(self, *parameters: float) -> Starts:
+        """Quite different parameters, near which the shape may be almost the same."""
+        return ()
+
+    def handicap(self, *parameters: Floats) -> Floats | float:
+        """By how much χ² must be lower for these parameters to be preferred to their twins."""
+        return 0.0
 
     def check_bins(self, edges: Floats) -> None:
         """Raise a `HepfitError` if the shape cannot be fitted to a histogram with these edges."""

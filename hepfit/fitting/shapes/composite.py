@@ -10,7 +10,9 @@ import numpy as np
 from hepfit.core.errors import HepfitError
 from hepfit.core.histogram import as_histogram
 from hepfit.core.results import Floats
+from hepfit.fitting.shapes.backgrounds import Decay, Exponential
 from hepfit.fitting.shapes.base import Hint, Limits, Shape, Starts
+from hepfit.fitting.shapes.edges import ExponentialGauss
 from hepfit.fitting.shapes.tabulation import as_columns, row_by_row
 
 _MOST_STARTS = 1000
@@ -29,6 +31,7 @@ class Composite(Shape):
         super().__init__(self.core.low, self.core.high)
         self.is_peak, self.has_yield = self.core.is_peak, self.core.has_yield
         self.is_discrete = any(piece.is_discrete for piece in pieces.values())
+        self.is_costly = any(piece.is_costly for piece in pieces.values())
         self.linear, self.lowest = self.core.linear, self.core.lowest
         self.parameters = tuple(
             prefix + name for prefix, piece in pieces.items() for name in piece.parameters
@@ -92,6 +95,30 @@ class Product(Composite):
 
     def __init__(self, shape: Shape, acceptance: Shape) -> None:
         super().__init__({"": shape, "acceptance.": acceptance})
+        # A smeared decay is an exponential with a turn-on, so a second turn-on can trade with it.
+        onsets = [("resolution.mean", "resolution.sigma"), ("mean", "sigma")]
+        is_decay = isinstance(next(shape.leaves())[0], Decay | Exponential | ExponentialGauss)
+        names = [(*pair, "acceptance.midpoint", "acceptance.sigma") for pair in onsets]
+        self._trading = [
+            [self.parameters.index(name) for name in four]
+            for four in names
+            if is_decay and set(four) <= set(self.parameters)
+        ][:1]
+
+    def nested_widths(self) -> Sequence[int]:
+        return self.core.nested_widths()
+
+    def twins(self, *parameters: float) -> Starts:
+        rows = np.array([parameters] * len(self._trading))
+        for row, places in zip(rows, self._trading, strict=True):
+            row[places] = np.roll(row[places], 2)
+        return list(map(tuple, rows))
+
+    def handicap(self, *parameters: Floats) -> Floats | float:
+        """The resolution is taken to be the narrower of the two."""
+        return sum(
+            2.0 * (parameters[own] > parameters[other]) for _, own, _, other in self._trading
+        )
 
     def density(self, x: Floats, /, *parameters: Floats) -> Floats:
         (shape, own), (acceptance, its) = self.split(parameters)
@@ -165,6 +192,10 @@ class Sum(Composite):
     def integrals(self, edges: Floats, /, *parameters: Floats) -> Floats:
         terms = self.terms(parameters)
         return np.asarray(sum(f * piece.integrals(edges, *own) for f, piece, own in terms))
+
+    def nested_widths(self) -> Sequence[int]:
+        leaves = list(self.leaves())
+        return [at.start + 1 for _, at in leaves] if all(s.is_peak for s, _ in leaves) else ()
 
     def limits(self) -> Limits:
         return {**super().limits(), **dict.fromkeys(self.fractions, (0.0, 1.0))}

@@ -44,7 +44,7 @@ class Convolution(Composite):
 
     def __init__(self, shape: Shape, resolution: Shape) -> None:
         super().__init__({"": shape, "resolution.": resolution})
-        self.resolution, self.lowest = resolution, -np.inf
+        self.resolution, self.lowest, self.is_costly = resolution, -np.inf, True
         places = [at.start for _, at in resolution.leaves(len(shape.parameters))]
         self.held = {**self.held, **{self.parameters[i]: 0.0 for i in places}}
         if shape.lowest >= self.high:

@@ -1,7 +1,7 @@
 """Shapes with a smeared edge: turn-ons, and exponentials that begin somewhere."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy.special import erfcx, expit, log_ndtr, ndtr
@@ -103,7 +103,11 @@ class ErfcExponential(Shape):
         return [(self.low + a * self.span, b * self.span, c / self.span) for a, b, c in grid]
 
     def limits(self) -> Limits:
-        return {"midpoint": position_limits(self), "sigma": width_limits(self)}
+        # Far above the range, the midpoint and the slope only mimic a Gaussian between them.
+        return {"midpoint": (self.low - self.span, self.high), "sigma": width_limits(self)}
+
+    def switches(self) -> Sequence[Mapping[str, float]]:
+        return [{"midpoint": self.low - self.span, "sigma": 0.05 * self.span}]
 
     def scales(self, *parameters: Floats) -> Sequence[Floats | float]:
         return [parameters[1], parameters[1], np.abs(parameters[2]) + 1 / self.span]

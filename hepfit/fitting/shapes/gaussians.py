@@ -1,10 +1,10 @@
 """The Gaussian, and peaks made of its pieces."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import erfcx, exprel, ndtr
+from scipy.special import erfcx, ndtr
 
 from hepfit.core.errors import HepfitError
 from hepfit.core.results import Floats
@@ -103,6 +103,12 @@ class DoubleGauss(Peak):
     def limits(self) -> Limits:
         return {**super().limits(), "fraction": (0.0, 1.0)}
 
+    def switches(self) -> Sequence[Mapping[str, float]]:
+        return [{"fraction": 1.0}]
+
+    def nested_widths(self) -> Sequence[int]:
+        return 1, 2
+
     def conventional(self, *parameters: float) -> Sequence[float]:
         mean, sigma1, sigma2, fraction = parameters
         return parameters if sigma1 <= sigma2 else (mean, sigma2, sigma1, 1 - fraction)
@@ -162,15 +168,53 @@ class DoubleCrystalBall(Peak):
         return np.exp(exponent)
 
     def integrals(self, edges: Floats, /, *parameters: Floats) -> Floats:
-        core = z = (edges - parameters[0]) / parameters[1]
+        return self._integrals(edges, parameters, derivatives=False)[0]
+
+    def integrals_gradient(self, edges: Floats, /, *parameters: Floats) -> Gradient:
+        return self._integrals(edges, parameters, derivatives=True)
+
+    def _integrals(
+        self, edges: Floats, parameters: Sequence[Floats], derivatives: bool
+    ) -> Gradient:
+        """A tail is exp(−alpha²/2 − n u) with u = ln(1 + alpha/n × the distance beyond alpha)."""
+        sigma = parameters[1]
+        core = z = (edges - parameters[0]) / sigma
         total: Any = 0.0
+        fall: Any = 0.0
+        by_tails = []
         for side, alpha, n in self._tails(parameters):
             core = side * np.minimum(side * core, alpha)
-            logs = np.log1p(alpha / n * np.maximum(side * z - alpha, 0))
-            near, length = np.minimum(logs[..., :-1], logs[..., 1:]), np.abs(np.diff(logs))
-            height = np.exp((1 - n) * near - 0.5 * alpha**2)
-            total = total + n / alpha * height * length * exprel((1 - n) * length)
-        return np.asarray(parameters[1] * (total + ROOT_TWO_PI * normal_integrals(core)))
+            u = np.log1p(alpha / n * np.maximum(side * z - alpha, 0))
+            near, length = u[..., 1:] if side < 0 else u[..., :-1], side * np.diff(u)
+            height = n / alpha * np.exp((1 - n) * near - 0.5 * alpha**2) * length
+            rise = (1 - n) * length + 1e-200
+            mean_height = np.expm1(rise) / rise
+            area = height * mean_height
+            total = total + area
+            if derivatives:
+                fall = fall + n * u
+                # The tail's mean u in each bin, and its integral of exp(−u).
+                exact = (1 + (rise - 1) * mean_height) / (rise * mean_height)
+                mean_u = near + length * np.where(np.abs(rise) < 1e-4, 0.5 + rise / 12, exact)
+                damped = -np.exp(-0.5 * alpha**2 - n * near) * np.expm1(-n * length) / alpha
+                beyond = sigma * (area - damped)
+                by_tails += [-(alpha + n / alpha) * beyond, beyond - sigma * area * mean_u]
+        integrals = np.asarray(sigma * (total + ROOT_TWO_PI * normal_integrals(core)))
+        if not derivatives:
+            return integrals, ()
+        heights = np.exp(-0.5 * core * core - fall)
+        return integrals, (-np.diff(heights), integrals / sigma - np.diff(z * heights), *by_tails)
+
+    def density_gradient(self, x: Floats, /, *parameters: Floats) -> Gradient:
+        z, density = (x - parameters[0]) / parameters[1], self.density(x, *parameters)
+        fall, by_tails = z, []
+        for side, alpha, n in self._tails(parameters):
+            stretch = alpha / n * np.maximum(side * z - alpha, 0)
+            share = stretch / (1 + stretch)
+            fall = np.where(stretch > 0, side * alpha * (1 - share), fall)
+            by_tails += [-(alpha + n / alpha) * share, share - np.log1p(stretch)]
+        by_mean = density * fall / parameters[1]
+        return density, (by_mean, by_mean * z, *(density * slope for slope in by_tails))
 
     def starts(self, hint: Hint) -> Starts:
         tails = [(1.5, 4.0), (0.8, 4.0)]
@@ -179,6 +223,9 @@ class DoubleCrystalBall(Peak):
     def limits(self) -> Limits:
         tails = [ALPHA_LIMITS, POWER_LIMITS] * len(self.sides)
         return {**super().limits(), **dict(zip(self.parameters[2:], tails, strict=True))}
+
+    def switches(self) -> Sequence[Mapping[str, float]]:
+        return [{alpha: ALPHA_LIMITS[1]} for alpha in self.parameters[2::2]]
 
     def landmarks(self, *parameters: Floats) -> Sequence[Floats]:
         mean, sigma = parameters[:2]

@@ -18,6 +18,7 @@ class Hypatia(Peak):
         *("mean", "sigma", "lambda", "zeta", "beta"),
         *("alpha_low", "n_low", "alpha_high", "n_high"),
     )
+    is_costly = True
     held = MappingProxyType({"zeta": 0.0, "beta": 0.0})
 
     def density(self, x: Floats, /, *parameters: Floats) -> Floats:

@@ -1,0 +1,151 @@
+"""Other minima of a fit: which one to report, and what to say about the rest."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from hepfit.core.results import Floats
+from hepfit.fitting.costs.base import Limits
+from hepfit.fitting.minimise.covariance import errors_of
+from hepfit.fitting.minimise.minimum import Minimum
+from hepfit.fitting.minimise.problem import Problem
+from hepfit.fitting.minimise.start_rows import parts_of, positions
+from hepfit.fitting.models.parts import columns
+
+# A minimum whose χ² is within this of the best is not excluded; one beyond this many σ is distinct.
+CLOSE, APART = 6.0, 3.0
+# A second Gaussian whose σ is this share of the range acts as a background. Such a minimum is
+# reported only if its χ² is the lower by this much.
+_BROAD, _BROAD_COST = 0.15, 9.0
+
+
+def excess(problem: Problem, cost: Floats, over: float) -> Floats:
+    """How much worse, in units of χ², also where errors are estimated from the residuals."""
+    if problem.points and problem.points.estimated:
+        ndof = problem.points.size + problem.spare
+        return np.asarray(ndof * np.log((cost + 1e-9) / (over + 1e-9)))
+    return cost - over
+
+
+def _wings(problem: Problem) -> Iterator[tuple[list[int], float]]:
+    """The widths of each peak that has several Gaussians and a background, and what is too wide."""
+    for key, term in problem.terms.items():
+        if not all(part.shape.is_peak for part in term.model.parts):
+            for part in term.model.parts:
+                own = problem.columns[key][part.at][part.has_yield :]
+                if widths := [int(own[i]) for i in part.shape.nested_widths()]:
+                    yield widths, _BROAD * part.shape.span
+
+
+def broad(problem: Problem, x: Floats) -> dict[str, float]:
+    """The free widths that make part of a peak act as a background, with their upper bounds."""
+    parameters, values = problem.parameters, problem.parameters.expand(x)
+    return {
+        parameters.names[i]: bound
+        for widths, bound in _wings(problem)
+        for i in widths
+        if i in parameters.free and values[i] > max(bound, 3 * values[widths].min())
+    }
+
+
+def narrow_limits(problem: Problem) -> Limits:
+    names, limits = problem.parameters.names, problem.parameters.limits
+    return {
+        names[i]: (limits[i, 0], min(limits[i, 1], bound / 1.5))
+        for widths, bound in _wings(problem)
+        for i in widths
+        if limits[i, 0] < bound / 1.5
+    }
+
+
+def handicaps(problem: Problem, rows: Floats) -> Floats:
+    """What is added to the cost of minima that a physicist would not mean, when they compete."""
+    added = _BROAD_COST * np.array([bool(broad(problem, x)) for x in rows])
+    values = problem.parameters.expand(rows)
+    for part, own in parts_of(problem):
+        shape = columns(values[:, own[part.at]])[part.has_yield :]
+        added = added + np.ravel(part.shape.handicap(*shape))
+    # Of peaks whose positions are tied, the one that the others refer to is meant to be the main.
+    names, ties = problem.parameters.names, problem.parameters.ties
+    yields = {
+        names[own[part.at][1]]: values[:, own[part.at][0]]
+        for part, own in parts_of(problem)
+        if part.shape.is_peak and part.has_yield
+    }
+    outgrown = np.zeros(len(rows), dtype=bool)
+    for name in yields.keys() & ties.keys():
+        for main in yields.keys() & set(ties[name].names) - ties.keys():
+            outgrown |= yields[name] > yields[main]
+    return np.asarray(added + CLOSE * outgrown)
+
+
+def with_signs_of(problem: Problem, x: Floats, starts: Floats) -> Floats:
+    """Of the sign changes that leave the cost as it is, as in cos(w x + p), the starts' own."""
+    if len(x) > 8:
+        return x
+    rows = x * np.array(list(itertools.product((1, -1), repeat=len(x))))
+    rows = rows[((rows >= problem.limits[0]) & (rows <= problem.limits[1])).all(-1)]
+    costs = problem.cost(rows)
+    rows = rows[np.abs(costs - costs[0]) <= 1e-6 * (1 + abs(costs[0]))]
+    significance = np.abs(x) * np.sqrt(np.diag(problem.slope(x[None]).information[0]))
+    return np.asarray(rows[np.argmax((np.sign(rows) == np.sign(starts)) @ significance)])
+
+
+def twins(problem: Problem, x: Floats) -> Floats:
+    """Starts at which a part has nearly the same shape from quite different parameters."""
+    values, rows = problem.parameters.expand(x), []
+    for part, own in parts_of(problem):
+        at = own[part.at][part.has_yield :]
+        for twin in part.shape.twins(*values[at]):
+            rows.append(values.copy())
+            rows[-1][at] = twin
+    return np.reshape(rows, (len(rows), len(values)))[:, problem.parameters.free]
+
+
+def shown(best: Minimum, other: Floats, least: float = APART) -> str:
+    """The results that differ most between two minima, or nothing if they are one and the same.
+
+    Parts or terms that have merely traded places give the same curve, and do not count.
+    """
+    problem = best.problem
+    shifts = np.abs(other - best.x) / errors_of(best.root)
+    shifts = np.where(np.isfinite(shifts) & ~best.at_limit, shifts, 0)
+    main = np.isinf(problem.natural_scales(best.x))
+    main |= np.isin(problem.parameters.free, list(positions(problem)))
+    if (shifts[main] <= least).all() and not len(twins(problem, best.x)):
+        return ""
+    order = sorted(np.flatnonzero(shifts > least), key=lambda i: (not main[i], -shifts[i]))
+    if not order or (_same_curve(best, other) and not len(twins(problem, best.x))):
+        return ""
+    names = problem.parameters.free_names
+    return " and ".join(f"{names[i]} = {other[i]:.5g} (here {best.x[i]:.5g})" for i in order[:2])
+
+
+def _same_curve(best: Minimum, other: Floats) -> bool:
+    distance = 0.0
+    for term, (here, there), _ in best.problem.parts(np.array([best.x, other])):
+        mine, theirs = term.binned.expected(here), term.binned.expected(there)
+        variance = np.maximum(term.binned.variance(here, mine), 1e-300)
+        distance += float(np.sum((mine - theirs) ** 2 / variance))
+    return distance < 0.01
+
+
+def remarks(best: Minimum, others: Any = (), above: Any = ()) -> Iterator[str]:
+    """``above`` is how much worse each of the ``others`` is."""
+    for name in broad(best.problem, best.x):
+        yield (
+            f"{name} is so wide that this Gaussian acts as background, and its entries count in "
+            "the peak's yield: limit or fix that width"
+        )
+    if not best.valid:
+        return
+    for row in np.argsort(above):
+        if above[row] < CLOSE and (text := shown(best, others[row])):
+            side = "higher" if above[row] >= 0 else "lower"
+            yield (
+                f"another minimum fits about as well (χ² is {abs(above[row]):.2g} {side}), with "
+                f"{text}. The errors do not cover it: choose with a start or limits"
+            )
+            return
