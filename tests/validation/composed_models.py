@@ -66,12 +66,12 @@ def main():
     # The FFT wraps around, so it is done over a range far wider than the fit's. It shifts
     # the peak by about a bin of its own, so those are fine.
     w = workspace(
-        "x[-35, 215]",
+        "x[-160, 340]",
         "BreitWigner::bw(x, mean[91, 85, 95], 2.4952)",
         "CBShape::cb(x, 0, sigma[1.1, 0.5, 3], alpha[1.7, 0.3, 5], n[1.1, 0.3, 10])",
         "Exponential::bkg(x, slope[-0.06, -0.2, 0])",
     )
-    w["x"].setBins(2**19, "cache")
+    w["x"].setBins(2**20, "cache")
     w["x"].setRange("fit", 60, 120)
     w.factory("FCONV::sig(x, bw, cb)")
     w.factory("SUM::model(fraction[0.9, 0, 1] * sig, bkg)")

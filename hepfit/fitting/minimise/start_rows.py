@@ -30,7 +30,7 @@ def start_rows(problem: Problem, given: Given, limits: Limits | None = None) -> 
     uses = np.bincount(np.concatenate(list(problem.columns.values())))
     if shared := {parameters.names[i]: rows[0, i] for i in np.flatnonzero(uses > 1)}:
         rows = np.r_[_proposed(problem, shared | known, limits or {}), rows[:1]]
-    return np.r_[rows[:, parameters.free], _anchored(problem, rows, known)]
+    return np.concatenate([rows[:, parameters.free], _anchored(problem, rows, known)])
 
 
 def _proposed(problem: Problem, given: Given, narrower: Limits) -> Floats:
@@ -67,7 +67,7 @@ def parts_of(problem: Problem) -> Iterator[tuple[Part, Rows]]:
 
 def positions(problem: Problem) -> dict[int, Part]:
     """The columns of the parameters that place a peak, in a shape or in a formula."""
-    found = {}
+    found: dict[int, Part] = {}
     for part, own in parts_of(problem):
         for shape, at in part.leaves():
             places = [0] * shape.is_peak

@@ -29,19 +29,21 @@ def test_breit_wigner_with_a_crystal_ball_agrees_with_roofit(real_data):
         derived={"fraction": "sig.yield / (sig.yield + bkg.yield)"},
     )
     roofit = {
-        "fraction": (0.8889143, 0.01335),
-        "sig.mean": (90.93221, 0.04235),
-        "sig.resolution.sigma": (1.142774, 0.05658),
-        "sig.resolution.alpha": (1.770352, 0.166),
-        "sig.resolution.n": (1.005167, 0.2354),
-        "bkg.slope": (-0.06471812, 0.005751),
+        "fraction": (0.8889145, 0.01327),
+        "sig.mean": (90.93006, 0.04223),
+        "sig.resolution.sigma": (1.142774, 0.05643),
+        "sig.resolution.alpha": (1.770346, 0.1642),
+        "sig.resolution.n": (1.00517, 0.2327),
+        "bkg.slope": (-0.06471812, 0.00575),
     }
     assert_agrees(fit.parameters | fit.derived, roofit)
 
 
 def test_a_decay_with_resolution_and_acceptance_agrees_with_roofit():
     model = {"shape": "decay", "resolution": "gauss", "acceptance": "erf"}
-    fit = hf.fit_unbinned(STUDY["decay_times"](), model, range=(-1, 10))
+    # The smeared onset is itself a turn-on, which can trade places with the acceptance.
+    with pytest.warns(hf.HepfitWarning, match="another minimum .* resolution.sigma = 0.56"):
+        fit = hf.fit_unbinned(STUDY["decay_times"](), model, range=(-1, 10))
     roofit = {
         "lifetime": (1.47989, 0.01739),
         "resolution.sigma": (0.2766989, 0.01464),
