@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from hepfit.core.errors import HepfitError
+from hepfit.core.errors import HepfitError, suggest
 from hepfit.fitting.models.custom import Custom, FormulaShape, PythonShape
 from hepfit.fitting.models.domain import Domain
 from hepfit.fitting.models.parts import Part
 from hepfit.fitting.models.probing import Probe
 from hepfit.fitting.models.spec import PartSpec, check_options, inside, located
 from hepfit.fitting.shapes.base import Function, Shape
-from hepfit.fitting.shapes.catalogue import shape_class
+from hepfit.fitting.shapes.catalogue import shape_class, shape_names
 from hepfit.fitting.shapes.composite import Product, Steps, Sum
 from hepfit.fitting.shapes.convolution import smeared
 
@@ -85,6 +85,9 @@ class Builder:
         return f"({' + '.join(labels)})", Sum(shapes, ends, alike)
 
     def _resolution(self, term: PartSpec) -> tuple[str, Shape]:
+        if term.formula:
+            hint = suggest(term.formula, shape_names()) if str(term.formula).isidentifier() else ""
+            raise HepfitError(f"it must be a peak of the catalogue, not a formula{hint}")
         span = self.domain.high - self.domain.low
         around_zero = Domain.of(-span / 2, span / 2)
         builder = Builder(around_zero, self.given, in_part=True, area=(-1e6 * span, 1e6 * span))
