@@ -42,6 +42,7 @@ def blinded(histogram: Histogram, entry: Origin, config: SharedKeys) -> Histogra
     fields: dict[str, Any] = dict(histogram) | dict.fromkeys(flows, math.nan) | {"blind": windows}
     for name in ("values", "variances"):
         fields[name] = np.where(hidden, np.nan, fields[name])
+    fields["pairs"] = histogram.pairs and histogram.pairs.without(hidden)
     return Histogram(**fields)
 
 
@@ -131,7 +132,8 @@ class Blinding:
                 Spelling(hidden.member.sample, resolved),
             )
             quantity = theirs(y)
-            columns = {mine(text) for request in asked for text in request.columns.values()}
+            texts = {text for one in asked for use, text in one.columns.items() if use != "event"}
+            columns = set(map(mine, texts))
             cuts = [mine.conditions(request) for request in asked]
             # Classes and parts divide a selection, so what counts is what all requests share.
             differences = set.intersection(*cuts) ^ theirs.conditions(hidden.request)

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
+from hepfit.core.additive import Columns
 from hepfit.core.arrays import as_floats, one_variable
 from hepfit.core.errors import HepfitError
-from hepfit.core.grid import GridSums
+from hepfit.core.event_pairs import EventPairs, PairSums
+from hepfit.core.grid import GridSums, weighted_counts
 from hepfit.core.results import Array, Floats, Result, without_warnings_of
 from hepfit.core.systematics import shifts_table
 from hepfit.core.tables import Binned, Export, Measurement, Quantity, Table
@@ -24,6 +26,7 @@ class Histogram(Result):
 
     Where there are ``blind`` windows, the bins that overlap them and the flow bins hold NaN.
     ``variations`` has the histogram under each systematic variation of its sample.
+    ``pairs`` holds what entries of one event, such as its jets, add to the covariance of the bins.
     """
 
     edges: Array
@@ -40,6 +43,7 @@ class Histogram(Result):
     counted: str = "Events"
     blind: tuple[tuple[float, float], ...] = ()
     variations: dict[str, "Histogram"] = {}
+    pairs: EventPairs | None = None
 
     @classmethod
     def from_flow(cls, edges: Floats, sumw: Floats, sumw2: Floats, **fields: Any) -> Self:
@@ -78,7 +82,9 @@ class Histogram(Result):
             )
             raise HepfitError(message, key=("bins",))
         sums = [np.add.reduceat(own, np.r_[0, places + 1]) for own in self.with_flow()]
-        kept = {name: getattr(self, name) for name in ("label", "unit", "counted", "blind")}
+        kept = {
+            name: getattr(self, name) for name in ("label", "unit", "counted", "blind", "pairs")
+        }
         return self.from_flow(self.edges[places], sums[0], sums[1], **kept)
 
     def to_boost(self) -> "bh.Histogram[Any]":
@@ -90,11 +96,16 @@ class Histogram(Result):
         histogram = bh.Histogram(axis, storage=bh.storage.Weight())
         view: Any = histogram.view(flow=True)
         view.value, view.variance = self.with_flow()
+        if self.pairs:
+            histogram.filled_as = self
         return histogram
 
     def total(self) -> Measurement:
-        """The sum inside the bins."""
-        return Measurement(float(np.nansum(self.values)), float(np.nansum(self.variances) ** 0.5))
+        """The sum inside the bins, with the error of independent events."""
+        variance = np.nansum(self.variances)
+        if self.pairs:
+            variance += self.pairs.in_bins(self.edges[[0, -1]]).diagonal.item()
+        return Measurement(float(np.nansum(self.values)), float(max(variance, 0) ** 0.5))
 
     def tables(self) -> list[Table]:
         total = self.total()
@@ -152,17 +163,26 @@ def _checked_edges(edges: Floats) -> Floats:
 
 
 class HistogramSums(GridSums):
-    """Accumulates the column ``value`` into a histogram."""
+    """Accumulates the column ``value`` into a histogram; with an ``event``, its pairs too."""
+
+    ADDED = (*GridSums.ADDED, "pairs")
 
     def __init__(self, edges: Floats) -> None:
         super().__init__({"value": edges})
-        self.edges = edges
+        self.edges, self.pairs = edges, PairSums(len(edges) - 1)
+
+    def fill(self, columns: Columns, weight: Floats | None) -> None:
+        cells = self.cells(columns)
+        self.sums += weighted_counts(cells, weight, len(self.edges) + 2)[:, :-1]
+        if "event" in columns:
+            self.pairs.fill(cells, columns["event"], weight)
 
     def freeze(self, label: str = "", unit: str = "", counted: str = "Events") -> Histogram:
         left_out = {"NaN": self.nan, "infinite": self.infinite}
         return Histogram.from_flow(
             self.edges,
             *self.sums,
+            pairs=self.pairs.freeze(self.edges, *self.inside),
             nan=self.nan,
             infinite=self.infinite,
             label=label,
@@ -216,9 +236,20 @@ def as_histogram(source: Any) -> Histogram:
         )
     if bad := np.count_nonzero(~(np.isfinite(values + variances) & (variances >= 0))):
         raise HepfitError(f"{bad} bins are NaN or infinite, or have a negative variance")
-    return Histogram(
-        edges=edges, values=values, variances=variances, label=label, unit=unit, **flows
-    )
+    fields = {"label": label, "unit": unit, "pairs": _pairs_of(source, edges, values), **flows}
+    return Histogram(edges=edges, values=values, variances=variances, **fields)
+
+
+def _pairs_of(source: Any, edges: Floats, values: Floats) -> EventPairs | None:
+    """Those of a histogram from ``to_boost``, which may since have been cut, rebinned or scaled."""
+    if not isinstance(filled := getattr(source, "filled_as", None), Histogram):
+        return None
+    cells = np.searchsorted(edges, (filled.edges[1:] + filled.edges[:-1]) / 2)
+    before = np.bincount(cells, filled.values, len(edges) + 1)[1:-1]
+    factor = values @ before / (before @ before or 1)
+    if np.allclose(values, factor * before, rtol=1e-9, atol=0):
+        return EventPairs.summed([filled.pairs], [factor])
+    return None
 
 
 def _flows_of(source: Any) -> dict[str, float]:

@@ -205,6 +205,13 @@ def _parameters(
     errors[parameters.free] = np.where(found.undetermined, np.nan, own)
     at_limit = np.isin(np.arange(len(values)), parameters.free[found.at_limit])
     limits = np.where(np.isinf(parameters.limits), np.array(None), parameters.limits).tolist()
+    totals = {
+        int(found.problem.columns[key][column]): template.relative_error(term.model.domain.edges)
+        for key, term in found.problem.terms.items()
+        if term.templates and isinstance(term.model, Spectrum)
+        for template, column in term.model.templates.values()
+    }
+    with_total = {i: math.hypot(errors[i], values[i] * own) for i, own in totals.items()}
     return {
         name: Parameter(
             value=values[index],
@@ -216,6 +223,7 @@ def _parameters(
             tied=setting.tied,
             interval=intervals.get(name),
             unit=units.get(index, ""),
+            error_with_total=None if setting.fixed else with_total.get(index),
             source=borrowed.taken[name].result if name in borrowed.taken else None,
         )
         for index, (name, setting) in enumerate(parameters.settings.items())

@@ -27,6 +27,7 @@ class Parameter(Record):
 
     ``interval`` is the profile-likelihood (MINOS) interval, if that was asked for, at the fit's
     ``confidence_level``. ``source`` names the fit that it was fixed, constrained or started from.
+    A template's yield has an ``error_with_total``, which adds that of the template's own total.
     """
 
     value: float
@@ -39,6 +40,7 @@ class Parameter(Record):
     interval: Window | None = None
     unit: str = ""
     source: str | None = None
+    error_with_total: float | None = None
 
     def cell(self) -> Measurement:
         return Measurement(self.value, self.error, self.interval)

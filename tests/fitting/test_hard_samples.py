@@ -47,3 +47,38 @@ def test_neyman_warns_of_its_bias_with_weights():
     values, variances = (np.histogram(x, 100, (0, 1), weights=weight**k)[0] for k in (1, 2))
     with pytest.warns(hf.HepfitWarning, match="'neyman' is biased"):
         hf.fit((values, np.linspace(0, 1, 101), variances), "exponential", method="neyman")
+
+
+def test_sparse_templates_are_calibrated():
+    assert_calibrated(hard.Templates(), 30)
+    study = hf.toys(hard.Templates().fit(np.random.default_rng(0)), 400)
+    assert 0.02 < study.rejected.value < 0.08
+    assert study.parameters["b.yield"].pull_width.value == pytest.approx(1, abs=0.12)
+
+
+def test_one_template_in_several_channels_fluctuates_once():
+    """Three channels with one shape know what one channel with all their entries knows."""
+    rng, background = np.random.default_rng(0), hard.shares(stats.beta(1, 1.5), EDGES)
+    peak = hard.shares(stats.norm(0.5, 0.05), EDGES)
+    model = {
+        "sig": (1e9 * peak, EDGES, 1e-9 * peak),
+        "bkg": (rng.poisson(5000 * background), EDGES),
+    }
+    counts = rng.poisson(10_000 * background + 500 * peak, (3, 20))
+    channels = {
+        k: {"histogram": (own, EDGES), "model": model} for k, own in zip("abc", counts, strict=True)
+    }
+    fit, joined = (
+        hf.fit_simultaneous(channels, shared="sig.yield"),
+        hf.fit((counts.sum(0), EDGES), model),
+    )
+    error = fit.parameters["sig.yield"].error
+    assert 3 * error == pytest.approx(joined.parameters["sig.yield"].error, rel=0.03)
+    study = hf.toys(fit, 300)
+    assert study.values["sig.yield"].std() == pytest.approx(error, rel=0.12)
+    assert 0.02 < study.rejected.value < 0.09
+
+
+@pytest.mark.parametrize("case", [hard.Jets(likeness=0.8), hard.Jets(likeness=1, weighted=True)])
+def test_jets_of_one_event_are_calibrated(case):
+    assert_calibrated(case, 40)

@@ -3,7 +3,6 @@ import json
 import numpy as np
 import pytest
 from iminuit import Minuit
-from iminuit.cost import Template
 from scipy import special, stats
 
 import hepfit as hf
@@ -212,8 +211,25 @@ def test_template_statistics_enter_the_errors():
     templates = [rng.poisson(3000 * shape) for shape in shapes]
     counts = rng.poisson(1000 * shapes[0] + 2000 * shapes[1])
     fit = hf.fit((counts, EDGES), {"s": (templates[0], EDGES), "b": (templates[1], EDGES)})
-    cost = Template(counts, EDGES, templates, method="da")
-    assert_agrees(fit, plain_minuit(lambda p: cost(*p), (1000, 2000)))
+
+    def deviance(yields):
+        """With a mean for every bin of each template, fitted by expectation-maximisation."""
+        factors, means = (np.divide(yields, np.sum(templates, 1)))[:, None], np.add(templates, 0.1)
+        for _ in range(300):
+            parts = factors * means
+            means = (templates + counts * parts / (parts.sum(0) + 1e-300)) / (1 + factors)
+        observed, means = (
+            np.vstack([counts, templates]),
+            np.vstack([(factors * means).sum(0), means]),
+        )
+        return 2 * special.kl_div(observed, means).sum()
+
+    minuit = plain_minuit(deviance, (1000, 2000))
+    for found, value, error in zip(
+        fit.parameters.values(), minuit.values, minuit.errors, strict=True
+    ):
+        assert found.value == pytest.approx(value, abs=0.01 * error)
+        assert found.error_with_total == pytest.approx(error, rel=0.02)
 
 
 @pytest.mark.parametrize("scale", [1e-9, 1.0, 1e6])
@@ -239,7 +255,9 @@ def test_a_window_of_a_template_has_the_errors_of_all_counts():
     assert hidden.value == pytest.approx(n * a / b, rel=1e-6)
     assert hidden.error == pytest.approx(n * a / b * np.sqrt(1 / n + 1 / a + 1 / b), rel=0.005)
     assert fit.derived["sidebands"].error == pytest.approx(np.sqrt(n), rel=0.005)
-    assert fit.parameters["yield"].error == pytest.approx(n * np.sqrt(1 / n + 1 / b), rel=0.005)
+    assert fit.parameters["yield"].error == pytest.approx(np.sqrt(n), rel=0.005)
+    with_total = fit.parameters["yield"].error_with_total
+    assert with_total == pytest.approx(n * np.sqrt(1 / n + 1 / b), rel=0.005)
     assert fit.derived["twice"].error == pytest.approx(2 * fit.parameters["yield"].error)
     with pytest.raises(hf.HepfitError, match="beyond the template, which covers 0 to 10"):
         hf.fit((counts, EDGES), (template, EDGES), derived={"far": {"window": (9, 12)}})

@@ -14,6 +14,7 @@ import numpy as np
 from scipy import stats
 
 import hepfit as hf
+from hepfit.core.histogram import HistogramSums
 
 PEAK_ON_FLAT = {"sig": "gauss", "bkg": "uniform"}
 
@@ -111,7 +112,104 @@ class Subtracted:
         return hf.fit(histogram, "gauss", method=self.method, parameters=self.truth)
 
 
+@dataclass(frozen=True)
+class Templates:
+    """Yields of 500 and 1,500, fitted with templates that have so many ``entries`` each."""
+
+    entries: float = 200
+    bins: int = 40
+    spread: float = 0.0
+    scale: float = 1.0
+
+    @property
+    def truth(self):
+        return {"a.yield": 500 * self.scale, "b.yield": 1500 * self.scale}
+
+    def fit(self, rng):
+        edges = np.linspace(0, 1, self.bins + 1)
+        shapes = shares(stats.beta(4, 1.5), edges), shares(stats.beta(1, 4), edges)
+        drawn = [sums(rng, self.entries * shape, 1, self.spread) for shape in shapes]
+        model = {name: (own[0], edges, own[1]) for name, own in zip("ab", drawn, strict=True)}
+        counts = rng.poisson(np.dot(list(self.truth.values()), shapes))
+        return hf.fit((counts, edges), model, parameters=self.truth)
+
+
+@dataclass(frozen=True)
+class SharedTemplate:
+    """In each channel, a peak of 500 on 10,000 entries that follow one template."""
+
+    channels: int = 3
+    entries: float = 5000
+    bins: int = 20
+    truth = {"sig.yield": 500}  # noqa: RUF012
+
+    def fit(self, rng):
+        edges = np.linspace(0, 1, self.bins + 1)
+        background, peak = shares(stats.beta(1, 1.5), edges), shares(stats.norm(0.5, 0.05), edges)
+        model = {"sig": "gauss", "bkg": (rng.poisson(self.entries * background), edges)}
+        channels = {
+            name: {
+                "histogram": (rng.poisson(10_000 * background + 500 * peak), edges),
+                "model": model,
+            }
+            for name in "abcde"[: self.channels]
+        }
+        fixed = {"sig.mean": 0.5, "sig.sigma": 0.05}
+        parameters = {name: {"value": value, "fixed": True} for name, value in fixed.items()}
+        parameters |= self.truth
+        return hf.fit_simultaneous(channels, shared=list(parameters), parameters=parameters)
+
+
+def jets(rng, events, likeness, edges, weighted=False):
+    """A histogram of 1 + Poisson(3) jets an event, with a falling spectrum of slope −2.
+
+    ``likeness`` is the correlation between an event's jets.
+    """
+    event = np.repeat(np.arange(count := rng.poisson(events)), 1 + rng.poisson(3, count))
+    common, own = rng.normal(size=count)[event], rng.normal(size=len(event))
+    even = stats.norm.cdf(np.sqrt(likeness) * common + np.sqrt(1 - likeness) * own)
+    filled = HistogramSums(edges)
+    weight = rng.exponential(size=count)[event] if weighted else None
+    filled.fill({"value": np.log1p(even * np.expm1(-2)) / -2, "event": event}, weight)
+    return filled.freeze()
+
+
+@dataclass(frozen=True)
+class Jets:
+    events: float = 2000
+    likeness: float = 0.0
+    bins: int = 20
+    weighted: bool = False
+
+    @property
+    def truth(self):
+        return {"yield": 4 * self.events, "slope": -2}
+
+    def fit(self, rng):
+        edges = np.linspace(0, 1, self.bins + 1)
+        histogram = jets(rng, self.events, self.likeness, edges, self.weighted)
+        return hf.fit(histogram, "exponential", parameters=self.truth)
+
+
 STUDIES = {
+    "templates": [
+        Templates(),
+        Templates(entries=80),
+        Templates(entries=4000),
+        Templates(scale=0.1),
+        Templates(entries=400, spread=0.7),
+        SharedTemplate(),
+        SharedTemplate(entries=100),
+        SharedTemplate(channels=1, entries=100),
+    ],
+    "events": [
+        Jets(),
+        Jets(likeness=0.8),
+        Jets(likeness=1),
+        Jets(events=200, likeness=0.8),
+        Jets(likeness=0.8, bins=200),
+        Jets(likeness=0.5, weighted=True),
+    ],
     "weights": [
         MixedWeights(),
         MixedWeights(bins=100),

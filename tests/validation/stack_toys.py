@@ -3,13 +3,16 @@
 python tests/validation/stack_toys.py [toys]
 """
 
+import runpy
 import sys
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 
 from hepfit.classify.tagging.stack_chi2 import chi2_test
+from hepfit.classify.tagging.stack_result import summed
 from hepfit.core.histogram import Histogram
 
 
@@ -63,7 +66,32 @@ class Case(NamedTuple):
         return [np.bincount(cells, weights**power, self.bins) for power in (1, 2)]
 
 
+class JetCase(NamedTuple):
+    """Several jets an event, in the data and in a simulation of twice its size."""
+
+    events: float = 2000
+    likeness: float = 0.0
+    bins: int = 20
+    weighted: bool = False
+    to_data: bool = False
+
+    def rejected(self, toys, seed=0):
+        jets = runpy.run_path(str(Path(__file__).with_name("hard_fit_toys.py")))["jets"]
+        rng, edges, pvalues = np.random.default_rng(seed), np.linspace(0, 1, self.bins + 1), []
+        for _ in range(toys):
+            data = jets(rng, self.events, self.likeness, edges)
+            sample = jets(rng, 2 * self.events, self.likeness, edges, self.weighted)
+            scale = data.values.sum() / sample.values.sum() if self.to_data else 0.5
+            scaled = summed(data, [sample], [scale])
+            pvalues.append(stats.chi2.sf(*chi2_test(data, [scaled], None, self.to_data)))
+        return np.mean(np.array(pvalues) <= 0.05)
+
+
 CASES = [
+    *(JetCase(likeness=likeness) for likeness in (0, 0.8, 1)),
+    JetCase(200, 0.8),
+    JetCase(likeness=0.8, bins=200),
+    JetCase(likeness=0.8, weighted=True, to_data=True),
     *(Case(events) for events in (5, 20, 50, 200)),
     Case(20, bins=40, shape=(1, 1)),
     Case(20, shape=(1, 10)),
@@ -85,7 +113,7 @@ CASES = [
 
 if __name__ == "__main__":
     for case in CASES:
-        changed = {k: v for k, v in case._asdict().items() if v != Case._field_defaults.get(k)}
+        changed = {k: v for k, v in case._asdict().items() if v != case._field_defaults.get(k)}
         print(
             f"{case.rejected(int(sys.argv[1]) if sys.argv[1:] else 2000):6.1%}", changed, flush=True
         )

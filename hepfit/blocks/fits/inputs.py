@@ -13,6 +13,7 @@ from hepfit.blocks.fits.entry import Channel, EfficiencyEntry, PointsEntry, Stor
 from hepfit.blocks.fits.fillings import Filling
 from hepfit.blocks.histograms.entry import HistogramEntry
 from hepfit.core.errors import HepfitError, under
+from hepfit.core.event_pairs import EVENT
 from hepfit.core.histogram import Histogram, HistogramSums, bin_edges
 from hepfit.core.results import Floats
 from hepfit.data.request import KeptColumns, Request, given
@@ -60,7 +61,7 @@ def histogram_filling(source: HistogramEntry, edges: Floats, context: Context) -
         histogram = sums.freeze(axis.label, axis.unit, "Events" if per_event else "Entries")
         return histogram.model_copy(update={"blind": blind})
 
-    start, columns = partial(HistogramSums, edges), {"value": str(source.value)}
+    start, columns = partial(HistogramSums, edges), {"value": str(source.value), "event": EVENT}
     request = Request(start, columns, given(source.cut), given(source.weight))
     return Filling(str(source.sample), request, finish, (edges[0], edges[-1]))
 

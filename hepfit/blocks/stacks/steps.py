@@ -12,6 +12,7 @@ from hepfit.blocks.stacks.normalisation import Normalisation
 from hepfit.blocks.true_classes import ClassEntry, class_looks, resolved_classes
 from hepfit.classify.tagging.stack_result import Stack, StackPart, Stacks, summed
 from hepfit.core.errors import HepfitError, known_name
+from hepfit.core.event_pairs import EVENT, EventPairs
 from hepfit.core.histogram import Histogram, HistogramSums
 from hepfit.core.variable import Axis, Variable
 from hepfit.data.members import members_of
@@ -58,6 +59,7 @@ def _stack(
         if found.pop(key).variances.any():
             message = f"some entries of '{key[2]}' are in two classes, and would be stacked twice"
             raise HepfitError(message, key=("classes",))
+    wholes = {key[2]: found.pop(key) for key in list(found) if key[0] == "whole"}
     warnings = [
         f"{key[2] or entry.data}: {text}"
         for key, histogram in found.items()
@@ -86,6 +88,9 @@ def _stack(
         warnings.append("max_entries may leave out data, while the simulation keeps the full lumi")
     data = found[DATA].model_copy(update={"warnings": ()}) if entry.data else None
     samples = {name: total(2, name) for name in factors}
+    for name, whole in wholes.items():
+        pairs = EventPairs.summed([whole.pairs], [factors[name]])
+        samples[name] = samples[name].model_copy(update={"pairs": pairs})
     stack = Stack.of(data, parts, samples, to_data=normalisation.to == "data")
     return stack.model_copy(
         update={
@@ -106,7 +111,8 @@ def _requests(
     axis: Axis,
 ) -> dict[tuple[str, str, str], tuple[str, Request]]:
     """Each member of a combined sample is filled apart, since the χ² needs its own statistics."""
-    start, columns = partial(HistogramSums, axis.edges), {"value": _folded(value, axis, entry.fold)}
+    start = partial(HistogramSums, axis.edges)
+    columns = {"value": _folded(value, axis, entry.fold), "event": EVENT}
     requests = {DATA: (entry.data, Request(start, columns, given(entry.cut)))} if entry.data else {}
     for sample, member in ((s, m) for s, own in normalisation.members.items() for m in own):
         own = {n: part for n, part in classes.items() if part.sample in (None, sample, member.name)}
@@ -115,6 +121,11 @@ def _requests(
         count = " + ".join(f"({enclosed(part.cut or '1')} != 0)" for part in own.values()) or "0"
         wanted["other", OTHER] = f"{count} == 0", entry.weight, None
         wanted["twice", ""] = f"{count} > 1", None, None
+        if any(part.cut for part in own.values()):
+            # The jets of one event are in several parts, and fluctuate together.
+            weighted = [(part.cut or "1", part.weight) for part in own.values() if part.weight]
+            weight = " * ".join(f"({enclosed(cut)} ? {enclosed(w)} : 1)" for cut, w in weighted)
+            wanted["whole", ""] = f"{count} >= 0", entry.weight, weight or None
         for key, (cut, *weights) in wanted.items():
             cuts = given(entry.cut, cut)
             request = Request(start, columns, cuts, given(*weights), member=member.name)

@@ -31,13 +31,18 @@ def chi2_test(
     expected = np.sum([sample.values for sample in samples], axis=0)
     # What each histogram holds beyond entries × weight does not fluctuate.
     steady = np.array([one.values for one in (data, *samples)]) - entries * weights
+    pairs = [one.pairs and one.pairs.in_bins(data.edges) for one in (data, *samples)]
+    alone = np.array([one.variances for one in (data, *samples)])
+    # Entries that share an event and a bin count as one when bins are merged.
+    together = sum(own.diagonal.sum() for own in pairs if own) / alone.sum()
+    least = MERGE_UNTIL * max(1 + together, 1)
     factor, shift = 1.0, np.zeros(len(expected))
     # The means depend on the systematic shift and the normalisation that fit best, and so in turn.
     for _ in range(1 if systematic is None and not normalised_to_data else 4):
         factors = np.r_[-1, np.full(len(samples), factor)][:, None]
         signed, offset = factors * weights, (factors * steady).sum(0) + shift
         means = balanced(entries, signed, offset).means
-        groups = _groups(means, signed, normalised_to_data)
+        groups = _groups(means, signed, least, normalised_to_data)
         merged = partial(_merged, groups)
         # Each sample's weight in a group of bins is the root of its mean square.
         shares = means + 1e-9
@@ -51,11 +56,15 @@ def chi2_test(
         # The normalisation multiplies the samples' means, not their fluctuations.
         mean = merged(expected) + (weight * (means - counts))[1:].sum(0) / factor
         both = np.array([merged(data.values - factor * expected), mean])
-        if systematic is None:
-            solved = both / variances
-        else:
-            covariance = np.diag(variances) + group_covariance(groups, systematic[None])[0]
-            solved = np.linalg.solve(covariance, both.T).T
+        shared = [] if systematic is None else [group_covariance(groups, systematic[None])[0]]
+        for own, modelled, observed in zip(pairs, means * weight**2, merged(alone), strict=True):
+            if own:
+                scale = np.sqrt(modelled / np.where(observed > 0, observed, np.inf))
+                shared.append(own.of((groups == np.arange(len(scale))[:, None]) * scale[:, None]))
+        solved = both / variances
+        if shared:
+            # A few events may leave a direction without variance.
+            solved = np.linalg.solve(np.diag(variances * (1 + 1e-9)) + sum(shared), both.T).T
         (chi2, score), (_, information) = both @ solved.T
         step = score / information if normalised_to_data else 0.0
         chi2, factor = chi2 - step * score, max(factor + step, factor / 2)
@@ -68,11 +77,13 @@ def chi2_test(
     return max(float(chi2), 0.0), max(ndof - fitted, min(ndof, 1))
 
 
-def _groups(means: Floats, weights: Floats, normalised_to_data: bool) -> NDArray[np.intp]:
+def _groups(
+    means: Floats, weights: Floats, least: float, normalised_to_data: bool
+) -> NDArray[np.intp]:
     variances, fourth = ((means * weights**power).sum(0)[None] for power in (2, 4))
-    groups = merged_groups(variances, fourth)
+    groups = merged_groups(variances, fourth, least)
     if groups[0, -1] < normalised_to_data:
-        return merged_groups(variances, fourth, MERGE_UNTIL / 2)
+        return merged_groups(variances, fourth, least / 2)
     return groups
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from hepfit.classify.roc.score_result import ClassLook
 from hepfit.classify.roc.score_tables import pvalue_cell
 from hepfit.classify.tagging.stack_chi2 import chi2_test
+from hepfit.core.event_pairs import EventPairs
 from hepfit.core.histogram import Histogram
 from hepfit.core.intervals import count_interval
 from hepfit.core.results import Array, Floats, Result, without_warnings_of
@@ -202,6 +203,6 @@ def summed(like: Histogram, histograms: list[Histogram], factors: list[float]) -
     sums = np.zeros((2, len(like.edges) + 1))
     for histogram, factor in zip(histograms, factors, strict=True):
         sums += np.array(histogram.with_flow()) * [[factor], [factor**2]]
-    return Histogram.from_flow(
-        like.edges, sums[0], sums[1], label=like.label, unit=like.unit, counted=like.counted
-    )
+    pairs = EventPairs.summed([histogram.pairs for histogram in histograms], factors)
+    named = {"label": like.label, "unit": like.unit, "counted": like.counted}
+    return Histogram.from_flow(like.edges, sums[0], sums[1], pairs=pairs, **named)

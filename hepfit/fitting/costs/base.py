@@ -4,7 +4,7 @@ Parameters come as rows, (rows, parameters), so that many starts or toys are eva
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from hepfit.core.results import Floats
 from hepfit.fitting.models import Model, Start
+from hepfit.fitting.shapes.template import Template
 
 Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
@@ -75,6 +76,25 @@ class CostTerm(ABC):
         """The middle of the sandwich covariance; None where the likelihood is exact."""
         return None
 
+    @property
+    def templates(self) -> Mapping[Hashable, Template]:
+        """Those whose fluctuations count, by their identity. Other terms may have them too."""
+        return {}
+
+    def template_shifts(
+        self, theta: Floats, factors: Floats | None = None, normalised: bool = True
+    ) -> list[tuple[Hashable, Floats]]:
+        """For each template, how the score falls if one of its bins rises by its error.
+
+        The shape is (..., parameters, its bins). With ``factors`` (..., sums, bins) it is that of
+        such sums of the residuals. A ``normalised`` template keeps its total.
+        """
+        return []
+
+    def with_templates(self, drawn: Mapping[Hashable, Floats]) -> Self:
+        """For toys, with a row of each template's ``drawn`` contents."""
+        return self
+
     def reweighed(self, theta: Floats) -> Self:
         """With better variances, if a fit that ended at one vector of parameters offers them."""
         return self
@@ -126,8 +146,17 @@ class BinnedCost(CostTerm):
         """What decides whether neighbours are merged for the test. None: never merge."""
         return None
 
+    @property
+    def has_pairs(self) -> bool:
+        """Whether some entries share an event."""
+        return False
+
+    def pair_covariance(self, theta: Floats, factors: Floats) -> Floats | float:
+        """What those add for sums of the residuals times ``factors``, (..., sums, bins)."""
+        return 0.0
+
     def standardised(self, theta: Floats) -> tuple[Floats, Floats, Floats, Floats | None]:
-        """Independent residuals, their variances and Jacobian, and their effective entries."""
+        """Residuals, their variances if independent, the Jacobian, and the effective entries."""
         expected, jacobian = self.expected_gradient(theta)
         variance = np.broadcast_to(self.variance(theta, expected), expected.shape)
         return self.y - expected, variance, jacobian, self.effective_entries(expected)

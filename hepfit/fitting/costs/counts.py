@@ -2,16 +2,25 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from hepfit.core.merged_bins import MERGE_UNTIL
+from hepfit.core.event_pairs import PairCovariance
+from hepfit.core.merged_bins import MERGE_UNTIL, merged_groups
 from hepfit.core.results import Floats
+from hepfit.core.weight_scales import ENTRIES_PER_KNOT
 from hepfit.fitting.costs import deviance
-from hepfit.fitting.costs.base import EntriesCost, Given, Limits, Mask, Slope, gram, project
+from hepfit.fitting.costs.base import EntriesCost, Given, Limits, Mask, gram, project
 from hepfit.fitting.costs.mixed_weights import Mixture, mixture_of
 from hepfit.fitting.models import Spectrum, Start
+
+
+class Pairs(NamedTuple):
+    """What entries of one event add to the covariance of the bins, beside their Σw² ``alone``."""
+
+    covariance: PairCovariance
+    alone: Floats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +41,7 @@ class CountsCost(EntriesCost):
     gaussian: bool
     heavy: float = 0.0
     mixture: Mixture | None = None
+    pairs: Pairs | None = None
     per_toy: ClassVar = ("y", "variances", "fit_scale", "test_scale")
 
     @property
@@ -49,26 +59,68 @@ class CountsCost(EntriesCost):
         counts, jacobian = self.model.counts_gradient(theta, self.edges, self.steps)
         return counts[..., self._selection], jacobian[..., self._selection]
 
-    def variance(self, theta: Floats, expected: Floats) -> Floats:
+    @cached_property
+    def _crowding(self) -> Floats | float:
+        """By which factor the entries that share an event and a bin raise its variance."""
+        if self.pairs is None:
+            return 1.0
+        covariance, alone = self.pairs
+        entries = (alone / np.median(self.test_scale) ** 2)[None]
+        groups = merged_groups(entries, entries, ENTRIES_PER_KNOT)[0]
+        more = np.bincount(groups, covariance.diagonal) / np.bincount(groups, alone)
+        return np.asarray(np.maximum(1 + more, 0.01)[groups])
+
+    def _independent_variance(self, expected: Floats) -> Floats:
         if self.gaussian:
             return 1 / self._inverse_variances
         return self.mixture.variances if self.mixture else self.test_scale * np.abs(expected)
 
+    def variance(self, theta: Floats, expected: Floats) -> Floats:
+        return self._independent_variance(expected) * self._crowding
+
     def effective_entries(self, expected: Floats) -> Floats | None:
-        if self.mixture and not self.gaussian:
-            # Its variances follow the few heavy entries, which tames the tails of the χ².
-            # So its groups may be smaller, and there are always about ten.
-            entries = self.mixture.entries
-            factor = np.maximum(2, 10 * MERGE_UNTIL / entries.sum(-1, keepdims=True))
-            return np.broadcast_to(factor * entries, expected.shape)
-        return None if self.gaussian else np.maximum(expected, 0) / self.test_scale
+        if self.gaussian:
+            return None
+        if not self.mixture:
+            return np.maximum(expected, 0) / (self.test_scale * self._crowding)
+        # Its variances follow the few heavy entries, which tames the tails of the χ². So its groups
+        # may be smaller, and there are always about ten.
+        entries = self.mixture.entries / self._crowding
+        factor = np.maximum(2, 10 * MERGE_UNTIL / entries.sum(-1, keepdims=True))
+        return np.broadcast_to(factor * entries, expected.shape)
+
+    def standardised(self, theta: Floats) -> tuple[Floats, Floats, Floats, Floats | None]:
+        residuals, variance, jacobian, entries = super().standardised(theta)
+        return residuals, variance / self._crowding, jacobian, entries
+
+    @property
+    def has_pairs(self) -> bool:
+        return self.pairs is not None
+
+    def pair_covariance(self, theta: Floats, factors: Floats) -> Floats | float:
+        return self._scaled_pairs(factors, self._independent_variance(self.expected(theta)))
+
+    def _scaled_pairs(self, factors: Floats, variance: Floats) -> Floats | float:
+        """Each sum is scaled from its observed variance to the model's, as Pearson's χ² is."""
+        if self.pairs is None:
+            return 0.0
+        covariance, alone = self.pairs
+        modelled = project(factors**2, np.where(np.isfinite(variance), variance, 0))
+        observed = factors**2 @ alone
+        scale = np.sqrt(modelled / np.where(observed > 0, observed, np.inf))
+        return covariance.of(factors * scale[..., None])
 
     def score_variance(self, theta: Floats) -> Floats | None:
-        if self.exact or self.mixture or self.method != "poisson":
+        plain = self.exact or self.mixture or self.method != "poisson"
+        if plain and not self.pairs:
             return None
         expected, jacobian = self.expected_gradient(theta)
-        extra = self._template_variance(theta)
-        return gram(jacobian, (self.variances + extra) * self._information(expected, extra) ** 2)
+        information = self._bin_weights(expected)[1]
+        own = gram(jacobian, information if plain else self.variances * information**2)
+        if not self.pairs:
+            return own
+        # As observed, since a sum of the score over bins has no one scale.
+        return own + self.pairs.covariance.of(jacobian * information[..., None, :])
 
     def reweighed(self, theta: Floats) -> Self:
         if self.exact or len(self.y) < 4 or self.y.sum() <= 0:
@@ -77,12 +129,6 @@ class CountsCost(EntriesCost):
         widths, rival = np.diff(self.edges)[self.used], self.fit_scale * np.abs(parts.sum(0))
         mixture = mixture_of(self.y, self.variances, parts, widths, rival, self.heavy)
         return self if mixture is None else replace(self, mixture=mixture)
-
-    def _template_variance(self, theta: Floats) -> Floats:
-        return self.model.template_variances(theta, self.edges)[..., self._selection]
-
-    def _information(self, expected: Floats, extra: Floats) -> Floats:
-        return np.asarray(1 / (1 / self._bin_weights(expected)[1] + extra))
 
     def _bin_costs(self, expected: Floats) -> Floats:
         if self.method == "neyman" or self.mixture:
@@ -114,78 +160,31 @@ class CountsCost(EntriesCost):
         return self.model.starts(self.edges, values, variances, given=given, limits=limits)
 
     def toys(self, theta: Floats, rng: np.random.Generator, count: int) -> Self:
-        return self._drawn(np.tile(self.expected(theta), (count, 1)), rng)
-
-    def _drawn(self, expected: Floats, rng: np.random.Generator) -> Self:
         """Weighted bins are drawn as entries that all have their bin's scale as weight."""
-        if (mixture := self.mixture) and not self.gaussian:
-            drawn = rng.poisson(mixture.entries, expected.shape)
-            y = expected + mixture.weight * (drawn - mixture.entries)
+        expected = np.tile(self.expected(theta), (count, 1))
+        if self.gaussian:
+            y = rng.normal(expected, np.sqrt(self.variances * self._crowding))
+        elif mixture := self.mixture:
+            entries = mixture.entries / self._crowding
+            y = rng.poisson(entries, expected.shape) - entries
+            y = expected + mixture.weight * self._crowding * y
+        else:
+            weight = self.test_scale * self._crowding
+            y = weight * rng.poisson(np.maximum(expected, 0) / weight)
+        if self.pairs:
+            y = expected + self._correlated(y - expected, expected[0])
+        if self.gaussian or self.mixture:
             return replace(self, y=y)
-        if (entries := self.effective_entries(expected)) is None:
-            return replace(self, y=rng.normal(expected, np.sqrt(self.variances)))
-        values = self.test_scale * rng.poisson(entries)
-        return replace(self, y=values, variances=values * self.test_scale)
+        y = np.maximum(y, 0)
+        return replace(self, y=y, variances=y * self.test_scale)
 
-
-@dataclass(frozen=True, kw_only=True)
-class TemplateCost(CountsCost):
-    """Counts whose expectation has a statistical variance V of its own.
-
-    The likelihood lets each bin's expectation move by a factor β, which is profiled in closed form
-    (Barlow-Beeston with one factor per bin, after Dembinski and Abdelmotteleb). The χ² methods add
-    V to their denominators.
-    """
-
-    def variance(self, theta: Floats, expected: Floats) -> Floats:
-        return super().variance(theta, expected) + self._template_variance(theta)
-
-    def cost(self, theta: Floats) -> Floats:
-        costs = self._profiled(self.expected(theta), self._template_variance(theta))
-        return np.asarray(costs.sum(-1))
-
-    def slope(self, theta: Floats) -> Slope:
-        expected, jacobian = self.expected_gradient(theta)
-        extra = self._template_variance(theta)
-        steps = 1e-5 * np.maximum(self.model.steps(theta), np.abs(theta) * self.model.linear)
-        shifts = steps[..., None] * np.eye(theta.shape[-1])
-        above, below = (self._template_variance(theta[..., None, :] + s) for s in (shifts, -shifts))
-        extra_jacobian = (above - below) / (2 * steps[..., None])
-
-        # Derivatives of each bin's cost by μ and by V, from relative changes of either.
-        up, down = 1 + 1e-5, 1 - 1e-5
-        by_mu = self._profiled(expected * down, extra) - self._profiled(expected * up, extra)
-        by_extra = self._profiled(expected, extra * down) - self._profiled(expected, extra * up)
-        score = project(jacobian, by_mu / np.where(expected == 0, np.inf, 4e-5 * expected))
-        score += project(extra_jacobian, by_extra / np.where(extra == 0, np.inf, 4e-5 * extra))
-        information = gram(jacobian, self._information(expected, extra))
-        return Slope(self._profiled(expected, extra).sum(-1), score, information)
-
-    def score_response(self, theta: Floats) -> Floats:
-        """How the score falls as the expectation of each bin, used or not, rises by 1."""
-        expected, jacobian = self.expected_gradient(theta)
-        response = np.zeros((len(theta), len(self.used)))
-        weights = self._information(expected, self._template_variance(theta))
-        response[:, self.used] = jacobian * weights
-        return response
-
-    def _profiled(self, expected: Floats, extra: Floats) -> Floats:
-        if self.method != "poisson":
-            own = 1 / self._inverse_variances
-            own = own if self.method == "neyman" else self.test_scale * np.abs(expected)
-            return np.asarray((self.y - expected) ** 2 / np.maximum(own + extra, deviance.TINY))
-        uncertain = (extra > 0) & (expected > 0)
-        entries = np.where(uncertain, expected**2 / extra, 0)
-        change = (np.maximum(self.y, 0) - expected) / (expected + entries * self.fit_scale)
-        change = np.where(uncertain, change, 0)
-        return np.asarray(
-            self._bin_costs(expected * (1 + change)) + 2 * entries * (change - np.log1p(change))
-        )
-
-    def toys(self, theta: Floats, rng: np.random.Generator, count: int) -> Self:
-        """The true expectation scatters about the template's, by the template's own error."""
-        expected, extra = self.expected(theta), self._template_variance(theta)
-        uncertain = (extra > 0) & (expected > 0)
-        entries = np.where(uncertain, expected**2 / np.where(uncertain, extra, 1), 1)
-        factor = rng.gamma(entries, 1 / entries, (count, len(entries)))
-        return self._drawn(expected * np.where(uncertain, factor, 1), rng)
+    def _correlated(self, residuals: Floats, expected: Floats) -> Floats:
+        """Independent residuals, mixed so that they covary as the entries of an event make them."""
+        assert self.pairs
+        covariance, variance = self.pairs.covariance, self.variance(expected, expected)
+        sigma = np.sqrt(np.where(np.isfinite(variance) & (variance > 0), variance, np.inf))
+        basis, triangle = np.linalg.qr((covariance.shares / sigma).T)
+        gains, vectors = np.linalg.eigh(triangle @ covariance.between @ triangle.T)
+        modes = basis @ vectors
+        change = (residuals / sigma) @ modes * (np.sqrt(np.maximum(1 + gains, 0)) - 1) @ modes.T
+        return np.asarray(residuals + change * np.where(np.isfinite(sigma), sigma, 0))

@@ -8,12 +8,10 @@ import numpy as np
 from hepfit.core.errors import HepfitError, suggest
 from hepfit.core.results import Floats
 from hepfit.fitting.costs.base import Rows
-from hepfit.fitting.costs.counts import TemplateCost
 from hepfit.fitting.fit_records import Estimate, ShapeSummary
-from hepfit.fitting.minimise.covariance import errors_of, inverse_root
+from hepfit.fitting.minimise.covariance import errors_of
 from hepfit.fitting.minimise.minimum import Minimum
 from hepfit.fitting.minimise.parameters import parsed
-from hepfit.fitting.minimise.problem import chained_jacobian
 from hepfit.fitting.models import Model, Spectrum
 from hepfit.fitting.models.parts import Part
 from hepfit.fitting.models.spectrum_and_curve import NOTHING
@@ -106,7 +104,7 @@ def derived_values(
     values, errors = found.propagate(evaluate)
     windows = {name: q for name, q in derived.items() if isinstance(q, WindowYield)}
     _refuse_beyond_templates(found, windows, parts)
-    if windows and found.valid and any(isinstance(t, TemplateCost) for t in problem.terms.values()):
+    if windows and found.valid and any(term.templates for term in problem.terms.values()):
         errors = _with_template_errors(found, evaluate, errors, windows, parts)
     gradients = _gradients(found, evaluate)
     if outside.values:
@@ -173,18 +171,16 @@ def _with_template_errors(
     The propagated ``errors`` hold only the second way. That share is replaced by the sum of both.
     """
     problem, step = found.problem, 1e-3
-    root = inverse_root(problem.slope(found.x[None]).information[0]).matrix
-    moves, direct = [], []
-    for key, (term, theta, chain) in zip(problem.terms, problem.parts(found.x), strict=True):
-        if not isinstance(term, TemplateCost):
-            continue
-        response = root @ root.T @ chained_jacobian(term.score_response(theta), chain)
-        for part, shifts in term.model.template_shifts(theta, term.edges).items():
-            moves.append(-shifts @ response.T)
-            direct.append(np.zeros((len(windows), len(shifts))))
-            for row, quantity in zip(direct[-1], windows.values(), strict=True):
-                if parts[quantity.of] in ((key, None), (key, part)):
-                    row[:] = term.model.template_shifts(theta, np.array(quantity.window))[part].T
+    of_score = problem.template_shifts(found.x)
+    moves = [-shifts.T @ found.cost_root @ found.cost_root.T for shifts in of_score.values()]
+    direct = {key: np.zeros((len(windows), own.shape[-1])) for key, own in of_score.items()}
+    for row, quantity in enumerate(windows.values()):
+        key, chosen = parts[quantity.of]
+        term, theta = problem.terms[key], found.values[problem.columns[key]]
+        if term.templates and isinstance(model := term.model, Spectrum):
+            for part, shifts in model.template_shifts(theta, np.array(quantity.window)).items():
+                if chosen in (None, part):
+                    direct[model.templates[part][0].identity][row] += shifts[:, 0]
 
     def variance(moves: Floats, direct: Any) -> Floats:
         above, below = (
@@ -197,8 +193,8 @@ def _with_template_errors(
         return np.asarray((((above - below) / (2 * step)) ** 2).sum(0))
 
     none = np.zeros(len(windows))
-    whole, through_fit = variance(root.T, none), variance(np.vstack(moves), none)
-    both = variance(np.vstack(moves), np.hstack(direct))
+    whole, through_fit = variance(found.root.T, none), variance(np.vstack(moves), none)
+    both = variance(np.vstack(moves), np.hstack(list(direct.values())))
     from_data = errors**2 * np.clip(1 - through_fit / np.where(whole > 0, whole, 1), 0, 1)
     return np.where(both == through_fit, errors, np.sqrt(from_data + both))
 

@@ -1,6 +1,7 @@
 """Goodness-of-fit tests, for a fit or for rows of toys."""
 
 import math
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -8,10 +9,13 @@ import numpy as np
 from hepfit.core.merged_bins import MERGE_UNTIL, group_sums, merged_groups
 from hepfit.core.results import Floats
 from hepfit.fitting.costs.base import BinnedCost, Mask, Rows, gram
-from hepfit.fitting.costs.counts import CountsCost, TemplateCost
+from hepfit.fitting.costs.counts import CountsCost
 from hepfit.fitting.costs.deviance import TINY
 from hepfit.fitting.minimise.fisher_scoring import newton_step
 from hepfit.fitting.minimise.problem import Problem, chained_jacobian
+
+# Correlated groups take a dense matrix, so a term has no more than these.
+MOST_CORRELATED = 500
 
 
 class Test(NamedTuple):
@@ -40,28 +44,32 @@ def headline_test(problem: Problem, x: Floats, held: Mask) -> Test:
     residuals, jacobian = problem.constraint_residuals(x)
     chi2, ndof = (residuals**2).sum(-1), np.full(len(x), problem.spare)
     score, information = residuals @ jacobian.T, jacobian @ jacobian.T
-    pulls, correct = [], True
-    for whole, theta, chain in problem.parts(x):
-        term = whole.binned
-        residuals, variance, jacobian, entries = term.standardised(theta)
-        count: Rows | int = term.size
-        if entries is not None:
-            groups = merged_groups(entries, entries)
-            # Smaller groups still give a calibrated test, which is better than none.
-            too_few = groups[:, -1:] + 1 + problem.spare <= 0
-            if too_few.any() and len(problem.terms) == 1 and isinstance(term, CountsCost):
-                groups = np.where(too_few, merged_groups(entries, entries, MERGE_UNTIL / 2), groups)
-            count = groups[:, -1] + 1
-            residuals, variance, jacobian = (
-                group_sums(groups, array) for array in (residuals, variance, jacobian)
-            )
-        sigma = np.sqrt(np.maximum(variance, TINY))
-        pulls.append(residuals / sigma)
-        chi2, ndof = chi2 + (pulls[-1] ** 2).sum(-1), ndof + count
-        jacobian = chained_jacobian(jacobian, chain) / sigma[..., None, :]
-        score = score + (jacobian @ pulls[-1][..., None])[..., 0]
-        information = information + gram(jacobian, 1.0)
-        correct &= entries is not None and _is_plain_likelihood(term)
+    terms = [term.binned for term in problem.terms.values()]
+    templates = [identity for term in problem.terms.values() for identity in term.templates]
+    correlated = len(set(templates)) < len(templates) or any(term.has_pairs for term in terms)
+    merged = [
+        _merged(problem, term.binned, theta, chain, correlated)
+        for term, theta, chain in problem.parts(x)
+    ]
+    ndof = ndof + sum(one.count for one in merged)
+    # A row for the residuals, and one for each parameter's derivatives.
+    rows = np.concatenate([one.rows for one in merged], -1)
+    variances = np.maximum(np.hstack([one.variance for one in merged]), TINY)
+    if correlated:
+        covariance = _covariance(problem, x, merged, variances)
+        variances = np.diagonal(covariance, axis1=-2, axis2=-1)
+    rows = rows / np.sqrt(variances)[:, None]
+    pulls = np.split(rows[:, 0], np.cumsum([one.variance.shape[-1] for one in merged])[:-1], -1)
+    if correlated:
+        rows = rows @ _whitening(covariance)
+    products = gram(rows, 1.0)
+    chi2, score = chi2 + products[:, 0, 0], score + products[:, 0, 1:]
+    information = information + products[:, 1:, 1:]
+    # A χ² method is judged at the curve that it gave, unless it ignored correlations.
+    correct = correlated or all(
+        one.groups is not None and getattr(term, "method", "poisson") == "poisson"
+        for term, one in zip(terms, merged, strict=True)
+    )
     if correct and x.size:
         gain = (newton_step(score, information, held) * score).sum(-1)
         chi2 = np.where((ndof > 0) & np.isfinite(gain), np.maximum(chi2 - gain, 0), chi2)
@@ -71,11 +79,64 @@ def headline_test(problem: Problem, x: Floats, held: Mask) -> Test:
     return Test(chi2, ndof, pvalue, pulls)
 
 
-def _is_plain_likelihood(term: BinnedCost) -> bool:
-    """A χ² method is judged at the curve that it gave; a template's Jacobian is itself noisy."""
-    if isinstance(term, CountsCost):
-        return term.method == "poisson" and not isinstance(term, TemplateCost)
-    return True
+class _Merged(NamedTuple):
+    """A term's residuals and Jacobian as ``rows``, in ``count`` groups of bins."""
+
+    rows: Floats
+    variance: Floats
+    groups: Rows | None
+    count: Rows | int
+
+
+def _merged(
+    problem: Problem, term: BinnedCost, theta: Floats, chain: Floats, correlated: bool
+) -> _Merged:
+    residuals, variance, jacobian, entries = term.standardised(theta)
+    jacobian = chained_jacobian(jacobian, chain)
+    jacobian = np.broadcast_to(jacobian, (len(residuals), *jacobian.shape[-2:]))
+    rows = np.concatenate([residuals[:, None], jacobian], 1)
+    variance = np.broadcast_to(variance, residuals.shape)
+    if entries is None:
+        return _Merged(rows, variance, None, term.size)
+    groups = merged_groups(entries, entries)
+    # Smaller groups still give a calibrated test, which is better than none.
+    too_few = groups[:, -1:] + 1 + problem.spare <= 0
+    if too_few.any() and len(problem.terms) == 1 and isinstance(term, CountsCost):
+        groups = np.where(too_few, merged_groups(entries, entries, MERGE_UNTIL / 2), groups)
+    if correlated:
+        groups = groups // (groups[:, -1:] // MOST_CORRELATED + 1)
+    return _Merged(
+        group_sums(groups, rows), group_sums(groups, variance), groups, groups[:, -1] + 1
+    )
+
+
+def _covariance(problem: Problem, x: Floats, merged: list[_Merged], variances: Floats) -> Floats:
+    """Between all groups, from entries that share an event and terms that share a template."""
+    covariance = variances[..., None] * np.eye(variances.shape[-1])
+    first, earlier = 0, []
+    for (whole, theta, _), one in zip(problem.parts(x), merged, strict=True):
+        size = one.variance.shape[-1]
+        own, first = slice(first, first + size), first + size
+        if not (whole.binned.has_pairs or whole.templates):
+            continue
+        groups = np.arange(size)[None] if one.groups is None else one.groups
+        members = (groups[:, None] == np.arange(size)[:, None]) * 1.0
+        covariance[:, own, own] += whole.binned.pair_covariance(theta, members)
+        shifts = whole.template_shifts(theta, members, normalised=False)
+        for (identity, here), (other, place, there) in product(shifts, earlier):
+            if identity == other:
+                covariance[:, own, place] += (shared := here @ there.swapaxes(-1, -2))
+                covariance[:, place, own] += shared.swapaxes(-1, -2)
+        earlier += [(identity, own, here) for identity, here in shifts]
+    return covariance
+
+
+def _whitening(covariance: Floats) -> Floats:
+    """What makes pulls independent. A few events may leave a direction without variance."""
+    sigma = np.sqrt(np.diagonal(covariance, axis1=-2, axis2=-1))
+    correlation = np.nan_to_num(covariance / sigma[..., None] / sigma[..., None, :])
+    eigenvalues, vectors = np.linalg.eigh(correlation)
+    return np.asarray(vectors / np.sqrt(np.maximum(eigenvalues, 1e-6))[..., None, :])
 
 
 def runs_pvalue(pulls: Floats) -> float:

@@ -133,7 +133,8 @@ def _drawn(batch: Batch, rng: np.random.Generator, size: int) -> Problem:
     names = own.parameters.free_names
     centres = [true.get(names[i], batch.truth[i]) for i in own.constrained]
     terms = [_with_model_of(term, drawn) for drawn, term in pairs]
-    return replace(own.with_terms(terms), means=own.drawn_means(np.array(centres), rng, size))
+    drawn = own.with_terms(terms).with_drawn_templates(rng, size)
+    return replace(drawn, means=own.drawn_means(np.array(centres), rng, size))
 
 
 def _with_model_of(term: Any, drawn: Any) -> Any:

@@ -1,13 +1,13 @@
 """The whole cost of a fit, as a function of rows of its free parameters."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from hepfit.core.results import Floats
-from hepfit.fitting.costs.base import CostTerm, Mask, Rows, Slope, project
+from hepfit.fitting.costs.base import CostTerm, Mask, Rows, Slope, gram, project
 from hepfit.fitting.costs.xy_points import PointsCost
 from hepfit.fitting.minimise.parameters import Parameters, Settings
 from hepfit.fitting.models import Model
@@ -145,7 +145,15 @@ class Problem:
         for (term, theta, chain), variance in zip(parts, variances, strict=True):
             own = term.slope(theta).information if variance is None else variance
             total = total + _chained(own, chain)
-        return total
+        return total + sum(gram(shifts, 1.0) for shifts in self.template_shifts(x).values())
+
+    def template_shifts(self, x: Floats) -> dict[Hashable, Floats]:
+        """How the score falls with each bin of each template, in all the terms that have it."""
+        shifts: dict[Hashable, Floats] = {}
+        for term, theta, chain in self.parts(x):
+            for identity, own in term.template_shifts(theta):
+                shifts[identity] = shifts.get(identity, 0) + chained_jacobian(own, chain)
+        return shifts
 
     def residuals(self, x: Floats) -> Floats:
         """For points, at one vector of parameters: what the cost sums the squares of."""
@@ -172,8 +180,15 @@ class Problem:
 
     def toys(self, x: Floats, rng: np.random.Generator, count: int) -> Self:
         """Pseudo-data at x. Constraints stand for measurements, so their means are drawn too."""
-        drawn = self.with_terms([term.toys(theta, rng, count) for term, theta, _ in self.parts(x)])
+        terms = [term.toys(theta, rng, count) for term, theta, _ in self.parts(x)]
+        drawn = self.with_terms(terms).with_drawn_templates(rng, count)
         return replace(drawn, means=self.drawn_means(x[self.constrained], rng, count))
+
+    def with_drawn_templates(self, rng: np.random.Generator, count: int) -> Self:
+        """Each template is drawn once, for all the terms that have it."""
+        templates = {k: one for t in self.terms.values() for k, one in t.templates.items()}
+        drawn = {identity: one.drawn(rng, count) for identity, one in templates.items()}
+        return self.with_terms([term.with_templates(drawn) for term in self.terms.values()])
 
     def drawn_means(self, true: Floats, rng: np.random.Generator, count: int) -> Floats:
         noise = rng.standard_normal((count, len(true)))

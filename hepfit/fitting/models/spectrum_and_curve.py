@@ -16,6 +16,7 @@ from hepfit.fitting.models.search_targets import CountsTarget, Measurements
 from hepfit.fitting.models.spec import PartSpec, terms_of
 from hepfit.fitting.models.starts import Start, find_starts
 from hepfit.fitting.shapes.base import Limits
+from hepfit.fitting.shapes.template import Template
 
 NOTHING: Mapping[str, Any] = MappingProxyType({})
 
@@ -44,10 +45,14 @@ class Spectrum(Model):
             if np.ptp(widths) < 1e-3 * widths.mean():
                 builder.bin_width = float(widths.mean())
         super().__init__(builder.parts(terms_of(spec)), domain, builder.notes, builder.warnings)
-        self._templates = [part for part in self.parts if hasattr(part.shape, "integral_variances")]
-        self.has_templates = bool(self._templates)
-        if self.has_templates and edges is not None:
-            self.notes += ("the error of a template's yield includes that of the template's total",)
+        # By the name of its part, each template with the place of its yield.
+        self.templates = {
+            part.name: (part.shape, part.at.start)
+            for part in self.parts
+            if isinstance(part.shape, Template)
+        }
+        # Kept here for the costs, which are copied at every step of a toy study.
+        self.template_layouts: dict[Any, Any] = {}
 
     def counts(self, theta: Floats, edges: Floats) -> Floats:
         """Expected entries between neighbouring edges, in the domain or outside it."""
@@ -78,23 +83,14 @@ class Spectrum(Model):
         total = pieces[..., ::2].sum(axis=-1) + theta[..., self.is_yield].sum(axis=-1)
         return total, slopes[..., ::2].sum(axis=-1) + self.is_yield
 
-    def template_variances(self, theta: Floats, edges: Floats) -> Floats:
-        """The variance of each of `counts` that comes from the templates' finite statistics."""
-        theta, edges = np.asarray(theta, dtype=np.float64), np.asarray(edges, dtype=np.float64)
-        variances = np.zeros((*theta.shape[:-1], len(edges) - 1))
-        for part in self._templates:
-            template: Any = part.shape
-            norm = template.integrals(self.domain.edges)[::2].sum()
-            variances += (theta[..., part.at] / norm) ** 2 * template.integral_variances(edges)
-        return variances
-
     def template_shifts(self, theta: Floats, edges: Floats) -> dict[str, Floats]:
         """For each template, how `counts` move if each of its bins, a row each, moves by 1σ."""
         shifts = {}
-        for part in self._templates:
-            template: Any = part.shape
+        for name, (template, column) in self.templates.items():
             norm = template.integrals(self.domain.edges)[::2].sum()
-            shifts[part.name] = theta[part.at] / norm * template.integral_shifts(edges)
+            of_norm = template.integral_shifts(self.domain.edges)[:, ::2].sum(1, keepdims=True)
+            own = template.integral_shifts(edges) - template.integrals(edges) * of_norm / norm
+            shifts[name] = theta[column] / norm * own
         return shifts
 
     def starts(

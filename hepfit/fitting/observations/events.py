@@ -49,7 +49,7 @@ def observe_events(
 
     domain = Domain.of(*region.range, exclude=list(region.exclude + region.blind))
     spectrum = Spectrum(model, domain, given=given)
-    if spectrum.has_templates:
+    if spectrum.templates:
         warnings.append("an unbinned fit ignores a template's statistical error: fit a histogram")
     shown_bins = SelectedBins.of(_shown_edges(bins, region.range, fitted), region)
     first, last = shown_bins.edges[[0, -1]]

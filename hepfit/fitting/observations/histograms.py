@@ -5,13 +5,15 @@ from typing import Any, get_args
 import numpy as np
 
 from hepfit.core.errors import HepfitError, suggest
+from hepfit.core.event_pairs import EventPairs
 from hepfit.core.histogram import Histogram, as_histogram
 from hepfit.core.intervals import count_interval, efficiency_interval
 from hepfit.core.results import Floats
 from hepfit.core.weight_scales import Scales, scales_of
 from hepfit.fitting.costs.base import Given
-from hepfit.fitting.costs.counts import CountsCost, TemplateCost
+from hepfit.fitting.costs.counts import CountsCost, Pairs
 from hepfit.fitting.costs.efficiency import EfficiencyCost
+from hepfit.fitting.costs.templates import TemplateCost
 from hepfit.fitting.models import CurveModel, Spectrum
 from hepfit.fitting.observations.base import Observed, SelectedBins
 from hepfit.fitting.options import HistogramMethod, Region
@@ -27,7 +29,7 @@ def observe_histogram(
     bins = _bins(region, histogram)
     values, variances = bins.visible(histogram.values), bins.visible(histogram.variances)
     spectrum = Spectrum(model, bins.domain, edges=bins.edges, given=given)
-    term = counts_term(spectrum, bins, values, variances, method)
+    term = counts_term(spectrum, bins, values, variances, method, histogram.pairs)
     shown = shown_counts(bins, values, variances) | {"y_label": histogram.counted}
     return Observed(
         term, shown | {"label": histogram.label, "unit": histogram.unit}, bins.warnings()
@@ -40,6 +42,7 @@ def counts_term(
     values: Floats,
     variances: Floats,
     method: str = "poisson",
+    pairs: EventPairs | None = None,
 ) -> CountsCost:
     values, variances = values[bins.used], variances[bins.used]
     _refuse_empty(values, variances, "the histogram")
@@ -53,7 +56,7 @@ def counts_term(
             f"the weights in the fit range sum to {values.sum():g}, which is no count: "
             "only method 'neyman' can fit such a difference of histograms"
         )
-    return (TemplateCost if spectrum.has_templates else CountsCost)(
+    return (TemplateCost if spectrum.templates else CountsCost)(
         model=spectrum,
         method=method,
         edges=bins.edges,
@@ -64,6 +67,7 @@ def counts_term(
         test_scale=scales.test,
         exact=scales.exact,
         heavy=scales.heavy,
+        pairs=Pairs(pairs.in_bins(bins.edges).only(bins.used), variances) if pairs else None,
         gaussian=method == "neyman" and bool(((values <= 0) & (variances > 0)).any()),
     )
 

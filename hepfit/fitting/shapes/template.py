@@ -1,6 +1,7 @@
 """The shape of another histogram."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from hepfit.core.errors import HepfitError
 from hepfit.core.histogram import as_histogram
 from hepfit.core.results import Floats
+from hepfit.core.weight_scales import as_entries
 from hepfit.fitting.shapes.base import Hint, Shape, Starts
 
 
@@ -18,6 +20,7 @@ class Template(Shape):
         super().__init__(low, high)
         source = as_histogram(histogram)
         self.edges, self.values, self.variances = source.edges, source.values, source.variances
+        self.centres, self.pairs = (self.edges[1:] + self.edges[:-1]) / 2, source.pairs
         if not self.covers(low, high):
             raise HepfitError(
                 f"the template covers {self.edges[0]:g} to {self.edges[-1]:g}, "
@@ -61,9 +64,28 @@ class Template(Shape):
     def integrals(self, edges: Floats, /, *parameters: Floats) -> Floats:
         return self._share(edges, self.values, 1)
 
-    def integral_variances(self, edges: Floats) -> Floats:
-        """The variances of ``integrals``, from the template's finite statistics."""
-        return self._share(edges, self.variances, 2)
+    @cached_property
+    def identity(self) -> bytes:
+        """The same for all copies of a histogram, even scaled ones."""
+        shape = np.r_[self.values, np.sqrt(self.variances)] / np.abs(self.values).sum()
+        return self.edges.tobytes() + shape.astype(np.float32).tobytes()
+
+    def drawn(self, rng: np.random.Generator, count: int) -> Floats:
+        """Rows of contents as a new sample would give them, in units of this one's Σ|Σw|."""
+        weight = as_entries(self.values, self.variances)[1]
+        entries = np.maximum(self.values, 0) / weight * self.variances.any()
+        drawable = np.minimum(entries, 1e15)  # NumPy refuses much larger means
+        change = rng.poisson(drawable, (count, len(entries))) - drawable
+        change *= np.sqrt(np.maximum(entries / 1e15, 1))
+        return np.asarray((self.values + weight * change) / np.abs(self.values).sum())
+
+    def relative_error(self, edges: Floats) -> float:
+        """That of the total in every other interval of ``edges``, from the first."""
+        variance = self._share(edges, self.variances, 2)[::2].sum()
+        if self.pairs:
+            inside = (np.arange(len(edges) - 1) % 2 == 0)[None] * 1.0
+            variance += self.pairs.in_bins(edges).of(inside).item()
+        return float(np.sqrt(variance) / self.integrals(edges)[::2].sum())
 
     def integral_shifts(self, edges: Floats) -> Floats:
         """How ``integrals`` move if each of the template's bins, a row each, moves by its error."""

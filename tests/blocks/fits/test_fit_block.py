@@ -214,7 +214,7 @@ POINTS = "points: {sample: table, x: t, y: v"
     ("entry", "message"),
     [
         ("histogram: mas, model: gauss", "z.histogram: .*did you mean 'mass'"),
-        ("histogram: mass, model: gaus", "z.model: .*'gauss'"),
+        ("histogram: mass, model: gausss", "z.model: .*'gauss'"),
         ("histogram: mass", "needs a model"),
         ("model: gauss", "takes one of histogram, points"),
         (f"{Z}, {POINTS}}}", "not histogram and points"),

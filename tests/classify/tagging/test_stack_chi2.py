@@ -11,7 +11,8 @@ from hepfit.classify.tagging.stack_chi2 import chi2_test
 from hepfit.core.barlow_beeston import balanced
 from hepfit.core.histogram import Histogram
 
-Case = runpy.run_path(str(Path(__file__).parents[2] / "validation/stack_toys.py"))["Case"]
+TOYS = runpy.run_path(str(Path(__file__).parents[2] / "validation/stack_toys.py"))
+Case = TOYS["Case"]
 
 
 @pytest.mark.parametrize(
@@ -48,3 +49,7 @@ def test_a_systematic_shift_is_one_nuisance_parameter():
 def test_a_sample_of_few_heavy_events_does_not_reject_the_truth():
     assert 0.02 < Case(20).rejected(300) < 0.09
     assert Case(20, mistake=0.5).rejected(20) > 0.8
+
+
+def test_jets_of_one_event_do_not_reject_the_truth():
+    assert 0.015 < TOYS["JetCase"](500, likeness=0.8).rejected(200) < 0.1

@@ -214,9 +214,13 @@ def test_a_template_carries_its_statistical_error():
     model = Spectrum({"sig": "gauss", "mc": fine}, Domain.of(1, 10), EDGES)
     theta, scale = [0, 5, 1, 200], 200 / weight[x >= 1].sum()
     sums = [np.histogram(x, EDGES, weights=weight**power)[0] * scale**power for power in (1, 2)]
-    assert model.has_templates
     assert model.counts(theta, EDGES) == pytest.approx(sums[0])
-    assert model.template_variances(theta, EDGES) == pytest.approx(sums[1])
+    shifts = model.template_shifts(np.array(theta), np.array([1.0, 4, 10]))["mc"]
+    first, second = (
+        sums[1][(EDGES[:-1] >= a) & (EDGES[1:] <= b)].sum() for a, b in ((1, 4), (4, 10))
+    )
+    share = weight[(x >= 1) & (x < 4)].sum() * scale / 200
+    assert (shifts**2).sum(0) == pytest.approx((1 - share) ** 2 * first + share**2 * second)
 
 
 def needs_numbers(x, a):
