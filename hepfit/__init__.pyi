@@ -28,7 +28,7 @@ from .fitting.scale_factors.api import scale_factor as scale_factor
 from .fitting.scale_factors.scale_factor_result import ScaleFactor as ScaleFactor
 from .fitting.shapes import Hint as Hint
 from .fitting.shapes import Shape as Shape
-from .output.run_comparison import compare_runs as compare_runs
+from .output.compare import compare_runs as compare_runs
 from .output.store import load as load
 from .output.store import save as save
 from .regression.api import residuals as residuals

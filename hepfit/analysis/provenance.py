@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from hepfit._version import __version__
-from hepfit.analysis.inputs import FileState
+from hepfit.analysis.inputs import FileState, state_of
 from hepfit.analysis.registry import SCHEMA
 from hepfit.config.document import ConfigNode, Document
 from hepfit.config.relative_paths import under, with_paths
@@ -57,7 +57,7 @@ class Provenance(Record):
     def files_behind(self, title: str) -> list[FileState]:
         """A folder of format 1 does not say which result read which file, so all count."""
         if not self.uses:
-            return [FileState(path=file.path) for file in self.files]
+            return [state_of(file.path) for file in self.files]
         return [file for one in self.ingredients(title) for file in self.inputs.get(one, ())]
 
     def tables(self) -> list[Table]:

@@ -91,8 +91,8 @@ class Classifier(Result):
 
     def tables(self) -> list[Table]:
         return score_tables(self.scores) + [
-            replace(table, title=f"{table.title} ({name})" if name else table.title)
-            for _, name, study in self.studies()
+            replace(table, title=f"{table.title} ({name})" if name else table.title, topic=field)
+            for field, name, study in self.studies()
             for table in study.tables()
         ]
 
@@ -124,7 +124,8 @@ class Classifier(Result):
             ),
             Quantity("threshold", curve.thresholds[cuts][shown]),
         ]
-        return Curve(joined("roc", name, background), columns, f"Rejection of {background}", name)
+        chart, colour = f"Rejection of {background}", self.scores[name].colour
+        return Curve(joined("roc", name, background), columns, chart, name, colour)
 
     def _varied_curve(self, name: str, background: str) -> Curve:
         score = self.scores[name]

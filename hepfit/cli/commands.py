@@ -18,6 +18,7 @@ from hepfit.cli.messages import (
     exit_on,
     print_aside,
     print_results,
+    print_warnings,
     say,
 )
 from hepfit.core.errors import HepfitError
@@ -151,17 +152,15 @@ def demo(folder: Path) -> None:
 
     DIR is hepfit-demo by default.
     """
+    from hepfit.cli.demo_summary import out_of, summary_of
     from hepfit.demo import write_demo
     from hepfit.runs.runner import execute
 
     runs = {}
     for config in write_demo(folder):
-        out = folder / "results" / config.stem
         with progress_bars(ProgressLines()) as progress:
-            runs[out] = execute(config, out, progress=progress)
-        print_results(runs[out])
-    for out in runs:
-        print(f"plots in {out / 'plots'}; all of it in {out / REPORT}")
+            runs[config] = execute(config, out_of(config), progress=progress, show=print_warnings)
+    print_aside(summary_of(runs))
     exit_on([failure for results in runs.values() for failure in results.failures])
 
 
@@ -197,11 +196,18 @@ def report(
 @app.command()
 @argument("first", metavar="DIR", type=_PATH)
 @argument("second", metavar="DIR", type=_PATH)
-def compare(first: Path, second: Path) -> None:
-    """Set two runs side by side: what moved, and by how many sigma."""
-    from hepfit.output.run_comparison import compare_runs
+@option("-o", "--out", metavar="PAGE", type=_PATH, help="Also write this HTML page, with overlays.")
+def compare(first: Path, second: Path, out: Path | None) -> None:
+    """Set two runs side by side: what moved, and by how much."""
+    from hepfit.output.compare import compare_runs
+    from hepfit.output.report.comparison_page import page_path
 
-    print(compare_runs(first, second))
+    comparison = compare_runs(first, second, out)
+    print(comparison)
+    if out is not None:
+        say(f"wrote {page_path(out.expanduser())}")
+    elif comparison.changes:
+        say("for a page with the two runs' plots overlaid, add: -o comparison.html")
 
 
 @app.command()

@@ -1,24 +1,31 @@
 """Two runs side by side: each table cell and histogram that moved, and by how many σ."""
 
 import math
-import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from hepfit.analysis.inputs import may_share_events
 from hepfit.analysis.run_result import Run
 from hepfit.config.document import dotted, from_python
 from hepfit.core.results import Record, Result
 from hepfit.core.tables import Binned, Cell, Limit, Measurement, Table, format_cell
-from hepfit.output.store import load
+from hepfit.output.table_rows import naming_columns
 
 # Less than this is the rounding of sums taken in another order.
 _SAME = 1e-10
+SHARED_EVENTS = (
+    "No shift is given in σ where both runs may have read the same events: their errors are then "
+    "correlated, and a difference well within them can still be significant."
+)
 
 
 class Change(Record):
-    """``sigmas`` is (second − first) / √(σ₁² + σ₂²), with each error on the side of the other."""
+    """``sigmas`` is (second − first) / √(σ₁² + σ₂²), with each error on the side of the other.
+
+    It is None for a result that the two runs may have made from the same events.
+    """
 
     result: str
     quantity: str
@@ -29,40 +36,48 @@ class Change(Record):
 
 
 class RunComparison(Result):
-    """What differs between two runs. ``settings`` are the differences of configs and inputs."""
+    """What differs between two runs. ``settings`` are the differences of configs and inputs.
+
+    ``sharing_events`` names the results that moved, and have an input file in common.
+    """
 
     changes: tuple[Change, ...]
     settings: tuple[Change, ...]
     unchanged: tuple[str, ...]
+    sharing_events: tuple[str, ...] = ()
 
     def tables(self) -> list[Table]:
-        moved = [
-            (
-                *(item.result, item.quantity, item.first, item.second),
-                None if item.difference is None else float(f"{item.difference:.3g}"),
-                None if item.sigmas is None else round(item.sigmas, 2),
-            )
-            for item in self.changes
-        ]
         notes = []
         if any(item.sigmas is not None for item in self.changes):
-            notes.append("σ takes the two runs as independent; with shared events it is too large.")
+            notes.append(
+                "A shift in σ takes the two runs as independent: they have no file in common."
+            )
+        if self.sharing_events:
+            notes.append(f"{SHARED_EVENTS} This holds for {', '.join(self.sharing_events)}.")
         if self.unchanged:
             notes.append(f"The same in every table and histogram: {', '.join(self.unchanged)}")
-        columns = ["result", "quantity", "first", "second", "difference", "in σ"]
-        tables = [Table("Moved" if moved else "Nothing moved", columns, moved, "\n".join(notes))]
+        tables = [moved_table(self.changes, "\n".join(notes))]
         if settings := [(item.quantity, item.first, item.second) for item in self.settings]:
             tables.append(Table("Config and inputs", ["key", "first", "second"], settings))
         return tables
 
 
-def compare_runs(
-    first: Run | str | os.PathLike[str], second: Run | str | os.PathLike[str]
-) -> RunComparison:
-    """What moved from one run (or output folder) to another."""
-    runs = [run if isinstance(run, Run) else load(run) for run in (first, second)]
-    changes, unchanged = [], []
-    for title, old, new in _paired(*map(_results_of, runs)):
+def moved_table(changes: Sequence[Change], note: str = "") -> Table:
+    rows = [
+        (
+            *(item.result, item.quantity, item.first, item.second),
+            None if item.difference is None else float(f"{item.difference:.3g}"),
+            None if item.sigmas is None else round(item.sigmas, 2),
+        )
+        for item in changes
+    ]
+    columns = ["result", "quantity", "first", "second", "difference", "in σ"]
+    return Table("Moved" if rows else "Nothing moved", columns, rows, note)
+
+
+def compared(first: Run, second: Run) -> RunComparison:
+    changes, unchanged, sharing = [], [], []
+    for title, old, new in _paired(results_of(first), results_of(second)):
         if old is None or new is None:
             found = [_change(title, "", *("present" if one else "absent" for one in (old, new)))]
         else:
@@ -73,18 +88,27 @@ def compare_runs(
                 for quantity, a, b in pairs
                 if not _is_same(a, b)
             ]
+        sources = (run.provenance.source_of(title) for run in (first, second))
+        has_sigmas = any(item.sigmas is not None for item in found)
+        if has_sigmas and may_share_events(*(one.files_behind(title) for one in sources)):
+            found = [item.model_copy(update={"sigmas": None}) for item in found]
+            sharing.append(title)
         changes += found
         unchanged += [] if found else [title]
-    stated = _paired(*map(_settings_of, runs))
-    settings = tuple(_change("", key, a, b) for key, a, b in stated if a != b)
-    return RunComparison(changes=tuple(changes), settings=settings, unchanged=tuple(unchanged))
+    stated = _paired(_settings_of(first), _settings_of(second))
+    return RunComparison(
+        changes=tuple(changes),
+        settings=tuple(_change("", key, a, b) for key, a, b in stated if a != b),
+        unchanged=tuple(unchanged),
+        sharing_events=tuple(sharing),
+    )
 
 
 def _paired(first: Mapping[str, Any], second: Mapping[str, Any]) -> Iterator[tuple[str, Any, Any]]:
     return ((key, first.get(key), second.get(key)) for key in {**first, **second})
 
 
-def _results_of(run: Run) -> dict[str, Result]:
+def results_of(run: Run) -> dict[str, Result]:
     return {f"{block}.{name}": result for block, name, result in run.entries(samples=True)}
 
 
@@ -105,7 +129,7 @@ def _cells_of(first: Result, second: Result) -> list[dict[str, Cell]]:
     cells: list[dict[str, Cell]] = [{}, {}]
     titled = [{table.title: table for table in result.tables()} for result in (first, second)]
     for title, *tables in _paired(*titled):
-        width = max(_naming_columns(table) for table in tables if table)
+        width = max(naming_columns(table) for table in tables if table)
         for table, found in zip(tables, cells, strict=True):
             for row in table.rows if table else ():
                 name = ", ".join(filter(None, map(format_cell, row[:width])))
@@ -115,17 +139,6 @@ def _cells_of(first: Result, second: Result) -> list[dict[str, Cell]]:
                         key += "′"
                     found[key] = cell
     return cells
-
-
-def _naming_columns(table: Table) -> int:
-    """How many leading columns it takes to tell the rows apart."""
-    rows = table.rows
-    width = int(all(isinstance(row[0], str) for row in rows))
-    while width < len(table.columns) - 1 and len({tuple(row[:width]) for row in rows}) < len(rows):
-        if any(isinstance(row[width], Measurement | Limit) for row in rows):
-            break
-        width += 1
-    return min(width, len(table.columns) - 1)
 
 
 def _binned_cells(first: Result, second: Result) -> Iterator[tuple[str, Cell, Cell]]:

@@ -1,5 +1,6 @@
 """What an output folder holds."""
 
+import json
 import os
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
@@ -21,6 +22,7 @@ from hepfit.output.folder import (
     ALWAYS_WRITTEN,
     ARRAYS,
     CONFIG,
+    PRIVATE,
     REPORT,
     RESULTS,
     OutputFolder,
@@ -28,15 +30,31 @@ from hepfit.output.folder import (
 )
 from hepfit.output.packing import checksum_of, write_arrays
 from hepfit.output.plot_files import PLOTS, PlotFiles
-from hepfit.output.report.page import write_page
+from hepfit.output.report.charts import write_charts
+from hepfit.output.report.page import pictures_of
+from hepfit.output.report.run_page import run_page
 from hepfit.output.restyling import export_formats, restyled
 from hepfit.plot.canvas.style import StyleLike
 
-_PLACES = ("", "plots/", "tables/", "curves/", "hepdata/")
+_PLACES = ("", "plots/", "tables/", "curves/", "hepdata/", f"{PRIVATE}/pictures/")
+_CHARTS = f"{PRIVATE}/charts.json"
 
 
 def load(folder: str | os.PathLike[str]) -> Run:
-    """The results of an earlier run, from its output folder."""
+    """Open the results of an earlier run. No input file is needed.
+
+    Args:
+        folder: The run's output folder, or the results.json in it.
+
+    Returns:
+        The same result objects that ``run`` gave.
+
+    Raises:
+        HepfitError: If the folder is damaged, was edited, or mixes the files of two runs.
+
+    Example:
+        >>> hf.load("results").fits["z"].parameters["sig.mean"].value
+    """
     path = Path(folder)
     output = OutputFolder(path.parent if path.name == RESULTS else path)
 
@@ -57,10 +75,21 @@ def save(
     plots: bool = True,
     workers: int | None = None,
 ) -> None:
-    """Write a run's output folder, with no need for its input files.
+    """Write a run's output folder: results, plots, exports and the report.
 
-    ``style`` (an experiment's name, or keys of the ``style`` block) changes what it names, and
-    ``exports`` replaces the config's list of formats.
+    No input file is needed. A plot that the folder already holds is drawn again only if its data,
+    its options or hepfit have changed.
+
+    Args:
+        run: What ``run`` or ``load`` gave.
+        out: The folder. It is made if need be, and an earlier run's files in it are replaced.
+        style: An experiment's name, or keys of the ``style`` block. Other keys stay as they are.
+        exports: The formats to write, in place of the config's ``exports``.
+        plots: Whether to draw the plots.
+        workers: How many processes draw; by default one for each core.
+
+    Example:
+        >>> hf.save(hf.load("results"), "paper", style="ATLAS", exports=["latex"])
     """
     stated = {"experiment": style} if isinstance(style, str) else dict(style or {})
     changes = {f"style.{key}": value for key, value in stated.items()}
@@ -83,9 +112,9 @@ def write(
     A run that ``is_new`` is written despite mistakes in the config's ``plots``, which are returned.
     """
     unchanged = {title for source in run.provenance.earlier for title in source.results}
-    formats = export_formats(run)
     notes: dict[str, Any] = {"blinded": run.provenance.blinded}
-    check_ready(folder, formats, run.provenance.blinded)
+    check_ready(folder, export_formats(run), run.provenance.blinded)
+    contents = [Content(*entry) for entry in run.entries(samples=True)]
     with folder.replacing(notes) as staging:
         files = PlotFiles(folder, staging, run.style)
         may_keep = unchanged and folder.record().get("figures")
@@ -94,25 +123,31 @@ def write(
             {name: drawing for title, name, drawing in figures if plots or title in unchanged}
         )
         with files.drawing(missing if plots else {}, workers, progress):
-            contents = [Content.of(*entry) for entry in run.entries(samples=True)]
-            arrays = write_results(run, staging)
-            (staging / CONFIG).write_text(run.provenance.config_as_yaml(), encoding="utf-8")
-            parts = {
-                key_of(checksum_of(arrays), code_key()): partial(
-                    write_arrays, arrays, staging / ARRAYS
-                ),
-                key_of(list(run.entries(samples=True)), formats, code_key()): partial(
-                    write_exports, contents, formats, staging
-                ),
-            }
-            notes["parts"] = {key: _made(key, make, folder, staging) for key, make in parts.items()}
+            notes["parts"] = _write_numbers(run, contents, folder, staging, with_charts=plots)
         notes |= files.notes
         mistakes = option_mistakes(run, files.unused_options, load) if plots else []
         if not is_new:
             refuse(Mistake("", None, error.key, str(error)) for error in mistakes)
-        shown = [(title, name, files.files_of(name)) for title, name, _ in figures]
-        write_page(staging / REPORT, run, contents, [one for one in shown if one[2]])
+        charts = json.loads((staging / _CHARTS).read_bytes()) if plots else {}
+        page = run_page(run, contents, pictures_of(figures, files.files_of), charts)
+        (staging / REPORT).write_text(page, encoding="utf-8", errors="backslashreplace")
     return mistakes
+
+
+def _write_numbers(
+    run: Run, contents: Sequence[Content], folder: OutputFolder, staging: Path, with_charts: bool
+) -> dict[str | None, list[str]]:
+    """Returns the files of each costly part, under a hash of what they were made from."""
+    (staging / CONFIG).write_text(run.provenance.config_as_yaml(), encoding="utf-8")
+    arrays, formats = write_results(run, staging), export_formats(run)
+    results = key_of(list(run.entries(samples=True)))
+    parts = [
+        (checksum_of(arrays), partial(write_arrays, arrays, staging / ARRAYS)),
+        (results and (results, formats), partial(write_exports, contents, formats, staging)),
+        *[(results, partial(write_charts, contents, staging / _CHARTS))] * with_charts,
+    ]
+    keyed = ((key_of(code_key(), source) if source else None, make) for source, make in parts)
+    return {key: _made(key, make, folder, staging) for key, make in keyed}
 
 
 def _made(

@@ -42,10 +42,30 @@ def run(
     client: Any = None,
     max_entries: int | None = None,
 ) -> Run:
-    """Run a config (a YAML file, or a dict with the same keys); write to ``out`` if it is given.
+    """Run a config, as ``hepfit run`` does.
 
-    The options are those of ``hepfit run``. ``set`` is a list of "KEY.PATH=VALUE", or a dict from
-    key paths to values. ``client`` is a Dask client to use in place of a ``scheduler`` address.
+    Args:
+        config: A YAML file, or a dict with the same keys.
+        out: The output folder. Without one, nothing is written or drawn.
+        set: Changes to the config: a list of "KEY.PATH=VALUE", or a dict from key paths to values.
+        only: The results or blocks to run, with what they need. The folder's other results stay.
+        plots: Whether to draw the plots.
+        cache: Whether to use what earlier runs have read and computed from the same files.
+        workers: How many cores to use; by default all.
+        scheduler: The address of a Dask cluster to run on.
+        client: A Dask client, in place of ``scheduler``.
+        max_entries: Read only this many events of each sample.
+
+    Returns:
+        The results by block and name, as in ``run.fits["z"]``. ``run.failures`` lists the invalid
+        fits and the requirements that were not met; they raise no error.
+
+    Raises:
+        HepfitError: With all of the config's mistakes, or for an input that cannot be read.
+
+    Example:
+        >>> run = hf.run("dimuon.yaml", "results", set={"histograms.mass.bins": 120})
+        >>> run.fits["z"].pvalue
     """
     with progress_bars() as progress:
         results = execute(
@@ -65,9 +85,20 @@ def run(
 
 
 def check(config: ConfigSource, *, set: Overrides = ()) -> list[str]:
-    """Raise one HepfitError with all of a config's mistakes, without reading an event.
+    """Find a config's mistakes without reading an event, as ``hepfit check`` does.
 
-    If there are none, give the names of the results that a run would make.
+    Args:
+        config: A YAML file, or a dict with the same keys.
+        set: Changes to the config, as for ``run``.
+
+    Returns:
+        The names of the results that a run would make, such as "fits.z".
+
+    Raises:
+        HepfitError: With all of the mistakes, each after its file and line.
+
+    Example:
+        >>> hf.check("dimuon.yaml")
     """
     checked = validate(document := load_document(config, SCHEMA, set), Config, labels=True)
     with Engine() as engine:

@@ -1,5 +1,7 @@
 import math
+import shutil
 
+import numpy as np
 import pytest
 
 import hepfit as hf
@@ -12,17 +14,67 @@ def test_a_run_equals_itself(output, cli):
     assert done.stdout.startswith("Nothing moved\nThe same in every table and histogram: ")
 
 
-def test_a_shift_is_given_in_sigmas_beside_its_cause(analysis, output):
+def test_a_shift_is_given_beside_its_cause(analysis, output):
     changes = {"histograms.mass.value": "mass + 0.3", "classifiers": None}
-    second = execute(analysis[0], None, overrides=changes)
-    comparison = hf.compare_runs(output, second)
-    old, new = (run.fits["z"].parameters["mean"] for run in (hf.load(output), second))
+    comparison = hf.compare_runs(output, execute(analysis[0], None, overrides=changes))
     moved = {(item.result, item.quantity): item for item in comparison.changes}
-    mean = moved["fits.z", "Parameters: mean"]
-    assert mean.difference == pytest.approx(0.3, abs=0.05)
-    assert mean.sigmas == pytest.approx((new.value - old.value) / math.hypot(old.error, new.error))
+    assert moved["fits.z", "Parameters: mean"].difference == pytest.approx(0.3, abs=0.05)
     assert moved["classifiers.tag", ""].second == "absent"
     assert any("bin that moved most" in name for _, name in moved)
     assert "samples.s" in comparison.unchanged
     settings = {item.quantity: (item.first, item.second) for item in comparison.settings}
     assert settings["histograms.mass.value"] == ("mass", "mass + 0.3")
+    assert {item.sigmas for item in comparison.changes} == {None}
+    assert "No shift is given in σ where both runs may have read the same" in str(comparison)
+
+
+@pytest.fixture
+def two_peaks(tmp_path, monkeypatch):
+    """Runs a fit to some files, beside a fit to one that all runs share. All have one size."""
+    monkeypatch.chdir(tmp_path)
+    random = np.random.default_rng(3)
+    for name in ("a", "b", "c", "simulation"):
+        np.savetxt(f"{name}.csv", random.normal(91, 3, 500), header="m", comments="")
+    shutil.copy("a.csv", "copy.csv")
+
+    def run(files, value):
+        samples = {"data": {"files": files}, "all": {"combine": ["data"]}}
+        histogram = {"value": value, "bins": 20, "range": [80, 100]}
+        config = {
+            "samples": samples | {"simulation": {"files": "simulation.csv"}},
+            "histograms": {name: histogram | {"sample": name} for name in ("all", "simulation")},
+            "fits": {name: {"histogram": name, "model": "gauss"} for name in ("all", "simulation")},
+        }
+        return execute(config, None)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("files", "is_independent"),
+    [
+        (["b.csv", "c.csv"], True),
+        ("b.csv", True),
+        (["b.csv", "a.csv"], False),
+        ("copy.csv", False),
+        ({"m": np.linspace(85, 97, 500)}, False),
+    ],
+)
+def test_only_results_without_a_common_file_are_compared_in_sigmas(
+    two_peaks, files, is_independent
+):
+    runs = two_peaks("a.csv", "m"), two_peaks(files, "m + 0.2")
+    comparison = hf.compare_runs(*runs)
+    sigmas = {c.result: c.sigmas for c in comparison.changes if c.quantity == "Parameters: mean"}
+    old, new = (run.fits["all"].parameters["mean"] for run in runs)
+    expected = pytest.approx((new.value - old.value) / math.hypot(old.error, new.error))
+    assert sigmas == {"fits.all": expected if is_independent else None, "fits.simulation": None}
+    assert ("fits.all" in comparison.sharing_events) != is_independent
+
+
+def test_the_page_replaces_only_an_earlier_comparison(output, tmp_path):
+    for _ in range(2):
+        hf.compare_runs(output, output, tmp_path)
+    assert "fits.z" in (tmp_path / "comparison.html").read_text()
+    with pytest.raises(hf.HepfitError, match="is not a comparison"):
+        hf.compare_runs(output, output, output / "report.html")

@@ -1,5 +1,5 @@
 import json
-from dataclasses import replace
+from types import SimpleNamespace
 
 import boost_histogram as bh
 import numpy as np
@@ -58,7 +58,7 @@ def test_boost_histogram_reads_the_uhi_file(output, sums):
     assert histogram.variances(flow=True) == pytest.approx(sums[1])
 
 
-def test_a_map_a_curve_and_an_attachment_in_each_format(output, tmp_path):
+def test_a_map_a_curve_and_an_attachment_in_each_format(tmp_path):
     axes = [
         Quantity("pt", np.array([0.0, 1, 5, np.inf]), "GeV"),
         Quantity(r"$\eta_\mu$ $p_\mathrm{T}^2$", np.arange(3.0)),
@@ -70,7 +70,7 @@ def test_a_map_a_curve_and_an_attachment_in_each_format(output, tmp_path):
         Curve("map", [Quantity("x", np.arange(3.0)), Quantity("y", line, error=np.ones(3))]),
         Attachment("notes", "json", "{}"),
     ]
-    content = replace(Content.of("b", "n", hf.load(output).histograms["mass"]), exports=exports)
+    content = Content("b", "n", SimpleNamespace(tables=list, exports=lambda: exports))
     write_exports([content], ["root", "uhi", "csv", "hepdata"], tmp_path)
     with uproot.open(tmp_path / "histograms.root") as file:
         assert file["b_n_map"].values().tolist() == [[1, 2], [3, 0], [5, 6]]

@@ -1,6 +1,7 @@
 """The ``classifiers`` block."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -33,7 +34,8 @@ def drawings(result: Classifier) -> Iterator[Drawing]:
             alone = curves.model_copy(update={"scores": {name: curves.scores[name]}})
             yield Drawing(joined("scores", name), partial(plot.scores, alone, name))
     for key, study in STUDIES.items():
-        yield from study.drawings(narrowed(result, study=key)) if getattr(result, key) else ()
+        for drawing in study.drawings(narrowed(result, study=key)) if getattr(result, key) else ():
+            yield replace(drawing, topic=key)
 
 
 def result_names(entry: ClassifierKeys, context: Context) -> dict[str, Any]:

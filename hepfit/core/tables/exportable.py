@@ -83,6 +83,7 @@ class Curve:
     columns: Sequence[Quantity]
     chart: str = ""
     legend: str = ""
+    colour: str | None = None
 
 
 @dataclass(frozen=True)

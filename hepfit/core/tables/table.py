@@ -11,12 +11,16 @@ from hepfit.core.tables.cells import Cell, format_cell, one_line
 
 @dataclass(frozen=True, repr=False)
 class Table:
-    """Rows of cells under a title. All text is plain text: each format escapes it."""
+    """Rows of cells under a title. All text is plain text: each format escapes it.
+
+    The report shows a result's tables and figures of one ``topic`` under a heading.
+    """
 
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     note: str = ""
+    topic: str = ""
 
     def to_text(self) -> str:
         """Aligned plain text. No number is ever cut or folded to fit a width."""

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Self, TypeVar
+from functools import cached_property
+from typing import TypeVar
 
 from hepfit.core.results import Result
 from hepfit.core.tables import Binned, Export, Table
@@ -16,12 +17,14 @@ class Content:
     block: str
     name: str
     result: Result
-    tables: list[Table]
-    exports: list[Export]
 
-    @classmethod
-    def of(cls, block: str, name: str, result: Result) -> Self:
-        return cls(block, name, result, result.tables(), result.exports())
+    @cached_property
+    def tables(self) -> list[Table]:
+        return self.result.tables()
+
+    @cached_property
+    def exports(self) -> list[Export]:
+        return self.result.exports()
 
     @property
     def title(self) -> str:

@@ -1,1 +1,1 @@
-"""The HTML page of a run. It reads results and computes nothing."""
+"""The HTML pages of a run and of a comparison. They read results and compute nothing."""

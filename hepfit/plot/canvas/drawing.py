@@ -27,6 +27,7 @@ class Drawing:
     draw: Callable[..., tuple[Any, Any]]
     options: dict[str, Any] = field(default_factory=dict)
     is_asked_for: bool = False
+    topic: str = ""  # as that of a table
 
     def figure(self, style: Style) -> Any:
         own = getattr(self.draw, "keywords", {})
