@@ -1,6 +1,6 @@
 """The ``corrections`` key, and how a result offers itself as one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from hepfit.data.corrections import StoredCorrection
@@ -25,9 +25,11 @@ class Offer(NamedTuple):
     the result (and that of ``over``, if given), and returns the callable. That gets a flat array or
     a constant for each input. To be cached, it is a dataclass or a ``partial`` of a function of
     hepfit, holding only results, arrays and plain values. ``keys`` are those of the correction
-    that apply, besides ``result``.
+    that apply, besides ``result``. ``variations`` gets what ``function`` does, and gives callables
+    for variations that come from the correction itself.
     """
 
     inputs: tuple[Input, ...]
     function: Callable[..., Callable[..., Any]]
     keys: tuple[str, ...] = ()
+    variations: Callable[..., Mapping[str, Callable[..., Any]]] = lambda *results: {}

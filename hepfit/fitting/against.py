@@ -10,6 +10,7 @@ from hepfit.core.results import Floats
 from hepfit.core.variable import Axis
 from hepfit.fitting.against_summary import INCLUSIVE
 from hepfit.fitting.chaining import Results
+from hepfit.fitting.costs.counts import CountsCost
 from hepfit.fitting.fit_result import Fit, FitsAgainst
 from hepfit.fitting.observations.channels import Channel
 from hepfit.fitting.options import ParameterOptions
@@ -17,6 +18,7 @@ from hepfit.fitting.patterns import POSITIONS, own_name
 from hepfit.fitting.task import FitTask
 
 MAX_FITS = 400
+ENTRIES_PER_PARAMETER = 2
 Cell = tuple[int, ...]
 
 
@@ -74,6 +76,12 @@ def fit_like(task: FitTask, inclusive: Fit | None) -> Fit:
     The value is that of the inclusive fit, or without one that where this fit has ended.
     """
     fit = task.run(inclusive)
+    if (
+        inclusive
+        and fit.datasets
+        and (count := _entries(fit)) < ENTRIES_PER_PARAMETER * len(fit.free)
+    ):
+        raise HepfitError(f"{count:.0f} entries are too few for {len(fit.free)} free parameters")
     if fit.valid or fit._live is None or (inclusive and not (inclusive.valid and fit.ndof > 0)):
         return fit
     held = {}
@@ -88,6 +96,14 @@ def fit_like(task: FitTask, inclusive: Fit | None) -> Fit:
                 f"the entries do not determine {', '.join(held)}, fixed here{where}"
             )
     return fit
+
+
+def _entries(fit: Fit) -> float:
+    """The effective number in all channels. Curves have no such bound."""
+    terms = [term.binned for term in fit._live.problem.terms.values()]
+    if not all(isinstance(term, CountsCost) for term in terms):
+        return np.inf
+    return float(sum(term.y.sum() ** 2 / term.variances.sum() for term in terms))
 
 
 def _loosest(fit: Fit, inclusive: Fit) -> list[str]:

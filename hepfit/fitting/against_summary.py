@@ -25,7 +25,7 @@ PANELS_PER_SHEET = 24
 
 def bin_names(variables: Mapping[str, Axis]) -> list[str]:
     spans = [
-        [f"{name} {axis.span(index)}" for index in range(len(axis.centres))]
+        [f"{name} " * (len(variables) > 1) + axis.span(index) for index in range(len(axis.centres))]
         for name, axis in variables.items()
     ]
     return [", ".join(both) for both in itertools.product(*spans)]
@@ -79,9 +79,14 @@ def gathered(
 
 
 def _measured(fit: "Fit") -> dict[str, tuple[float, float]]:
-    held = [name for name, one in fit.parameters.items() if one.source == INCLUSIVE]
-    estimates = fit.estimates() if fit.valid else {}
-    return {name: (one.value, one.error) for name, one in estimates.items() if name not in held}
+    """At a limit, the symmetric error means nothing."""
+    found = {name: (one.value, one.error) for name, one in fit.estimates().items() if fit.valid}
+    for name, one in fit.parameters.items() if fit.valid else ():
+        if one.source == INCLUSIVE:
+            del found[name]
+        elif one.at_limit:
+            found[name] = one.value, math.nan
+    return found
 
 
 def _means(variables: Mapping[str, Axis], means: Mapping[str, Floats]) -> dict[str, Floats]:
@@ -132,8 +137,7 @@ def measured_in(result: "FitsAgainst") -> dict[str, ValuesInBins]:
 def points_of(result: "FitsAgainst", name: str) -> dict[str, Any]:
     known = result.parameters | result.derived
     own = known[known_name(name, known, "parameter or derived value", ("parameter",))]
-    at_limit = [name in fit.parameters and fit.parameters[name].at_limit for fit in result.fits]
-    usable = np.isfinite(own.values) & (own.errors > 0) & ~np.reshape(at_limit, own.values.shape)
+    usable = np.isfinite(own.values) & (own.errors > 0)
     if not usable.any():
         raise HepfitError(f"no bin has a valid fit in which '{name}' is measured")
     x, axis = (

@@ -170,6 +170,21 @@ class Dataset(Record):
         return exports
 
 
+class StoredChannel(Record):
+    """What it takes to build a dataset's model and cost again. Arrays stand apart, by number.
+
+    ``ends`` are those of the range and, between them, of the pieces that were fitted. ``names`` are
+    what the fit calls the model's parameters.
+    """
+
+    model: Any
+    data: dict[str, Any]
+    arrays: dict[str, BulkArray]
+    ends: tuple[float, ...]
+    given: dict[str, float]
+    names: tuple[str, ...]
+
+
 class Profile(Record):
     """The rise of −2 ln L (or χ²) along one parameter, with the others refitted."""
 

@@ -1,6 +1,7 @@
 """What a fit, a toy study and a comparison of models report."""
 
 import math
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
@@ -8,12 +9,14 @@ from typing import Any, Self
 import numpy as np
 from pydantic import PrivateAttr
 
-from hepfit.core.errors import known_name
+from hepfit.core.arrays import as_floats, flat_arrays
+from hepfit.core.errors import HepfitError, HepfitWarning, known_name
 from hepfit.core.results import Array, BulkArray, Floats, Record, Result
 from hepfit.core.systematics import Systematic, shifts_table
 from hepfit.core.tables import Cell, Export, Measurement, Table
 from hepfit.core.variable import Axis
 from hepfit.fitting.against_summary import bin_names, exports_of, gathered, points_of, tables_of
+from hepfit.fitting.evaluation import channel_and_part, evaluated
 from hepfit.fitting.fit_records import (
     ONE_SIGMA,
     ChannelTest,
@@ -26,8 +29,13 @@ from hepfit.fitting.fit_records import (
     ShapeSummary,
     Sign,
     Statistic,
+    StoredChannel,
     ValuesInBins,
 )
+from hepfit.fitting.independence import dependence_warning
+from hepfit.fitting.minimise.minimum import Minimum
+from hepfit.fitting.storing import restored, stored_overlaps
+from hepfit.fitting.sweights import SWeights, shape_variations
 
 UNDEFINED = Estimate(value=math.nan, error=math.nan)
 
@@ -210,11 +218,15 @@ class Fit(Result):
     against: dict[str, FitsAgainst] = {}
     variations: dict[str, VariedFit] = {}
     systematics: dict[str, Systematic] = {}
+    # What gives a loaded fit its model back. It is empty if a model is Python code.
+    stored: dict[str, StoredChannel] = {}
+    constraint_correlations: tuple[tuple[str, str, float], ...] = ()
     # How a config asked for the plot: keyword arguments of hepfit.plot.fit.
     plot: dict[str, Any] = {}
 
     # The cost and its minimum, for toys and comparisons. Not stored.
     _live: Any = PrivateAttr(default=None)
+    _restored: Any = PrivateAttr(default=None)
     # Gives the derived formulas for other values of the parameters. Not stored.
     _formulas: Any = PrivateAttr(default=None)
     # The whole fit under each variation, for fits that build on this one. Not stored.
@@ -225,6 +237,107 @@ class Fit(Result):
         """A fit that gave no numbers at all."""
         verdict = f"The fit failed: {reason}"
         return cls(valid=False, method=method, verdict=verdict, warnings=(reason,))
+
+    def evaluate(self, x: Any, of: str | None = None, *, error: bool = False) -> Any:
+        """The fitted model at x. It works on a loaded fit too.
+
+        Args:
+            x: A number or an array, or a dict of those for a curve in several variables.
+            of: A part of the model; by default all of it. In a simultaneous fit, ``CHANNEL`` or
+                ``CHANNEL.PART``.
+            error: Whether to give the 1σ error too, propagated linearly from the covariance.
+
+        Returns:
+            Values in the shape of ``x``, or with ``error`` the pair (values, errors). For a
+            spectrum they are entries per unit of x.
+
+        Example:
+            >>> background, error = fit.evaluate([85, 90, 95], of="bkg", error=True)
+        """
+        return evaluated(self._minimum(), x, of, error)
+
+    def sweights(
+        self, values: Any, channel: str | None = None, *, check: Any = None
+    ) -> dict[str, Floats]:
+        """Each entry's sWeight for each part of the model (Pivk and Le Diberder, NIM A 555, 356).
+
+        Weighted by one of them, any other variable shows the distribution of that part alone. That
+        holds if the variable is independent of the fitted one within each part. An entry's own
+        weight multiplies its sWeight.
+
+        Args:
+            values: The fitted variable of the entries. Those outside the fit range get 0.
+            channel: Which channel of a simultaneous fit.
+            check: The variable that will be weighted, or a dict of several. A warning says if one
+                depends on the fitted variable.
+
+        Returns:
+            A flat array of weights for each part.
+
+        Example:
+            >>> weights = fit.sweights(mass, check=time)
+            >>> hf.fit_unbinned(time, "decay", range=(0, 10), weight=weights["sig"])
+        """
+        key = channel_and_part(self._minimum(), channel)[0]
+        weights = self._sweights(key)
+        others = check if isinstance(check, Mapping) else {"the variable to check": check}
+        arrays = flat_arrays(**{"the values": values, **others})
+        x = as_floats(arrays.pop("the values"), "the values")
+        texts = [dependence_warning(weights, x, as_floats(v, n), n) for n, v in arrays.items()]
+        if (factor := shape_variations(self._minimum(), key, weights)[1]) > 1.1:
+            texts.append(
+                "the fitted shapes are so uncertain that errors from these sWeights can be "
+                f"{factor:.2f} times too small: fix the shapes, or use sweight_variations"
+            )
+        for text in filter(None, texts):
+            warnings.warn(text, HepfitWarning, stacklevel=2)
+        return weights.by_part(x)
+
+    def sweight_variations(
+        self, values: Any, channel: str | None = None
+    ) -> dict[str, dict[str, Floats]]:
+        """sWeights that are varied by the errors of the fitted shapes, which Σw² leaves out.
+
+        Args:
+            values: The fitted variable of the entries.
+            channel: Which channel of a simultaneous fit.
+
+        Returns:
+            For each variation, what ``sweights`` gives. A result's shifts under them add in
+            quadrature to its error. There are none where the shapes' errors do not matter.
+
+        Example:
+            >>> varied = {k: {"weight": w["sig"]} for k, w in fit.sweight_variations(mass).items()}
+            >>> hf.fit_unbinned(time, "decay", (0, 10), weight=weights["sig"], variations=varied)
+        """
+        x = as_floats(flat_arrays(values=values)["values"], "the values")
+        varied = self._varied_sweights(channel_and_part(self._minimum(), channel)[0])
+        return {name: weights.by_part(x) for name, weights in varied.items()}
+
+    def _sweights(self, key: str) -> SWeights:
+        if not self.valid:
+            raise HepfitError("sWeights need a valid fit")
+        overlaps = stored_overlaps(self.stored[key]) if self.stored else None
+        return SWeights.of(self._minimum(), key, overlaps)
+
+    def _varied_sweights(self, key: str) -> dict[str, SWeights]:
+        weights = self._sweights(key)
+        matrices = shape_variations(self._minimum(), key, weights)[0]
+        return {f"shapes_{i + 1}": replace(weights, matrix=own) for i, own in enumerate(matrices)}
+
+    def _minimum(self) -> Minimum:
+        """The cost and its minimum: as they were fitted, or built from what was stored."""
+        if self._live is None and self._restored is None:
+            if not self.parameters:
+                raise HepfitError(f"there is no fitted model. {self.verdict}")
+            if not self.stored:
+                raise HepfitError(
+                    "this loaded fit does not hold its model, because that is Python code or the "
+                    "fit was stored by an earlier hepfit: fit again"
+                )
+            self._restored = restored(self)
+        found: Minimum = self._live or self._restored
+        return found
 
     def estimates(self) -> dict[str, Estimate]:
         """Every parameter and derived value by name, each with its ``value`` and ``error``."""

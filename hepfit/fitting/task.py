@@ -17,6 +17,7 @@ from hepfit.fitting.models import parameter_names
 from hepfit.fitting.observations.channels import Channel, method_of, observe, variables_of
 from hepfit.fitting.option_checks import flattened, given_for, in_channel, joint_names
 from hepfit.fitting.options import FitOptions
+from hepfit.fitting.storing import stored_channel
 from hepfit.fitting.variations import is_lost, without_lost
 
 
@@ -104,7 +105,20 @@ class FitTask:
         borrowed = Borrowed.of(self.options, flattened(joint or own), self.results)
         options = self.options.model_copy(update={"parameters": borrowed.settings})
         fit = fit_observed(observed, self.method, options, joint, borrowed, like)
-        if self.is_brief or fit._live is None:
+        if fit._live is None:
             return fit
         with np.errstate(all="ignore"):
-            return fit.model_copy(update={"shapes": shape_summaries(fit._live, joint is not None)})
+            shapes = {} if self.is_brief else shape_summaries(fit._live, joint is not None)
+            stored = {
+                key: stored_channel(
+                    fit._live, key, self.channels[key]["model"], given_for(key, given), shown
+                )
+                for key, shown in fit.datasets.items()
+            }
+        pairs = tuple((*names, float(value)) for names, value in borrowed.correlations().items())
+        update = {
+            "shapes": shapes,
+            "stored": stored if all(stored.values()) else {},
+            "constraint_correlations": pairs,
+        }
+        return fit.model_copy(update=update)

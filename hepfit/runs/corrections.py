@@ -1,6 +1,6 @@
 """A run's corrections: those from files at once, and those from results as these are made."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from hepfit.analysis.registry import BLOCKS
@@ -65,6 +65,15 @@ class Corrections:
                         self._functions[own] = Function(offer.inputs, offer.function(*results))
                     except HepfitError as error:
                         self._mistakes.note(("corrections", name), [error], variation)
+                for variation, varied in offer.variations(
+                    *(made[one][None] for one in entries)
+                ).items():
+                    self._functions[f"{name}{UNDER}{variation}"] = Function(offer.inputs, varied)
+
+    def variations_of(self, called: Collection[str]) -> list[str]:
+        """Those under which these corrections change."""
+        known = (key.partition(UNDER) for key in self._functions)
+        return [variation for name, _, variation in known if variation and name in called]
 
     def _await(self, name: str, correction: CorrectionEntry) -> None:
         if any(name in sample.corrections for sample in self._context.config.samples.values()):

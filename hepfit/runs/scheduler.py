@@ -12,6 +12,7 @@ from typing import Any
 
 from hepfit.analysis.registry import BLOCKS
 from hepfit.blocks.context import Context, EntryName, Reads, Steps
+from hepfit.blocks.fits.sweight_checks import checking_sweights
 from hepfit.config.document import Document, Mistake, refuse
 from hepfit.core.errors import HepfitError, KeyPath
 from hepfit.core.progress import Progress
@@ -123,7 +124,8 @@ class Schedule:
         section = getattr(self.context.config, entry[0])[entry[1]]
         own = block.own_variations(section)
         section = section if variation is None else own.get(variation, section)
-        steps = block.steps(section, replace(runs.context, variation=variation))
+        context = replace(runs.context, variation=variation)
+        steps = checking_sweights(block.steps(section, context), context)
         task = runs.tasks[variation] = _Task(entry, variation, steps)
         for other in block.waits_for(section):
             if self.mistakes.exists(entry, *other):
@@ -175,6 +177,7 @@ class Schedule:
             nominal = [piece.request for piece in task.wanted()]
             names = [name for piece in task.wanted() for name in piece.member.variations]
             names += [name for entry in behind for name in self._runs[entry].variations]
+            names += self._corrections.variations_of(called)
             for name in dict.fromkeys(names):
                 if name not in self._runs[task.entry].tasks:
                     varied = self.reading.pieces(task.entry, reads, name).values()

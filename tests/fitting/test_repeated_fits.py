@@ -43,7 +43,7 @@ def test_each_bin_equals_a_fit_to_its_events_and_an_empty_one_is_marked(sample):
     assert bins.parameters["sig.sigma"].values[2] == bins.fits[2].parameters["sig.sigma"].value
     assert bins.means["pt"][2] == pytest.approx(np.average(pt[own], weights=weight[own]))
     assert np.isnan([bins.pvalues[3], bins.parameters["sig.mean"].values[3]]).all()
-    assert "pt 40 to 50: the fit is invalid: no event" in bins.warnings[-1]
+    assert "40 to 50: the fit is invalid: no event" in bins.warnings[-1]
     slope = hf.fit_points(model="a + b*x", **bins.points("sig.sigma")).parameters["b"]
     assert slope.value == pytest.approx(0.01, abs=3 * slope.error)
 

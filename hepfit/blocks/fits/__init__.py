@@ -13,6 +13,7 @@ from hepfit.blocks.fits.entry import FitEntry
 from hepfit.blocks.fits.entry_checks import check, fitted_names
 from hepfit.blocks.fits.needs import waits_for
 from hepfit.blocks.fits.steps import fits_steps, own_variations
+from hepfit.blocks.fits.sweight_correction import as_correction
 from hepfit.fitting.against_summary import measured_in, page_count
 from hepfit.fitting.fit_result import Fit
 from hepfit.fitting.variations import with_variations
@@ -77,4 +78,5 @@ BLOCK: Block = Block(
     result_names,
     with_variations,
     own_variations,
+    as_correction=as_correction,
 )

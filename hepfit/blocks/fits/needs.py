@@ -90,4 +90,8 @@ def bare_task(entry: FitEntry) -> FitTask:
 
 
 def _stand_in(part: Channel) -> dict[str, Any]:
-    return {"histogram": None} if part.histogram else {"x": part.points and part.points.x}
+    return (
+        {"histogram": None, "method": part.method}
+        if part.histogram
+        else {"x": part.points and part.points.x}
+    )

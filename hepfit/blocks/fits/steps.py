@@ -13,7 +13,10 @@ from hepfit.blocks.fits.entry import FitEntry
 from hepfit.blocks.fits.entry_checks import check
 from hepfit.blocks.fits.fillings import means_in
 from hepfit.blocks.fits.needs import bare_task, histograms_of, results_of
+from hepfit.blocks.fits.sweight_checks import sweights_in, why_no_sweights
 from hepfit.core.errors import HepfitError, under
+from hepfit.core.results import all_keys
+from hepfit.data.request import given
 from hepfit.fitting.against import Cell, Cells, fit_against
 from hepfit.fitting.fit_result import Fit
 from hepfit.fitting.inference.toys import run_toys
@@ -69,6 +72,10 @@ def fits_steps(entry: FitEntry, context: Context) -> Steps[Fit]:
     results = {}
     for name, (block, other) in results_of(entry, context).items():
         results[name] = yield from result_of(block, other)
+    sources = [context.config.histograms[name] for name in edges]
+    weighted = [sweights_in(str(one.sample), given(one.weight), context) for one in sources]
+    if why := (yield from why_no_sweights(all_keys(weighted), context)):
+        failure = Fit.failure(bare_task(entry).method, why)
     if failure:
         return failure
 

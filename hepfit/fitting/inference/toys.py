@@ -98,9 +98,7 @@ def _minimum_of(fit: Fit) -> Minimum:
         raise HepfitError(f"toys are drawn from a fit's result, not from a {type(fit).__name__}")
     if not fit.valid:
         raise HepfitError("toys need a valid fit to be drawn from")
-    if not isinstance(fit._live, Minimum):
-        raise HepfitError("a loaded fit no longer holds its model: fit again to draw toys from it")
-    return fit._live
+    return fit._minimum()
 
 
 def _without_events(term: Any) -> Any:

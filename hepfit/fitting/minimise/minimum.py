@@ -54,7 +54,7 @@ class Minimum:
         return self.problem.parameters.expand(self.x)
 
     @cached_property
-    def _linear_root(self) -> Floats:
+    def linear_root(self) -> Floats:
         """The root with those parameters held that end at a limit with an error beyond their size.
 
         A Voigt's σ at 0 has no effect to first order, so its error says nothing about the curve.
@@ -73,7 +73,7 @@ class Minimum:
 
         One that depends only on the parameters ``through`` needs fewer evaluations.
         """
-        step, root = 1e-2, self._linear_root
+        step, root = 1e-2, self.linear_root
         low, high = self.problem.limits
         if through is not None and not self.problem.parameters.ties:
             relevant = root[np.isin(self.problem.parameters.free, through)]

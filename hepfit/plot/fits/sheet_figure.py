@@ -90,7 +90,7 @@ def draw_sheet(
         else:
             ax.tick_params(which="both", length=0, labelbottom=False, labelleft=False)
             ax.plot([], [])
-        lines += chi2_text(test.chi2, test.ndof, test.pvalue) if fit.valid else []
+        lines += chi2_text(test.chi2, test.ndof, test.pvalue) if fit.valid and test.ndof > 0 else []
         lines += [rf"$\mathbf{{{text.replace(' ', '~')}}}$" for text in alarms]
         if alarms or test.pvalue < BAD_PVALUE:
             ax.spines[:].set(color=WARNING_COLOUR, linewidth=2.5)

@@ -123,7 +123,7 @@ fits:
         ("parameters: {sig.*: {from: second}}", "need each other"),
         ("derived: {r: fits.first.sig.maen}", "did you mean 'sig.mean'"),
         ("variations: {a: {rnage: [1, 9]}}", "did you mean 'range'"),
-        ("variations: {a: {model: {bkg: expo}}}", "in variation 'a'"),
+        ("variations: {a: {model: {bkg: exponentail}}}", "in variation 'a'"),
         ("variations: {a: {blind: [1, 2]}}", "cannot change 'blind'"),
         ("against: {b: {value: bakground, bins: [0, 1]}}", "did you mean 'background'"),
         ("against: {b: {value: background, bins: 500, range: [0, 1]}}", "at most 400 bins"),
