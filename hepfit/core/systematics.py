@@ -3,6 +3,7 @@
 NAME_up and NAME_down are the two sides of one source. A source with only one side is mirrored.
 """
 
+import re
 from collections.abc import Mapping
 from typing import Any, Self
 
@@ -10,6 +11,9 @@ import numpy as np
 
 from hepfit.core.results import Floats, Record
 from hepfit.core.tables import Cell, Table
+
+# Also CMS's jesUp and jes_Up, and ATLAS's JES__1up.
+_SIDED = re.compile(r"(?P<source>.+?)(?:_(?:_1)?(?i:(up|down))|(Up|Down))")
 
 
 class Systematic(Record):
@@ -24,12 +28,18 @@ class Systematic(Record):
         return cls(down=float(down), up=float(up))
 
 
+def source_and_side(variation: str) -> tuple[str, str | None]:
+    """The side is "up" or "down", or None if the name states none."""
+    found = _SIDED.fullmatch(variation)
+    return (found["source"], (found[2] or found[3]).lower()) if found else (variation, None)
+
+
 def shifts_by_source(nominal: Any, varied: Mapping[str, Any]) -> dict[str, tuple[Floats, Floats]]:
     """Each source's signed shifts, under its down and under its up variation."""
     sides: dict[str, dict[str, Floats]] = {}
     for name, value in varied.items():
-        source, _, side = name.rpartition("_")
-        if side not in ("down", "up") or not source or source in varied:
+        source, side = source_and_side(name)
+        if side is None or source in varied or side in sides.get(source, ()):
             source, side = name, "up"
         sides.setdefault(source, {})[side] = np.subtract(value, nominal, dtype=np.float64)
     return {

@@ -1,7 +1,7 @@
 """From a request on any sample, combined, blinded or varied, to requests on samples with files."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
@@ -31,6 +31,10 @@ class Member:
         return [name for layer in (*self.above, self.sample) for name in layer.variations]
 
     @property
+    def blind(self) -> tuple[str, ...]:
+        return given(*(layer.blind for layer in (*self.above, self.sample)))
+
+    @property
     def is_scaled(self) -> bool:
         return bool(self.above) and self.sample.cross_section is not None
 
@@ -55,14 +59,10 @@ class Member:
     ) -> Request:
         """What this member must fill. A variation that it does not depend on changes nothing."""
         own, layers = self.sample, (*self.above, self.sample)
-        names = tuple(
-            item
-            for layer in self.above
-            for item in layer.define.items()
-            if item[0] not in own.define
-        )
+        shared_names = _innermost(layer.define for layer in self.above)
+        names = tuple(item for item in shared_names if item[0] not in own.define)
         varied = [layer.variations.get(variation or "") for layer in layers]
-        changes = tuple(item for one in varied if one for item in one.define.items())
+        changes = _innermost(one.define for one in varied if one)
         with suppress(HepfitError):  # a mistake in the sample's corrections, which a check reports
             changes += meaning().varied_calls(variation) if variation else ()
         *outer, weight = (
@@ -88,7 +88,7 @@ class Member:
 
         shared = () if asked.before_cuts else given(*(layer.cut for layer in self.above))
         # The blinded entries stay out whatever a variation does to them.
-        hidden = [meant(outside(text), more=()) for text in given(*(one.blind for one in layers))]
+        hidden = [meant(outside(text), more=()) for text in self.blind]
         cuts = (*hidden, *(term for cut in (*shared, *asked.cuts) for term in conditions(cut)))
         factors = (*(given(*outer) if asked.use_sample_weight else ()), *asked.weights)
         columns = {name: meant(text) for name, text in asked.columns.items()}
@@ -99,6 +99,11 @@ class Member:
         if weight and asked.use_sample_weight and (weight := meant(weight, ())) != own.weight:
             found = replace(found, weights=(weight, *found.weights), use_sample_weight=False)
         return found
+
+
+def _innermost(layers: Iterable[Mapping[str, str]]) -> Redefinitions:
+    """One meaning for each name: a shift that two layers state must not be applied twice."""
+    return tuple({name: text for layer in layers for name, text in layer.items()}.items())
 
 
 def outside(condition: str) -> str:

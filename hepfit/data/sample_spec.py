@@ -21,6 +21,7 @@ _COMBINED_KEYS = {
     "variations",
     "corrections",
 }
+_LUMI_ROUNDING = 0.01  # 137.6/fb is quoted as 138
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
@@ -108,6 +109,8 @@ class SampleSpec:
                 raise HepfitError(
                     f"{key} must be {expected}, not {getattr(self, key)!r}", key=(key,)
                 )
+        if self.lumi:
+            check_total_lumi(self.lumi, [x for one in self.combine.values() for x in one.lumis])
         if self.lines is not None and self.skip_rows is not None:
             raise HepfitError("give either lines or skip_rows, not both", key=("lines",))
         if is_number and self.on_bad_file == "skip":
@@ -121,6 +124,13 @@ class SampleSpec:
     def has_cross_section(self) -> bool:
         members = (self.combine or {}).values()
         return self.cross_section is not None or any(one.has_cross_section for one in members)
+
+    @property
+    def lumis(self) -> list[float | None]:
+        """The outermost luminosities that are stated, with None for a member under none."""
+        if self.lumi or not self.combine:
+            return [self.lumi]
+        return [lumi for one in self.combine.values() for lumi in one.lumis]
 
     def _settle_variations(self) -> None:
         settled = {}
@@ -163,6 +173,20 @@ class SampleSpec:
             }
             object.__setattr__(self, "corrections", {})
         object.__setattr__(self, "combine", members)
+
+
+def check_total_lumi(total: float, parts: Sequence[float | None]) -> None:
+    """Eras keep their own luminosities, so another total would be an untrue label.
+
+    Equal ones may be processes of one era, or equal eras.
+    """
+    stated = [one for one in parts if one]
+    sums = sum(set(stated)), sum(stated)
+    if all(parts) and not any(math.isclose(total, one, rel_tol=_LUMI_ROUNDING) for one in sums):
+        raise HepfitError(
+            f"the samples state their own luminosities, which add up to {sums[0]:g}, not {total:g}",
+            key=("lumi",),
+        )
 
 
 def _is_positive(value: Any) -> bool:

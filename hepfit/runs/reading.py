@@ -25,6 +25,7 @@ class Piece(NamedTuple):
     member: Member
     request: Request
     identity: Hashable
+    purpose: Hashable = None  # the same under all variations
 
 
 Pieces = dict[Any, list[Piece]]  # by the key that the entry gave to its request
@@ -69,8 +70,10 @@ class Reading:
         pieces: Pieces = {key: [] for key in reads}
         for ((key, _), (member, _)), request in zip(found.items(), guarded, strict=True):
             content = key_of(request) or object()
-            identity = entry, key, reads[key][0], member.name, content
-            pieces[key].append(Piece(entry, variation, member, request, identity))
+            purpose = entry, key, reads[key][0], member.name
+            pieces[key].append(
+                Piece(entry, variation, member, request, (purpose, content), purpose)
+            )
         return pieces
 
     def called(self, pieces: Iterable[Piece]) -> list[str]:
@@ -119,6 +122,7 @@ class Reading:
                     weighted(one.request, one.member, self._factor(one.member)) for one in asked
                 ]
                 found = self._pass(name, requests)
+                _compare_entries(asked, found)
             except HepfitError as error:
                 raise self._mistakes.placed(error, [one.entry for one in asked], name) from error
             filled |= dict(zip((one.identity for one in asked), found, strict=True))
@@ -176,6 +180,21 @@ class Reading:
             Piece(owner, variation, member, self._own(member, request, variation), object())
             for variation, request in trials
         ]
+
+
+def _compare_entries(asked: Sequence[Piece], found: Sequence[Filled]) -> None:
+    """A list of weights, such as LHEScaleWeight, would count each event many times."""
+    counted = [(piece, one.per_event) for piece, one in zip(asked, found, strict=True)]
+    nominal = {piece.purpose: own for piece, own in counted if piece.variation is None}
+    for piece, per_event in counted:
+        if per_event != nominal.get(piece.purpose, per_event):
+            now, usual = ("events", "objects") if per_event else ("objects", "events")
+            raise HepfitError(
+                f"in variation '{piece.variation}', {'.'.join(piece.entry)} would count {now} "
+                f"instead of {usual}"
+                + ": take one of the list, as in LHEScaleWeight[0]"
+                * (not per_event)
+            )
 
 
 def _by_member(pieces: Iterable[Piece]) -> dict[str, list[Piece]]:

@@ -11,6 +11,7 @@ from hepfit.classify.scores.refinement import refined
 from hepfit.classify.scores.score_sums import score_bins, why_left_out
 from hepfit.classify.tagging.efficiencies import with_varied_efficiencies
 from hepfit.core.results import without_warnings_of
+from hepfit.core.systematics import source_and_side
 from hepfit.data.request import Filled
 
 
@@ -46,9 +47,10 @@ def _is_listed(setup: Setup, score: str) -> bool:
     variation, own = str(setup.context.variation), setup.entry.variations
     if variation in setup.sample_variations:
         return True
-    source, _, side = variation.rpartition("_")
-    other = own.get(f"{source}_{ {'up': 'down', 'down': 'up'}.get(side) }")
-    return other is not None and (other.weight is not None or score in other.scores)
+    source, side = source_and_side(variation)
+    opposite = source, {"up": "down", "down": "up"}.get(str(side), "")
+    others = (one for name, one in own.items() if source_and_side(name) == opposite)
+    return any(other.weight is not None or score in other.scores for other in others)
 
 
 def with_variations(nominal: Classifier, varied: Mapping[str, Classifier]) -> Classifier:

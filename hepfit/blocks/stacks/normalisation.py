@@ -7,6 +7,7 @@ from hepfit.blocks.context import Context
 from hepfit.blocks.stacks.entry import StackEntry
 from hepfit.core.errors import HepfitError, under
 from hepfit.data.members import Member, members_of
+from hepfit.data.sample_spec import check_total_lumi
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,10 @@ class Normalisation:
         is_asked = entry.normalise == "lumi" or (entry.lumi and entry.normalise is None)
         if lacking and (is_asked or lacking != entry.simulation):
             raise HepfitError(f"sample '{lacking[0]}' needs a cross_section", key=("simulation",))
-        stated, usual = entry.lumi or sum(_eras(members)) or None, context.config.style.lumi
+        own = entry.lumi or (context.samples[entry.data].lumi if entry.data else None)
+        if own and len(_eras(members)) > 1:
+            check_total_lumi(own, list(_eras(members)))
+        stated, usual = own or sum(_eras(members)) or None, context.config.style.lumi
         if entry.normalise == "lumi" and not (stated or usual):
             raise HepfitError("give lumi, here or in the style", key=("normalise",))
         if (stated or usual) and not lacking and entry.normalise != "data":
@@ -42,9 +46,14 @@ class Normalisation:
                 return member.factor(sum_of_weights, self.lumi)
         if member.lumi and len(_eras(self.members)) > 1:
             return 1.0
-        return (self.lumi or 1.0) / (member.lumi or self.usual_lumi or 1.0)
+        return (self.lumi or 1.0) / (_era(member) or self.usual_lumi or 1.0)
 
 
 def _eras(members: dict[str, list[Member]]) -> set[float]:
     """Combined samples with different luminosities each simulate a part of the data."""
-    return {one.lumi for own in members.values() for one in own if one.lumi}
+    return {lumi for own in members.values() for one in own if (lumi := _era(one))}
+
+
+def _era(member: Member) -> float | None:
+    """The outermost luminosity above a member: the total of any that lie further in."""
+    return next((layer.lumi for layer in member.above if layer.lumi), None)

@@ -18,6 +18,7 @@ from hepfit.core.variable import Axis, Variable
 from hepfit.data.members import members_of
 from hepfit.data.request import Request, given
 from hepfit.expr import enclosed
+from hepfit.expr.syntax import shortened
 
 OTHER = "other"
 DATA = ("data", "", "")  # keys are (what, part, member)
@@ -86,6 +87,7 @@ def _stack(
             warnings.append(f"'{name}' has no entries inside the bins, and is left out")
     if entry.data and normalisation.to == "lumi" and context.engine.max_entries is not None:
         warnings.append("max_entries may leave out data, while the simulation keeps the full lumi")
+    warnings += _blinded_on_one_side(entry, context, normalisation)
     data = found[DATA].model_copy(update={"warnings": ()}) if entry.data else None
     samples = {name: total(2, name) for name in factors}
     for name, whole in wholes.items():
@@ -101,6 +103,20 @@ def _stack(
             "warnings": (*dict.fromkeys(warnings), *stack.warnings),
         }
     )
+
+
+def _blinded_on_one_side(
+    entry: StackEntry, context: Context, normalisation: Normalisation
+) -> list[str]:
+    data = members_of(entry.data, context.samples[entry.data]) if entry.data else []
+    simulation = [one for own in normalisation.members.values() for one in own]
+    return [
+        f"the data are blinded where {shortened(condition)}, and the simulation is not. Unless the "
+        "cut excludes those entries, the comparison is wrong: give the simulation the same blind"
+        for member in data
+        for condition in member.blind
+        if not all(condition in one.blind for one in simulation)
+    ]
 
 
 def _requests(

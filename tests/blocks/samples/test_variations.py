@@ -6,7 +6,7 @@ import uproot
 from ruamel.yaml import YAML
 
 import hepfit as hf
-from hepfit.core.systematics import Systematic, shift_covariance
+from hepfit.core.systematics import Systematic, shift_covariance, shifts_by_source
 
 CONFIG = """
 samples:
@@ -97,12 +97,33 @@ def test_sources_add_in_quadrature():
 
 
 @pytest.mark.parametrize(
+    "names", [("aUp", "aDown"), ("a_Up", "a_Down"), ("a_UP", "a_DOWN"), ("a__1up", "a__1down")]
+)
+def test_the_experiments_spellings_are_two_sides_of_one_source(names):
+    assert shifts_by_source(10, dict(zip(names, (13, 8), strict=True))) == {"a": (-2, 3)}
+
+
+def test_no_variation_is_lost_to_its_name():
+    assert list(shifts_by_source(0, {"pileup": 1, "a_up": 2, "aUp": 3})) == ["pileup", "a", "aUp"]
+
+
+def test_a_name_that_two_layers_state_has_the_inner_meaning_once():
+    member = hf.Sample({"x": [1.0]}, variations={"v": {"define": {"x": "x + 1"}}})
+    inner = hf.Sample(combine=[member], define={"x": "x + 2"})
+    outer = hf.Sample(combine=[inner], define={"x": "x * 2"}, variations=member.variations)
+    for variation, wanted in {None: 3, "v": 4}.items():
+        found = outer.histogram("x", bins=9, range=(0, 9), variation=variation)
+        assert found.values().argmax() == wanted
+
+
+@pytest.mark.parametrize(
     ("variation", "message"),
     [
         ("{define: {Jet_ptt: '1'}}", r"variations.v.define.Jet_ptt: there is no branch or defin"),
         ("{define: {Jet_pt: Jet_pt * k}}", r"samples.mc.variations.v.*no branch 'k'"),
         ("{define: {Jet_tag: 'Jet_tag +'}}", r"samples.mc.variations.v.*ends too early"),
         ("{weight: ww}", r"samples.mc.variations.v.weight.*no branch 'ww'"),
+        ("{weight: Jet_pt}", "in variation 'v', histograms.ht would count objects instead of"),
         ("{}", "needs define or weight"),
     ],
 )

@@ -1,6 +1,7 @@
 """Stacks of combined and varied samples."""
 
 import runpy
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,9 @@ samples:
   own: {combine: [a, b], lumi: 0.75}
   early: {combine: [a], lumi: 0.5}
   late: {combine: [b], lumi: 1.5}
+  as_long: {combine: [b], lumi: 0.5}
+  equal_eras: {combine: [early, as_long], lumi: 1}
+  recorded: {combine: [data], lumi: 3}
 """
 VARIED = (
     "variations: {m_up: {define: {m: m * 1.05}}, m_down: {define: {m: m * 0.9}}, flat: {weight: w}}"
@@ -51,6 +55,9 @@ def by_hand(columns, lumi_a, lumi_b, clip=(-np.inf, np.inf)):
         ("simulation: [own], lumi: 2", (2, 2), 2),
         ("simulation: [early, b]", (0.5, 0.5), 0.5),
         ("simulation: [early, late]", (0.5, 1.5), 2),
+        ("simulation: [early, late], lumi: 2.01", (0.5, 1.5), 2.01),
+        ("simulation: equal_eras", (0.5, 0.5), 1),
+        ("simulation: equal_eras, lumi: 4", (2, 2), 4),
     ],
 )
 def test_the_luminosity(stacked, toys, keys, lumis, shown):
@@ -60,6 +67,32 @@ def test_the_luminosity(stacked, toys, keys, lumis, shown):
     figure, _ = hf.plot.stack(stack, style={"experiment": "CMS", "lumi": 138})
     texts = [text.get_text() for text in figure.findobj(lambda one: hasattr(one, "get_text"))]
     assert any(text.startswith(f"{shown:g} $") for text in texts)
+
+
+def test_the_data_may_state_the_luminosity(stacked, toys):
+    stack = stacked("data: recorded, simulation: both")
+    np.testing.assert_allclose(stack.simulation.values, by_hand(toys[1], 3, 3))
+    assert stack.lumi == 3
+
+
+def test_a_total_luminosity_must_be_that_of_the_eras(stacked, run):
+    with pytest.raises(hf.HepfitError, match=r"stacks.s.lumi: .* add up to 2, not 20"):
+        stacked("simulation: [early, late], lumi: 20")
+    text = SAMPLES.replace("MORE", "") + "  all: {combine: [early, late], lumi: 20}\n"
+    with pytest.raises(hf.HepfitError, match=r"samples.all.lumi: .* add up to 2, not 20"):
+        run(text + "histograms: {m: {sample: all, value: m, bins: [0, 9]}}")
+
+
+@pytest.mark.parametrize("simulated", [None, "m > 5"])
+def test_data_that_alone_are_blinded_draw_a_warning(toys, simulated):
+    blind = {"data": "m > 5", "mc": simulated}
+    samples = {name: {"files": toys[1]["a"], "blind": one} for name, one in blind.items()}
+    entry = {"data": "data", "simulation": "mc", "value": "m", "bins": [0, 4, 8]}
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", hf.HepfitWarning)
+        stack = hf.run({"samples": samples, "stacks": {"s": entry}}).stacks["s"]
+    assert any("the same blind" in text for text in stack.warnings) == (simulated is None)
+    assert (stack.pvalue < 1e-6) == (simulated is None)
 
 
 def test_a_combined_part_keeps_its_members_statistics(stacked):
