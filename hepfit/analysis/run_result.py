@@ -12,7 +12,9 @@ from hepfit.classify.classifier import Classifier
 from hepfit.classify.multiclass.multiclass_result import Multiclass
 from hepfit.classify.tagging.stack_result import Stack, Stacks
 from hepfit.core.histogram import Histogram
+from hepfit.core.histogram_2d import Histogram2D
 from hepfit.core.results import Result
+from hepfit.core.split_histogram import SplitHistogram
 from hepfit.core.tables import Table
 from hepfit.data.summary import SampleSummary
 from hepfit.fitting.fit_result import Fit, FitComparison
@@ -29,7 +31,7 @@ class Run(Result):
     provenance: Provenance
     style: Style
     samples: dict[str, SampleSummary] = Field(default_factory=dict)
-    histograms: dict[str, Histogram] = Field(default_factory=dict)
+    histograms: dict[str, Histogram | SplitHistogram | Histogram2D] = Field(default_factory=dict)
     classifiers: dict[str, Classifier] = Field(default_factory=dict)
     regressions: dict[str, Residuals] = Field(default_factory=dict)
     learning_curves: dict[str, LearningCurve] = Field(default_factory=dict)

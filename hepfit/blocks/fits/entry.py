@@ -244,7 +244,7 @@ def _bare_count(value: Any) -> Any:
 class FitPlot(Section):
     """How the fit's main plot is drawn."""
 
-    panel: Literal["pull", "residual", "ratio", "none"] = "pull"
+    panel: Literal["pull", "residual", "ratio", "subtracted", "none"] = "pull"
     """What the lower panel shows."""
     log_x: bool = False
     """A logarithmic x axis."""

@@ -33,6 +33,8 @@ class FitMistakes(HepfitError):
 def check(entry: FitEntry, context: Context) -> None:
     """Raise all that is wrong. An entry that is missing or wrong is reported by the schedule."""
     known = context.config.histograms
+    if planes := [name for name in histograms_of(entry) if name in known and known[name].y]:
+        raise HepfitError(f"'{planes[0]}' is a 2D histogram, and a fit takes one variable")
     edges = {
         name: found
         for name in histograms_of(entry)

@@ -1,10 +1,11 @@
 """The ``histograms`` block."""
 
-from typing import Self
+from typing import Literal, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from hepfit.blocks.origins import Origin
+from hepfit.blocks.true_classes import ClassOrCut
 from hepfit.config.sections import Expression, Label, Section
 from hepfit.core.variable import Variable
 
@@ -32,6 +33,14 @@ class HistogramEntry(Section):
     """The x axis; by default the expression, or the stored axis title."""
     unit: Label = ""
     """The unit of the x axis."""
+    preset: Literal["atlas", "cms"] | None = None
+    """Also fill a histogram for each flavour."""
+    truth: Expression | None = None
+    """The flavour label (5, 4, 0, 15), where it is not the preset's usual column."""
+    classes: dict[str, ClassOrCut] | None = Field(None, min_length=1)
+    """Also fill a histogram for each of these: a cut, another sample, or both."""
+    y: Variable | None = None
+    """A second variable, which makes it a 2D histogram."""
 
     @property
     def variable(self) -> Variable:
@@ -48,7 +57,10 @@ class HistogramEntry(Section):
         needed = ("file", "object") if is_stored else ("sample", "value", "bins")
         if missing := [key for key in needed if getattr(self, key) is None]:
             raise ValueError(f"{' and '.join(map(repr, missing))} must be given")
-        filling = ("sample", "value", "bins", "range", "cut", "weight")
+        splitting = ("preset", "truth", "classes")
+        if self.y and (extra := [key for key in splitting if getattr(self, key) is not None]):
+            raise ValueError(f"a 2D histogram takes no '{extra[0]}': make one for each class")
+        filling = ("sample", "value", "bins", "range", "cut", "weight", "y", *splitting)
         if is_stored and (extra := [key for key in filling if getattr(self, key) is not None]):
             raise ValueError(f"a stored histogram is taken as it is, without '{extra[0]}'")
         return self

@@ -8,6 +8,8 @@ from hepfit.blocks.corrections import CorrectionEntry, Offer
 from hepfit.blocks.histograms.entry import HistogramEntry
 from hepfit.core.errors import HepfitError
 from hepfit.core.histogram import Histogram
+from hepfit.core.histogram_2d import Histogram2D
+from hepfit.core.results import Floats
 from hepfit.expr.calls import Input
 from hepfit.expr.lookups import SYSTEMATIC, BinnedLookup
 
@@ -16,16 +18,26 @@ def as_correction(entry: HistogramEntry, correction: CorrectionEntry, inside: st
     if inside:
         raise HepfitError(f"a histogram has no part '{inside}'", key=("result",))
     keys = ("clamp", "over", "normalise") if correction.over else ("clamp",)
-    return Offer((Input("x"), SYSTEMATIC), partial(_lookup, correction), keys)
+    inputs = map(Input, "x" if entry.y is None else "xy")
+    return Offer((*inputs, SYSTEMATIC), partial(_lookup, correction), keys)
+
+
+def _edges(histogram: Histogram | Histogram2D) -> dict[str, Floats]:
+    if isinstance(histogram, Histogram):
+        return {"x": histogram.edges}
+    return {"x": histogram.x.edges, "y": histogram.y.edges}
 
 
 def _lookup(
-    correction: CorrectionEntry, top: Histogram, over: Histogram | None = None
+    correction: CorrectionEntry,
+    top: Histogram | Histogram2D,
+    over: Histogram | Histogram2D | None = None,
 ) -> BinnedLookup:
     """A ratio's error takes the two as independent. It is NaN where ``over`` has nothing."""
     values, variances = top.values, top.variances
     if over is not None:
-        if not np.array_equal(top.edges, over.edges):
+        pairs = zip(_edges(top).values(), _edges(over).values(), strict=False)
+        if values.shape != over.values.shape or not all(np.array_equal(*pair) for pair in pairs):
             raise HepfitError("the two histograms must have the same bins", key=("over",))
         below = np.where(over.values > 0, over.values, np.nan)
         values = top.values / below
@@ -35,4 +47,4 @@ def _lookup(
                 raise HepfitError("a histogram without a positive sum has no shape to compare")
             scale = np.nansum(over.values) / np.nansum(top.values)
             values, variances = values * scale, variances * scale**2
-    return BinnedLookup.with_errors({"x": top.edges}, values, np.sqrt(variances), correction.clamp)
+    return BinnedLookup.with_errors(_edges(top), values, np.sqrt(variances), correction.clamp)

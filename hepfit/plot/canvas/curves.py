@@ -115,7 +115,9 @@ class Curves:
         return hidden
 
     def _entries(self, name: str) -> Iterator[Any]:
-        artists = {part.artist for part in self._named(name)}
+        """A curve's band is a third name: it follows the curve's look, but has its own entry."""
+        meant = self._meant(name)
+        artists = {part.artist for part in self._named(name) if part.names[2:] in ((), (meant,))}
         return (handle for handle in self.handles if not artists.isdisjoint(pieces(handle)))
 
     def _reword(self, texts: dict[str, str]) -> None:

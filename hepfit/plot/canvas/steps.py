@@ -24,9 +24,15 @@ class Steps:
     errors: Floats
     varied: dict[str, Floats]
     dashes: Any = "-"
+    has_markers: bool = False
 
     def draw(self, ax: Axes, band: bool = True) -> None:
         look: dict[str, Any] = {"color": self.colour, "gid": self.name}
+        if self.has_markers:
+            y = np.where(self.errors > 0, self.values, np.nan)
+            x = (self.edges[1:] + self.edges[:-1]) / 2
+            ax.errorbar(x, y, self.errors, fmt="o", ms=4, lw=1.2, zorder=3, **look)
+            return
         # Where the bins end, the line does too; it does not drop to 0.
         ax.stairs(self.values, self.edges, baseline=None, lw=1.8, ls=self.dashes, **look)
         if band:
@@ -45,7 +51,10 @@ class Steps:
         return self.values - down, self.values + up
 
     def entry(self, label: str) -> Line2D:
-        return Line2D([], [], color=self.colour, ls=self.dashes, label=label, gid=self.name)
+        look: dict[str, Any] = (
+            {"marker": "o", "ls": ""} if self.has_markers else {"ls": self.dashes}
+        )
+        return Line2D([], [], color=self.colour, label=label, gid=self.name, **look)
 
     def over(self, reference: Self) -> Self:
         """Each keeps its own errors: the reference's are a band about 1."""

@@ -37,6 +37,10 @@ class Wishes:
         if path in self._open:
             self._open[path] = reason
 
+    def withhold(self, reason: str, **given: Any) -> None:
+        """Those of the plot function's own keywords that were given are of no use this time."""
+        self._open |= {(key,): reason for key, value in given.items() if value is not None}
+
     def unused(self) -> dict[str, str]:
         """The reason for each, by its dotted path."""
         return {".".join(path): reason or self._why(path) for path, reason in self._open.items()}

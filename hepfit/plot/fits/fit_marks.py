@@ -1,5 +1,6 @@
 """A fit's data, curve and lower panel, drawn onto given axes."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -12,7 +13,7 @@ from hepfit.plot.canvas.marks import label_panel, shade
 from hepfit.plot.canvas.numbers import per_bin
 from hepfit.plot.canvas.palette import COLOURS
 
-Panel = Literal["pull", "residual", "ratio", "none"]
+Panel = Literal["pull", "residual", "ratio", "subtracted", "none"]
 
 # The darker ones first, since a thin broken line in a pale colour fades in print.
 CURVE_COLOURS = tuple(COLOURS[index] for index in (0, 1, 3, 6, 4, 5, 2))
@@ -30,7 +31,8 @@ def draw_points(
 ) -> Any:
     """Markers with bars: black where the fit used them, hollow where it did not."""
     x, count = abscissa(data), len(data.x)
-    with_x_bars = len(data.variables) == 1 and not (data.kind == "counts" and data.bin_width)
+    is_even = data.kind == "counts" and data.bin_width and (data.per_width == 1).all()
+    with_x_bars = len(data.variables) == 1 and not is_even
     x_bars = np.abs([x - data.x_low, data.x_high - x])
     y_bars = np.nan_to_num(np.abs([y - low, high - y]))
     size = 4.5 if count <= _CROWDED else 2.5 if count <= _SWARM else 1
@@ -43,7 +45,7 @@ def draw_points(
             )
             look: dict[str, Any] = {"fmt": "o", "c": colour, "mfc": face, "ms": size}
             look["zorder"] = 3 if count <= _SWARM else 0.5
-            look |= {"lw": size / 4, "rasterized": count > _SWARM, "label": label}
+            look |= {"lw": size / 4, "rasterized": count > _SWARM, "label": label, "gid": "data"}
             handles.append(ax.errorbar(x[rows], y[rows], y_error, x_error, **look))
     return handles[0]
 
@@ -91,6 +93,10 @@ def frame(axes: list[Axes], data: Dataset, log_x: bool, log_y: bool) -> None:
         low, high = np.nanmin(shown), np.nanmax(shown)
         reach = (low, 30 * high) if log_y else (2 * low - high, 2 * high - low)
         shown = np.r_[shown, np.clip(fitted, *reach)]
+        if log_y and data.curve:
+            # The top of each part is in view, unless the part is all but absent.
+            tops = np.array([part.max() for part in data.curve.components.values()])
+            shown = np.r_[shown, tops[tops > low / 1e4] / 5]
     set_span(main, "y", shown, 0.05)
     if data.kind != "points" and not log_y and not (shown < 0).any():
         main.set_ylim(bottom=0)
@@ -144,6 +150,23 @@ def draw_panel(ax: Axes, data: Dataset, panel: Panel, sign: Sign, colour: str, b
     never_negative = panel == "ratio" and not (y < 0).any()
     ax.set_ylim(max(level - reach, -0.1 * reach if never_negative else -np.inf), level + reach)
     label_panel(ax, label)
+
+
+def draw_subtracted(
+    ax: Axes, data: Dataset, background: Mapping[str, Floats], texts: Mapping[str, str]
+) -> None:
+    """The data minus the ``background`` parts, with the data's own bars, and the other parts."""
+    assert data.curve is not None
+    shade_windows(ax, data)
+    below = sum(background.values())
+    y, low, high = ((own - below) * data.per_width for own in (data.y, data.y_low, data.y_high))
+    draw_points(ax, data, y, low, high)
+    rest = data.curve.y - sum(data.curve.components[name] for name in background)
+    ax.plot(data.curve.x, rest, c=COLOURS[0], gid="fit", zorder=2.5)
+    ax.axhline(0, c="black", lw=1)
+    set_span(ax, "y", np.r_[low, high, y, 0], 0.08)
+    name, *others = background
+    label_panel(ax, f"Data −\n{'bkg.' if others else safe(texts.get(name, name))}")
 
 
 def frame_pulls(ax: Axes, pulls: Floats, sign: Sign) -> None:
