@@ -29,7 +29,7 @@ learning_curves: {{log: {{sample: data, train: m, validation: t}}}}
 multiclass:
   many: {{sample: data, classes: {{b: kind == 5, rest: kind != 5}}, scores: {{b: m, rest: pu}}}}
 scale_factors:
-  sf: {{data: data, passed: pb > 0.3, value: t, bins: 5, range: [0, 2], model: uniform}}
+  sf: {{data: data, passed: m > 3, value: t, bins: 5, range: [0, 2], model: uniform}}
 classifiers:
   tag:
     sample: data
