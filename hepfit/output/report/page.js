@@ -120,7 +120,7 @@ async function drawChart(box) {
     xaxis: {...axis, title: {text: chart.x}},
     yaxis: {...axis, title: {text: chart.y}, type: "log", tickformat: "~r"},
     font: {color: "#222"},
-    margin: {l: 50, r: 10, t: 30, b: 45},
+    margin: {l: 50, r: 10, t: 30, b: 55},
     showlegend: true,
     legend: {orientation: "h", x: 0, y: 1, yanchor: "bottom"},
     dragmode: isTouch ? false : "zoom",
