@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 
 import hepfit as hf
+from hepfit.output.run_overlays import overlays_of
+from hepfit.plot.canvas.style import Style
 from hepfit.runs.runner import execute
 
 
@@ -78,3 +80,21 @@ def test_the_page_replaces_only_an_earlier_comparison(output, tmp_path):
     assert "fits.z" in (tmp_path / "comparison.html").read_text()
     with pytest.raises(hf.HepfitError, match="is not a comparison"):
         hf.compare_runs(output, output, output / "report.html")
+
+
+def test_an_overlay_shows_both_runs_and_their_ratio_where_the_bins_are_the_same(analysis):
+    config, columns = analysis
+    changes = [{}, {"samples.s.weight": "3 * w"}, {"histograms.mass.bins": 7}]
+    old, heavier, coarser = (
+        execute(config, None, only="mass", overrides=one).histograms["mass"] for one in changes
+    )
+    panels = {}
+    for name, new in [("heavier", heavier), ("coarser", coarser)]:
+        (drawing,) = overlays_of("histograms", {"old": old, name: new})
+        panels[name] = drawing.figure(Style()).axes
+    assert len(panels["coarser"]) == 1
+    main, ratio = panels["heavier"]
+    counts, _ = np.histogram(columns["mass"], old.edges, weights=columns["w"])
+    for axes, expected in [(main, counts), (main, 3 * counts), (ratio, np.full(20, 3))]:
+        steps = [patch.get_data().values for patch in axes.patches if hasattr(patch, "get_data")]
+        assert any(np.allclose(values, expected) for values in steps)

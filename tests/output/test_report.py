@@ -266,3 +266,22 @@ def test_tables_are_printed_whole(page, redrawn, tmp_path):
     rows = page.locator("section tbody tr").all_text_contents()
     assert len(rows) > 20
     assert [row for row in rows if "".join(row.split()) not in printed] == []
+
+
+def test_a_comparison_overlays_what_moved_and_names_stay_text(browse, analysis, tmp_path):
+    config = analysis[0] | {"histograms": {"mass": analysis[0]["histograms"]["mass"]}}
+    against = {"classifiers.tag.against": {"mass": {"value": "mass", "bins": [80, 90, 100]}}}
+    for name, cut in [("old", "w > 0"), ("<b>new", "w > 0.6")]:
+        execute(config, tmp_path / name, overrides=against | {"samples.s.cut": cut}, plots=False)
+    hf.compare_runs(tmp_path / "old", tmp_path / "<b>new", tmp_path)  # a failed plot would warn
+    page = browse(tmp_path / "comparison.html")
+    assert page.inner_text("h1") == "old against <b>new"
+    assert "same events" in page.inner_text("header .poor")
+    assert "in σ" not in page.locator("th").all_inner_texts()
+    assert "w > 0.6" in part(page, "settings").locator("td").all_inner_texts()
+    pictures = page.evaluate("[...document.images].filter(i => i.naturalWidth).map(i => i.alt)")
+    assert pictures == [
+        "histograms_mass",
+        *(f"classifiers_tag_{kind}_i_net_i_x" for kind in ("rejection", "scores")),
+        *("classifiers_tag_against_mass_half", "fits_z_old", "fits_z_b_new"),
+    ]

@@ -17,6 +17,7 @@ from hepfit.output.run_comparison import SHARED_EVENTS, RunComparison, moved_tab
 from hepfit.output.run_overlays import overlays_of
 
 _SIGNATURE = b'<meta name="generator" content="hepfit compare">'
+_RATIO_ERRORS = "For the same reason, the errors in their ratio panels are too large."
 _FORMATS = ("png", "pdf")
 
 
@@ -36,7 +37,7 @@ def comparison_page(comparison: RunComparison, runs: Mapping[str, Run]) -> str:
     style = runs[second].style.model_copy(update={"formats": _FORMATS})
     notices = [Notice("good", f"The first run is {first}, and the second is {second}.")]
     if comparison.sharing_events:
-        notices.append(Notice("poor", SHARED_EVENTS))
+        notices.append(Notice("poor", f"{SHARED_EVENTS} {_RATIO_ERRORS}"))
     with TemporaryDirectory() as folder:
         drawings = {name: drawing for _, name, drawing in figures}
         with being_drawn(drawings, Path(folder), style, None) as outcomes:
@@ -69,5 +70,5 @@ def _overlays(runs: Mapping[str, Run], comparison: RunComparison) -> Iterator[Li
     for block, name, _ in next(iter(runs.values())).entries():
         results = {label: getattr(run, block).get(name) for label, run in runs.items()}
         if all(results.values()) and f"{block}.{name}" not in comparison.unchanged:
-            for drawing in overlays_of(results):
+            for drawing in overlays_of(block, results):
                 yield f"{block}.{name}", names.new(block, name, drawing.name), drawing
