@@ -1,10 +1,20 @@
+from functools import partial
+
 import matplotlib as mpl
 import numpy as np
 import pytest
 from matplotlib import pyplot
+from matplotlib.colors import LogNorm
+from matplotlib.lines import Line2D
+from matplotlib.offsetbox import AnchoredOffsetbox
+from matplotlib.text import Text
+from matplotlib.ticker import FixedLocator
 from ruamel.yaml import YAML
 
 import hepfit as hf
+from hepfit.plot.canvas.canvas import noting_unused_options
+from hepfit.plot.canvas.curves import colour_of, drawn_on
+from hepfit.plot.canvas.options import FigureOptions, checked, option_paths
 
 CONFIG = """
 samples:
@@ -97,24 +107,152 @@ def calls(demo_files):
     }
 
 
-@pytest.fixture(autouse=True)
-def _close():
-    yield
-    pyplot.close("all")
+LOOKS = {"line": ("linestyle", "-."), "width": ("linewidth", 7), "marker": ("marker", "P")}
+
+
+def texts(artist):
+    return [text.get_text() for text in artist.findobj(Text) if text.get_visible()]
+
+
+def entries(ax):
+    listed = [text.get_text() for text in ax.legend_.texts] if ax.legend_ else []
+    return [text.partition(": ")[0].removesuffix(" (reference)") for text in listed]
+
+
+def colour_map(ax):
+    return next((item for item in ax.collections if item.colorbar), None)
+
+
+def box_of(ax):
+    """The style has no label, so a block of text can only be the statistics box."""
+    return next((item for item in ax.artists if isinstance(item, AnchoredOffsetbox)), None)
+
+
+def inner(ends):
+    return tuple(np.interp([0.1, 0.6], [0, 1], ends))
+
+
+def features(main, lower):
+    """Whether the figure has what an option needs. The options that are not listed need nothing."""
+    found = {}
+    for name, axis in {"x": main.xaxis, "y": main.yaxis}.items():
+        has_scale = not isinstance(axis.get_major_locator(), FixedLocator)
+        low, high = axis.get_view_interval()
+        found |= {f"{name}_range": has_scale, f"log_{name}": has_scale and low >= -0.3 * high}
+    found |= dict.fromkeys(["z_range", "z_label", "log_z"], colour_map(main) is not None)
+    found |= dict.fromkeys(["ratio_range", "ratio_label", "log_ratio", "guides.ratio"], bool(lower))
+    found |= dict.fromkeys(["box", "box_position"], box_of(main) is not None)
+    found["counted"] = " / " in main.get_ylabel() and "(" not in main.get_ylabel().split(" / ")[0]
+    legend = ["legend", *(f"legend.{key}" for key in ("position", "columns", "title", "font_size"))]
+    return found | dict.fromkeys(legend, bool(entries(main)))
+
+
+def used(plot, has, ax=None, **options):
+    """Draws, and checks that just those options are refused that the figure cannot take."""
+    with noting_unused_options() as unused:
+        figure, axes = plot(ax=ax, **options)
+    asked = map(".".join, option_paths(checked(options).model_dump(exclude_unset=True)))
+    lacking = {key.rpartition(".")[2] for key, why in unused.items() if "drawn without" in why}
+    refused = {key for key, why in unused.items() if "drawn without" not in why}
+    assert refused == {key for key in asked if not has.get(key, True)}, unused
+    return figure, np.ravel(axes), lacking
+
+
+def check_changes(plot, plain, lower, has):
+    names, mesh = entries(plain), colour_map(plain)
+    x, y = inner(plain.get_xlim()), inner(plain.get_ylim())
+    z = inner(np.clip(mesh.get_clim(), 0.01, None)) if mesh else (1, 2)
+    options = {
+        "x_range": sorted(x),
+        "y_range": sorted(y),
+        "z_range": z,
+        "ratio_range": (0.3, 7),
+        "x_label": "X!",
+        "z_label": "Z!",
+        "ratio_label": "R!",
+        "counted": "Things",
+        "experiment": "ATLAS",
+        "label": "L!",
+        "text": "T!",
+        "com": 7,
+        "lumi": 4.5,
+        "size": (11, 9),
+        "rc": {"axes.facecolor": "yellow"},
+        "box_position": "lower left",
+        "log_z": True,
+        "log_ratio": True,
+        "guides": [{"x": np.mean(x), "label": "G!"}, {"y": np.mean(y), "label": "H!"}],
+        "legend": {"position": "upper right", "columns": 2, "title": "Key!", "font_size": 9},
+    }
+    options["guides"].append({"ratio": 2, "label": "I!"})
+    if names:
+        options["legend"] |= {"order": names[-1:], "texts": {names[-1]: "Renamed"}}
+        options["curves"] = {
+            names[0]: {"colour": "#123456", "line": "-.", "width": 7, "marker": "P"}
+        }
+    figure, (main, *others), lacking = used(plot, has, **options)
+    written, mesh = texts(figure), colour_map(main)
+    assert {"X!", "ATLAS", "L!", "T!", "G!", "H!"} <= set(written)
+    assert any("7 TeV, 4.5" in text for text in written)
+    assert (tuple(figure.get_size_inches()), main.get_facecolor()) == ((11, 9), (1, 1, 0, 1))
+    assert not has["x_range"] or main.get_xlim() == pytest.approx(x)
+    assert not has["y_range"] or main.get_ylim() == pytest.approx(y)
+    assert main.get_ylabel().startswith("Things / ") == has["counted"]
+    assert not mesh or (mesh.get_clim(), type(mesh.norm), "Z!" in written) == (z, LogNorm, True)
+    for panel in others[: len(lower)]:
+        assert (panel.get_ylim(), panel.get_yscale(), panel.get_ylabel()) == ((0.3, 7), "log", "R!")
+        assert "I!" in texts(panel)
+    to_panel = main.transAxes.inverted()
+    if has["box"]:
+        box = [item for item in main.artists if isinstance(item, AnchoredOffsetbox)][-1]
+        assert max(box.get_window_extent().transformed(to_panel).p0) < 0.05
+    if names:
+        legend = main.legend_
+        assert "Renamed" in entries(main)[0]
+        assert (legend.get_title().get_text(), legend.texts[0].get_fontsize()) == ("Key!", 9)
+        assert min(legend.get_window_extent().transformed(to_panel).p1) > 0.95
+        assert legend._ncols == min(2, len(names))
+        curve = [item for item in drawn_on(main) if colour_of(item) == "#123456"]
+        assert curve
+        for key, (look, value) in LOOKS.items():
+            found = [getattr(item, f"get_{look}", list)() for item in curve]
+            assert any(np.ravel(np.array(own, object)).tolist() == [value] for own in found) != (
+                key in lacking
+            )
+        assert not lacking or not any(isinstance(i, Line2D) and i.get_ls() != "None" for i in curve)
+    return options.keys()
+
+
+def check_removals(plot, plain, has):
+    """On the caller's own axes."""
+    names, (own_figure, own) = entries(plain), pyplot.subplots()
+    logs = {f"log_{name}": getattr(plain, f"get_{name}scale")() != "log" for name in "xy"}
+    options = logs | {"box": False, "y_label": "Y!"}
+    options |= {"hide": names[-1], "show": names[0]} if len(names) > 1 else {"legend": False}
+    figure, axes, _ = used(plot, has, ax=own, **options)
+    assert (figure, list(axes)) == (own_figure, [own])
+    assert own.has_data()
+    for name in "xy":
+        is_log = getattr(own, f"get_{name}scale")() == "log"
+        assert not has[f"log_{name}"] or is_log == logs[f"log_{name}"]
+    assert (own.get_ylabel(), box_of(own)) == ("Y!", None)
+    assert set(names[-1:]).isdisjoint(entries(own))
+    assert len(names) < 2 or names[0] in entries(own)
+    return options.keys()
 
 
 @pytest.mark.filterwarnings("ignore::hepfit.HepfitWarning")
 @pytest.mark.parametrize("name", hf.plot.__all__)
-def test_every_plot_takes_axes_and_leaves_pyplot_alone(calls, name):
+def test_every_plot_takes_every_option_that_it_can_and_leaves_pyplot_alone(calls, name):
     arguments, keywords = calls[name]
-    plot = getattr(hf.plot, name)
-    own_figure, own = pyplot.subplots()
-    before = dict(mpl.rcParams)
-    assert plot(*arguments, **keywords, ax=own) == (own_figure, own)
-    assert own.has_data()
-    assert pyplot.get_fignums() == [own_figure.number]
-    figure, axes = plot(*arguments, **keywords, style="CMS")
+    plot, before = partial(getattr(hf.plot, name), *arguments, **keywords), dict(mpl.rcParams)
+    figure, axes = plot()
     assert not isinstance(axes, list) or len(axes) > 1
     assert all(ax.figure is figure and ax.has_data() for ax in np.ravel(axes))
-    assert pyplot.get_fignums() == [own_figure.number, figure.number]
+    main, *others = np.ravel(axes)
+    lower = [ax for ax in others if ax.get_shared_x_axes().joined(ax, main)]
+    has = features(main, lower)
+    tried = check_changes(plot, main, lower, has) | check_removals(plot, main, has)
+    assert FigureOptions.model_fields.keys() - tried <= {"show", "hide", "curves"}
+    assert len(pyplot.get_fignums()) == 3
     assert dict(mpl.rcParams) == before

@@ -117,6 +117,8 @@ def _set_axis(
                 low = max(positive.min() / 1.5, 1e-6 * high)
             elif not log and which == "y" and name != "ratio":
                 low, high = 0, min(high, 1.05 * positive.max(initial=high / 2))
+            # A logarithmic axis must never have an end at 0.
+            ax.set(**{f"{which}scale": "linear"})
             ax.set(**{f"{which}lim": (low, high)})
             ax.set(**{f"{which}scale": "log" if log else "linear"})
     if log is not None:

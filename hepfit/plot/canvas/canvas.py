@@ -103,6 +103,7 @@ class Canvas:
         box: Sequence[str] = (),
         grow: bool = True,
         most: float | None = None,
+        beside: bool = False,
     ) -> None:
         """Last call, on the main panel: apply the options; add the label, legend and box.
 
@@ -110,8 +111,12 @@ class Canvas:
         text. They go to the corners where the y range has to grow least to keep them off the data,
         or else beside the panel. With ``grow=False`` (maps, matrices) the range stays, and the
         experiment label goes above the panel. ``most`` is the highest y that has a meaning, such
-        as 1 for an efficiency: ticks above it get no label.
+        as 1 for an efficiency: ticks above it get no label. With ``beside``,
+        the panel's side is the legend's default place.
         """
+        if beside and (stated := self.options.legend) and not stated.position:
+            changed = stated.model_copy(update={"position": "beside"})
+            self.options = self.options.model_copy(update={"legend": changed})
         wishes = self.wishes
         lower = self.axes[1 : 1 + self._lower]
         handles, has_lost_curves = self._curves(ax, lower, legend)

@@ -189,8 +189,10 @@ def restyle(artists: Sequence[Any], key: str, value: Any) -> bool:
     strokes = [line for line in lines if line.get_linestyle() != "None"]
     outlines = [item for item in artists if isinstance(item, Patch) and item.get_linewidth()]
     bars = [artist for artist in artists if isinstance(artist, LineCollection)]
+    stroked = {artist.axes for artist in (*strokes, *outlines)}
     changed: list[Any] = {
-        "line": [*strokes, *outlines] or marked,
+        # Points are joined in each panel where the curve has no line of its own.
+        "line": [*strokes, *outlines, *(line for line in marked if line.axes not in stroked)],
         "width": [*strokes, *outlines, *bars] or marked,
         "marker": marked or lines,
     }[key]
