@@ -21,7 +21,7 @@ scale_factors:
     unit: GeV
     model: {sig: voigt, bkg: exponential}   # the first part is the signal
     parameters:
-      sig.gamma: {value: 2.4952, fixed: true}
+      sig.width: {value: 2.4952, fixed: true}
 
     against:
       pt: {value: probe_pt, bins: [20, 30, 40, 50, 70, 200], label: 'Probe $p_T$', unit: GeV}
@@ -33,5 +33,5 @@ scale_factors:
     variations:                     # each is a source of the systematic error
       signal_shape:                 # simulation's own peak, smeared
         model: {sig: {shape: simulation, resolution: gauss}, bkg: exponential}
-      background_shape: {model: {sig: voigt, bkg: chebyshev2}}
+      background_shape: {model: {sig: voigt, bkg: chebyshev(2)}}
       narrow_range: {bins: 45, range: [70, 115]}

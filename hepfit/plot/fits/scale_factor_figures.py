@@ -20,7 +20,7 @@ from hepfit.fitting.scale_factors.scale_factor_result import (
 )
 from hepfit.fitting.scale_factors.scale_factor_tables import TITLES, binnings, bins_of
 from hepfit.plot.canvas.canvas import Canvas, plot_function
-from hepfit.plot.canvas.labels import axis_label, capitalised, safe
+from hepfit.plot.canvas.labels import axis_label, safe
 from hepfit.plot.canvas.marks import colour_bar, frame_ratios, name_ticks
 from hepfit.plot.canvas.numbers import pvalue_text, typeset
 from hepfit.plot.canvas.palette import COLOURS
@@ -92,7 +92,7 @@ def _draw_points(ax: Axes, edges: Floats, found: MeasuredInBins, role: str) -> l
     gid, centres = "data" if role == "ratio" else role, (edges[1:] + edges[:-1]) / 2
     look: dict[str, Any] = {"fmt": marker, "c": colour, "lw": 1.3, "gid": gid}
     bars = np.abs(found.intervals - found.values), np.diff(edges) / 2
-    handles: list[Any] = [ax.errorbar(centres, found.values, *bars, label=capitalised(gid), **look)]
+    handles: list[Any] = [ax.errorbar(centres, found.values, *bars, label=gid.capitalize(), **look)]
     if found.variations:
         low, high = np.repeat(
             np.minimum(found.total_interval(), np.inf if role == "ratio" else 1), 2, axis=1
@@ -108,9 +108,9 @@ def _draw_map(canvas: Canvas, bins: ScaleFactorsAgainst, box: list[str]) -> None
     found, main = getattr(bins, role), canvas.panel()
     values: Any = np.ma.masked_invalid(np.where(bins.valid, found.values, np.nan))
     reach = max(float(np.abs(values - 1).filled(0).max()), 0.01)
-    look: dict[str, Any] = {"cmap": "RdBu_r", "vmin": 1 - 1.5 * reach, "vmax": 1 + 1.5 * reach}
+    look: dict[str, Any] = {"cmap": "RdBu_r", "vmin": 1 - 2 * reach, "vmax": 1 + 2 * reach}
     mesh = main.pcolormesh(values.T, **(look if bins.ratio else {"cmap": "summer"}))
-    colour_bar(main, mesh, ", ".join([capitalised(TITLES[role]), *box]))
+    colour_bar(main, mesh, ", ".join([TITLES[role].capitalize(), *box]))
     main.patch.set(hatch="xx", edgecolor="silver")
     errors = np.ptp(found.total_interval(), axis=0) / 2
     for cell in np.ndindex(values.shape) if values.size <= MOST_WRITTEN else ():
@@ -167,7 +167,7 @@ def pass_fail(
         about = [*lines, *([f"$\\epsilon$ = {typeset(cell)}"] if cell else [])]
         fit = one.fits.get(of, Fit.failure("poisson", one.status))
         entries.append(OnSheet(fit, about, [] if one.valid else ["Failed"]))
-    texts = {"data": capitalised(of), "pass": "Passing", "fail": "Failing", **(legend or {})}
+    texts = {"data": of.capitalize(), "pass": "Passing", "fail": "Failing", **(legend or {})}
     draw_sheet(canvas, entries, page, log_y, texts, stacked=own.flavour is not None)
 
 
