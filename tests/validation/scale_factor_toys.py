@@ -40,7 +40,7 @@ def tag_and_probe(rng, efficiency, signal, background, factor=0.97):
 
 
 def templates(rng, efficiency, jets, simulated, factor=0.92):
-    """Three flavours, whose efficiencies all float. A tenth of the simulated weights is negative."""
+    """Three flavours, whose efficiencies all float."""
     axis = bh.axis.Regular(12, 0, 4)
     in_data = {"b": efficiency, "c": 0.3, "light": 0.06}
     in_simulation = {"b": efficiency / factor, "c": 0.32, "light": 0.05}

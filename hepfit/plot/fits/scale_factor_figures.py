@@ -184,7 +184,11 @@ def scale_factor_summary(canvas: Canvas, result: ScaleFactor | ScaleFactors, /) 
     selections, main = result.by_selection(), canvas.panel()
     columns = {}
     for name, own in selections.items():
-        bins = {k: b for binning in binnings(selections) for k, b in bins_of(own, binning).items()}
+        bins = {
+            f"{binning}: " * bool(variables) + place: one
+            for binning, variables in binnings(selections).items()
+            for place, one in bins_of(own, binning).items()
+        }
         for role in ("data", "simulation"):
             if role == "data" or any(role in one.fits for one in bins.values()):
                 columns[name, role] = bins
