@@ -131,3 +131,14 @@ def test_an_efficiency_map_equals_its_correctionlib_file():
     weights = library.evaluate("up", "M", *(SIMULATION[key] for key in ("flavour", "eta", "pt")))
     wanted = np.histogram(SIMULATION["pt"], EDGES, weights=weights)[0]
     np.testing.assert_allclose(run.histograms["up"].values, wanted)
+
+
+def test_combined_corrected_and_varied_samples_run_on_a_cluster():
+    from distributed import Client, LocalCluster
+
+    config = reweighting(variations={"scale": {"define": {"pt": "pt * 1.1"}}})
+    cluster = LocalCluster(n_workers=1, threads_per_worker=2, dashboard_address=None)
+    with cluster, Client(cluster) as client:
+        eta = hf.run(config, client=client, cache=False).histograms["eta"]
+    np.testing.assert_allclose(eta.values, by_hand(SIMULATION["pt"]))
+    np.testing.assert_allclose(eta.variations["scale"].values, by_hand(SIMULATION["pt"] * 1.1))
