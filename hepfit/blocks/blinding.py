@@ -62,6 +62,12 @@ class Blinding:
             for origin, window in _declared(config)
             for asked in requests_of(origin, config)
         ]
+        self._blinded_in = {
+            member.name: name
+            for name, sample in config.samples.items()
+            if sample.blind
+            for member in self._members(name)
+        }
         self._cuts: dict[tuple[EntryName, str], dict[str, None]] = {}  # by entry and member
         self._notes: dict[EntryName, dict[str, None]] = {}
         self._exposed: dict[EntryName, None] = {}
@@ -73,6 +79,14 @@ class Blinding:
 
         They go from all of its requests, or a total would give their number by subtraction.
         """
+        for member, _ in asked:
+            is_open = not member.blind and member.sample.cross_section is None
+            if is_open and (name := self._blinded_in.get(member.name)):
+                note = (
+                    f"'{member.name}' is blinded only as a part of '{name}', so this may show the "
+                    "hidden entries: give it a blind of its own"
+                )
+                self._notes.setdefault(entry, {})[note] = None
         for hidden in self._hidden if is_nominal and not self._marks_points(entry) else ():
             for member in dict.fromkeys(member for member, _ in asked):
                 if share_files(member, hidden.member):

@@ -106,3 +106,11 @@ def test_a_sample_loses_exactly_the_blinded_entries_under_any_variation(toys):
     for variation, shift in ((None, 0), ("v", 2)):
         found = sample.histogram("m", bins=10, range=(0, 10), variation=variation).values()
         np.testing.assert_array_equal(found, np.histogram(kept + shift, 10, (0, 10))[0])
+
+
+def test_a_member_that_is_read_without_its_combinations_blind_draws_a_warning():
+    samples = {"era": {"files": events(1, 50)}, "data": {"combine": ["era"], "blind": "m > 4"}}
+    histograms = {name: {"sample": name, "value": "m", "bins": [0, 99]} for name in samples}
+    found = hf.run({"samples": samples, "histograms": histograms}).histograms
+    assert "blinded only as a part of 'data'" in found["era"].warnings[0]
+    assert found["data"].warnings == ()
