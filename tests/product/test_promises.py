@@ -120,29 +120,28 @@ def contains(new, old):
     return new == old
 
 
-def test_a_folder_of_format_1_opens_whole_and_redraws(tmp_path):
-    run = hf.load(HERE / "format_1")
-    assert len({block for block, _, _ in run.entries()}) == 8
+@pytest.mark.parametrize(("stored", "blocks"), [("format_1", 8), ("format_2", 9)])
+def test_a_stored_folder_opens_whole_and_redraws(tmp_path, stored, blocks):
+    run = hf.load(HERE / stored)
+    assert len({block for block, _, _ in run.entries()}) == blocks
     hf.save(run, tmp_path, style={"formats": ["png"]})
-    old, new = (
-        json.loads((f / "results.json").read_bytes()) for f in (HERE / "format_1", tmp_path)
-    )
-    del old["style"]["formats"], old["format"]
+    old, new = (json.loads((f / "results.json").read_bytes()) for f in (HERE / stored, tmp_path))
+    del old["style"]["formats"]
+    for key in ("format", "checksum", "arrays_checksum"):
+        old.pop(key, None)
     assert contains(new, old)
+    assert list(hf.load(tmp_path).entries()) == list(run.entries())
     plots = [path.name for path in (tmp_path / "plots").iterdir()]
     for block, name, _ in run.entries():
         assert any(plot.startswith(f"{block}_{name}") for plot in plots)
 
 
 @pytest.mark.filterwarnings("ignore::hepfit.HepfitWarning")
-def test_the_config_of_format_1_still_runs(demo_files):
-    stored = hf.load(HERE / "format_1")
-    config = stored.provenance.config
-    files = {
-        f"samples.{name}.files": str(demo_files / Path(summary.files[0].path).name)
-        for name, summary in stored.samples.items()
-    }
-    run = hf.run(config, set=files, max_entries=stored.provenance.max_entries)
+@pytest.mark.parametrize("folder", ["format_1", "format_2"])
+def test_a_stored_config_still_runs(demo_files, monkeypatch, folder):
+    stored = hf.load(HERE / folder)
+    monkeypatch.chdir(demo_files)
+    run = hf.run(stored.provenance.config, max_entries=stored.provenance.max_entries)
     assert [entry[:2] for entry in run.entries()] == [entry[:2] for entry in stored.entries()]
 
 
