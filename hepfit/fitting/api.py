@@ -40,6 +40,9 @@ _SHARED = {
     "confidence_level": "Of those intervals, such as 0.95. By default that of 1σ.",
     "profiles": "Profile scans for all free parameters (True), or the named ones.",
     "contours": "Pairs of parameters whose 68% and 95% regions are traced.",
+    "significance": """The part whose yield is tested against 0, one-sided and with the
+        look-elsewhere effect; or a free parameter that scales the signal; or a dict with that as
+        ``of``, and ``toys`` and ``seed``.""",
     "variations": """For each name, the arguments to change in a repeat of the fit. The shifts
         give ``systematics``. The variations of a histogram or of a fit in ``from`` are added.""",
     "sign": "Of pulls and residuals: ``'data-model'`` or ``'model-data'``.",
@@ -82,6 +85,7 @@ def fit(
     confidence_level: float = ONE_SIGMA,
     profiles: NamesLike = False,
     contours: Pairs = None,
+    significance: str | SettingsLike = None,
     variations: SettingsLike = None,
     sign: Sign = "data-model",
     label: str | None = None,
@@ -129,6 +133,7 @@ def fit_unbinned(
     confidence_level: float = ONE_SIGMA,
     profiles: NamesLike = False,
     contours: Pairs = None,
+    significance: str | SettingsLike = None,
     variations: SettingsLike = None,
     sign: Sign = "data-model",
     label: str | None = None,
@@ -176,6 +181,7 @@ def fit_points(
     confidence_level: float = ONE_SIGMA,
     profiles: NamesLike = False,
     contours: Pairs = None,
+    significance: str | SettingsLike = None,
     variations: SettingsLike = None,
     sign: Sign = "data-model",
     label: str | None = None,
@@ -223,6 +229,7 @@ def fit_efficiency(
     confidence_level: float = ONE_SIGMA,
     profiles: NamesLike = False,
     contours: Pairs = None,
+    significance: str | SettingsLike = None,
     variations: SettingsLike = None,
     sign: Sign = "data-model",
     label: str | None = None,
@@ -262,6 +269,7 @@ def fit_simultaneous(
     confidence_level: float = ONE_SIGMA,
     profiles: NamesLike = False,
     contours: Pairs = None,
+    significance: str | SettingsLike = None,
     variations: SettingsLike = None,
     sign: Sign = "data-model",
 ) -> Fit:

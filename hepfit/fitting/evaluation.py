@@ -21,7 +21,8 @@ def channel_and_part(found: Minimum, of: str | None) -> tuple[str, str | None]:
             known[None] = key, None
             known |= {name: (key, name) for name in parts}
         if len(terms) > 1 or key != "data":
-            known |= {key: (key, None)} | {f"{key}.{name}": (key, name) for name in parts}
+            known[key] = key, None
+            known |= {f"{key}.{name}": (key, name) for name in parts}
     if of not in known:
         problem = f"the model has no part '{of}'" if of else "name a channel, or a part of one"
         raise HepfitError(problem + suggest(of or "", filter(None, known)))

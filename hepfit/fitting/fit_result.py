@@ -34,6 +34,7 @@ from hepfit.fitting.fit_records import (
 )
 from hepfit.fitting.independence import dependence_warning
 from hepfit.fitting.minimise.minimum import Minimum
+from hepfit.fitting.significance.significance_result import FitSignificance
 from hepfit.fitting.storing import restored, stored_overlaps
 from hepfit.fitting.sweights import SWeights, shape_variations
 
@@ -212,6 +213,7 @@ class Fit(Result):
     profiles: dict[str, Profile] = {}
     contours: tuple[Contour, ...] = ()
     toys: ToyStudy | None = None
+    significance: FitSignificance | None = None
     confidence_level: float = ONE_SIGMA
     gradients: dict[str, BulkArray] = {}
     channels: dict[str, ChannelTest] = {}
@@ -386,6 +388,7 @@ class Fit(Result):
             Table("Parameters", ["parameter", "value", ""], parameters, " ".join(self.notes)),
             Table("Goodness of fit", ["quantity", "value"], self._goodness(), self.verdict),
         ]
+        tables += self.significance.tables() if self.significance else []
         if self.shapes:
             rows = [
                 (name, s.mean.cell(), s.variance.cell(), s.fwhm.cell())
@@ -421,15 +424,19 @@ class Fit(Result):
         return tables
 
     def exports(self) -> list[Export]:
-        return [
-            replace(export, name=f"against_{name}_{export.name}")
-            for name, fits in self.against.items()
-            for export in fits.exports()
-        ] + [
-            export
-            for name, dataset in self.datasets.items()
-            for export in dataset.exports(f"{name}_" if len(self.datasets) > 1 else "")
-        ]
+        return (
+            (self.significance.exports() if self.significance else [])
+            + [
+                replace(export, name=f"against_{name}_{export.name}")
+                for name, fits in self.against.items()
+                for export in fits.exports()
+            ]
+            + [
+                export
+                for name, dataset in self.datasets.items()
+                for export in dataset.exports(f"{name}_" if len(self.datasets) > 1 else "")
+            ]
+        )
 
     def _goodness(self) -> list[tuple[str, Cell]]:
         rows: list[tuple[str, Cell]] = [("method", self.method), ("test", self.test)]
@@ -493,6 +500,7 @@ class ComparedFit(Record):
 class FitComparison(Result):
     """Several models on the same data. ``preferred`` is the valid one with the lowest AIC.
 
+    A model that only adds a floating peak to another is passed over if that may well be chance.
     ``shared`` has the parameters and derived values that several valid fits have, by fit.
     """
 
@@ -515,7 +523,12 @@ class FitComparison(Result):
             for name, row in self.models.items()
         ]
         columns = ["model", "free", "χ² / ndof", "p-value", "ΔAIC", "nested test", "its p-value"]
-        note = f"Lowest AIC: {self.preferred}." if self.preferred else "No fit is valid."
+        note = "No fit is valid."
+        if self.preferred:
+            is_lowest = not self.models[self.preferred].delta_aic
+            reason = "" if is_lowest else " without a peak that may be chance"
+            note = f"Lowest AIC{reason}: {self.preferred}."
+            note += " Nested tests are two-sided." * any(row.nested for row in self.models.values())
         tables = [Table("Models compared", columns, rows, note)]
         if self.shared:
             rows = [

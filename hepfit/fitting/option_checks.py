@@ -5,9 +5,9 @@ from contextlib import contextmanager
 
 from hepfit.core.errors import HepfitError, suggest
 from hepfit.fitting.inference.derived import Parts, derived_mistakes
-from hepfit.fitting.minimise.parameters import all_names, setting_mistakes
-from hepfit.fitting.options import FitOptions
-from hepfit.fitting.patterns import chosen
+from hepfit.fitting.minimise.parameters import Settings, all_names, setting_mistakes
+from hepfit.fitting.options import FitOptions, ParameterOptions
+from hepfit.fitting.patterns import chosen, own_name
 
 SINGLE = "data"
 
@@ -52,6 +52,28 @@ def flattened(names: Mapping[str, Sequence[str]]) -> list[str]:
     return list(dict.fromkeys(name for group in names.values() for name in group))
 
 
+def signal_named(name: str, names: Sequence[str], settings: Settings) -> str:
+    """The parameter that a significance tests: a part's yield, or the one of that name."""
+    parts = [one.removesuffix(".yield") for one in names if one.endswith(".yield")]
+    signal, key = f"{name}.yield" if name in parts else name, ("significance",)
+    if signal not in names:
+        hint = suggest(name, parts or names)
+        if len(own := [part for part in parts if part.endswith(f".{name}")]) > 1:
+            hint = f": name one of {', '.join(own)}, or tie their yields to one parameter"
+        raise HepfitError(f"the fit has no part or parameter '{name}'{hint}", key=key)
+    setting = settings.get(signal, ParameterOptions())
+    if setting.fixed or setting.tied is not None or setting.constraint:
+        advice = ": name the parameter that scales it" * (setting.tied is not None)
+        raise HepfitError(f"'{signal}' is not free, so it has no significance{advice}", key=key)
+    if not setting.bounds[0] <= 0 < setting.bounds[1]:
+        raise HepfitError(f"the limits of '{signal}' must allow 0, which is tested", key=key)
+    if own_name(signal) == "yield" and set(names) <= {
+        n for n in names if n.startswith(signal[:-5])
+    }:
+        raise HepfitError("a significance needs a background beside the signal", key=key)
+    return signal
+
+
 def option_mistakes(
     model_names: Sequence[str], parts: Parts, options: FitOptions, outside: Sequence[str] = ()
 ) -> Iterator[HepfitError]:
@@ -76,5 +98,10 @@ def option_mistakes(
                 yield HepfitError(message, key=(option,))
             elif name in held:
                 yield HepfitError(f"'{name}' is not free, so it cannot be scanned", key=(option,))
+    if options.significance:
+        try:
+            signal_named(options.significance.of, names, settings)
+        except HepfitError as error:
+            yield error
     if any(first == second for first, second in options.contours):
         yield HepfitError("a contour needs two different parameters", key=("contours",))

@@ -132,6 +132,24 @@ class Region(Options):
     blind: Windows = Field(default=(), description="Windows that are neither fitted nor shown.")
 
 
+class SignificanceOptions(Options):
+    """A test for a signal. A bare name is ``of``."""
+
+    of: str = Field(description="A part of the model, or a free parameter that scales the signal.")
+    toys: int | None = Field(
+        default=None,
+        ge=100,
+        le=MAX_TOYS,
+        description="Fit so many toys. By default 1000 are, and only where counts are few.",
+    )
+    seed: int = Field(default=0, ge=0, lt=2**63, description="Of the toys.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_name(cls, value: Any) -> Any:
+        return {"of": value} if isinstance(value, str) else value
+
+
 class FitOptions(Options):
     """What every kind of fit takes."""
 
@@ -153,6 +171,9 @@ class FitOptions(Options):
     contours: Annotated[tuple[tuple[str, str], ...], BeforeValidator(_pairs)] = Field(
         default=(), description="Pairs of parameters."
     )
+    significance: SignificanceOptions | None = Field(
+        default=None, description="Test this part's yield against 0, one-sided."
+    )
     sign: Sign = Field(default="data-model", description="The sign of pulls and residuals.")
 
 
@@ -173,6 +194,7 @@ def plain_error(error: ValidationError, kind: type[BaseModel]) -> HepfitError:
     message = first["msg"].removeprefix("Value error, ")
     if first["type"] == "extra_forbidden":
         nested: dict[str, type[Options]] = {"parameters": ParameterOptions, "derived": WindowYield}
+        nested["significance"] = SignificanceOptions
         owner = nested.get(str(first["loc"][0]), kind)
         known = [field.alias or name for name, field in owner.model_fields.items()]
         message = "unknown setting" + suggest(str(first["loc"][-1]), known)

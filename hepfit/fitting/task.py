@@ -7,16 +7,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from hepfit.core.errors import HepfitError
+from hepfit.core.errors import HepfitError, under
 from hepfit.fitting.assembly import fit_observed
 from hepfit.fitting.chaining import Borrowed, InvalidSource, Results
 from hepfit.fitting.fit_result import Fit
 from hepfit.fitting.inference.derived import shape_summaries
+from hepfit.fitting.minimise.minimum import Minimum
 from hepfit.fitting.minimise.parameters import given_values
 from hepfit.fitting.models import parameter_names
 from hepfit.fitting.observations.channels import Channel, method_of, observe, variables_of
-from hepfit.fitting.option_checks import flattened, given_for, in_channel, joint_names
+from hepfit.fitting.option_checks import flattened, given_for, in_channel, joint_names, signal_named
 from hepfit.fitting.options import FitOptions
+from hepfit.fitting.significance.signal_test import significance_of
+from hepfit.fitting.significance.significance_result import FitSignificance
 from hepfit.fitting.storing import stored_channel
 from hepfit.fitting.variations import is_lost, without_lost
 
@@ -63,7 +66,9 @@ class FitTask:
 
     def varying(self, nominal_names: Collection[str] | None = None) -> Self:
         """As a variation: without scans, and without settings for what its model lacks."""
-        task = replace(self, is_brief=True).with_options(minos=False, profiles=False, contours=())
+        task = replace(self, is_brief=True).with_options(
+            minos=False, profiles=False, contours=(), significance=None
+        )
         if nominal_names is None:
             return task
         if self.shared is not None:
@@ -115,10 +120,21 @@ class FitTask:
                 )
                 for key, shown in fit.datasets.items()
             }
+            significance = _significance(fit._live, options)
         pairs = tuple((*names, float(value)) for names, value in borrowed.correlations().items())
         update = {
             "shapes": shapes,
+            "significance": significance,
             "stored": stored if all(stored.values()) else {},
             "constraint_correlations": pairs,
         }
         return fit.model_copy(update=update)
+
+
+def _significance(found: Minimum, options: FitOptions) -> FitSignificance | None:
+    if not (asked := options.significance):
+        return None
+    parameters = found.problem.parameters
+    name = signal_named(asked.of, parameters.names, parameters.settings)
+    with under("significance"):
+        return significance_of(found, name, asked)

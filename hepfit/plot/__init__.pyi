@@ -23,6 +23,7 @@ from .fits.error_figures import correlation as correlation
 from .fits.error_figures import profile as profile
 from .fits.fit_figure import fit as fit
 from .fits.fit_figure import pulls as pulls
+from .fits.local_pvalue_figure import local_pvalue as local_pvalue
 from .fits.scale_factor_figures import pass_fail as pass_fail
 from .fits.scale_factor_figures import scale_factor as scale_factor
 from .fits.scale_factor_figures import scale_factor_summary as scale_factor_summary

@@ -26,6 +26,7 @@ histograms:
   mass: {sample: muons, value: mass, bins: 10, range: [86, 96]}
 fits:
   peak: {histogram: mass, model: gauss, profiles: mean, contours: [[mean, sigma]], toys: 10}
+  search: {histogram: mass, model: {sig: gauss, bkg: uniform}, significance: sig}
   flat: {histogram: mass, model: uniform}
   binned: {histogram: mass, model: gauss, against: {n: {value: nMuon, bins: [0, 9]}}}
 fit_comparisons:
@@ -90,6 +91,7 @@ def calls(demo_files):
             ([run.scale_factors["isolation"]], {}),
         ),
         "overlay": ([{"a": curve, "b": curve}], {}),
+        "local_pvalue": ([run.fits["search"]], {}),
         "histogram": ([run.histograms["mass"]], {}),
         "fit_comparison": ([run.fit_comparisons["both"]], {}),
         "learning_curve": ([run.learning_curves["log"]], {}),

@@ -40,6 +40,8 @@ def drawings(result: Fit) -> Iterator[Drawing]:
         pair = contour.parameters
         name = "_".join(["contour", *pair])
         yield Drawing(name, partial(plot.contour, result, pair, legend=legend))
+    if result.significance and result.significance.scanned:
+        yield Drawing("local_pvalue", partial(plot.local_pvalue, result, legend=legend))
     for name, bins in result.against.items():
         for quantity, found in measured_in(bins).items():
             if np.isfinite(found.values).any():

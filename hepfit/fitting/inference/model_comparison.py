@@ -19,9 +19,13 @@ from hepfit.fitting.minimise.covariance import errors_of
 from hepfit.fitting.minimise.minimum import Minimum
 from hepfit.fitting.minimise.search import minimise, minimise_from
 from hepfit.fitting.shapes.template import Template
+from hepfit.fitting.significance.signal_test import two_sided_global
 
 # A model contains another if it can follow that one's fitted curve to this χ².
 CONTAINED = 1e-3
+GLOBAL = "global likelihood ratio"
+# A model is preferred for a floating peak only if that has this global p-value or less.
+PEAK_PVALUE = 0.05
 
 
 def compare(fits: Mapping[str, Fit]) -> FitComparison:
@@ -33,11 +37,11 @@ def compare(fits: Mapping[str, Fit]) -> FitComparison:
     finished = {name: fit for name, fit in fits.items() if fit.datasets}
     refuse_other_data(finished)
     valid = {name: fit for name, fit in fits.items() if fit.valid}
-    preferred = min(valid, key=lambda name: valid[name].aic, default=None)
+    lowest = min((fit.aic for fit in valid.values()), default=math.nan)
     warnings: list[str] = []
     live = {name: fit for name, fit in valid.items() if fit._live is not None}
     if len(live) < len(valid):
-        warnings.append("loaded fits no longer hold their models, so they get no nested test")
+        warnings.append("loaded fits get no nested test: fit again")
     if len({frozenset(_side_data(fit._live)) for fit in live.values()}) > 1:
         warnings.append(
             "the fits differ in their constraints or templates, which count as data, so their AICs "
@@ -45,6 +49,11 @@ def compare(fits: Mapping[str, Fit]) -> FitComparison:
         )
     with np.errstate(all="ignore"):
         nested = {name: _nested_test(name, live, warnings) for name in live}
+    # The AIC does not know in how many places a floating peak could have been found.
+    chance = [n for n, t in nested.items() if t and t.test == GLOBAL and t.pvalue > PEAK_PVALUE]
+    preferred = min(
+        valid.keys() - chance, key=lambda n: (valid[n].aic, list(valid).index(n)), default=None
+    )
     return FitComparison(
         models={
             name: ComparedFit(
@@ -54,7 +63,7 @@ def compare(fits: Mapping[str, Fit]) -> FitComparison:
                 ndof=fit.ndof,
                 pvalue=fit.pvalue,
                 aic=fit.aic,
-                delta_aic=fit.aic - valid[preferred].aic if preferred else math.nan,
+                delta_aic=fit.aic - lowest,
                 nested=nested.get(name),
             )
             for name, fit in fits.items()
@@ -127,14 +136,41 @@ def _nested_test(name: str, fits: Mapping[str, Fit], warnings: list[str]) -> Nes
             continue
         # A peak without entries has no position: its error then dwarfs the one from the data.
         vague = errors_of(imitation.cost_root) > 30 * errors_of(_plain(fit).cost_root)
-        if not imitation.valid or imitation.at_limit.any() or vague.any():
+        test, added = _test(other, fit, fits[other]), _added_yield(fit, fits[other], imitation)
+        if (
+            added
+            and test.test != "F"
+            and (pvalue := two_sided_global(fit._live, added, test.statistic)) is not None
+        ):
+            test = test.model_copy(update={"test": GLOBAL, "pvalue": pvalue})
+            warnings.append(
+                f"Wilks' theorem fails for the floating peak of '{name}', so its test against "
+                f"'{other}' allows for every place of a peak or dip: see also `significance`"
+            )
+        elif not imitation.valid or imitation.at_limit.any() or vague.any():
             warnings.append(
                 f"'{other}' is '{name}' with a parameter at its limit or undefined, so Wilks' "
                 "theorem fails and the p-value of their test is only a guide"
             )
         if fit.minimum > fits[other].minimum + 0.01:
             warnings.append(f"'{name}' fits worse than '{other}', which it contains: give starts")
-        return _test(other, fit, fits[other])
+        if added and fit.parameters[added].value < 0:
+            warnings.append(
+                f"{added} is negative in '{name}'. The test against '{other}' is two-sided, so a "
+                "small p-value means a deficit here: `significance` is the one-sided test"
+            )
+        return test
+    return None
+
+
+def _added_yield(large: Fit, small: Fit, imitation: Minimum) -> str | None:
+    """The yield of the one part that the larger model adds, if it frees nothing else."""
+    extra = len(large.free) - len(small.free)
+    for name in (name for name in large.free if name.endswith(".yield") and name not in small.free):
+        own = sum(one.startswith(name.removesuffix("yield")) for one in large.free)
+        position = large.free.index(name)
+        if own == extra and abs(imitation.x[position]) < 0.2 * abs(large.parameters[name].value):
+            return name
     return None
 
 

@@ -74,12 +74,12 @@ def may_be_held(problem: Problem, errors: Floats) -> Mask:
             allowed[:, columns[part.at]] |= known[part.at] & part.has_yield
             leaves = [(shape, columns[at]) for shape, at in part.leaves()]
             if part.shape.is_peak:
-                widths = np.concatenate([own[_widths(s)] for s, own in leaves if s.is_peak])
+                widths = np.concatenate([own[widths_of(s)] for s, own in leaves if s.is_peak])
                 needed[:, leaves[0][1][0]] = True
                 needed[np.arange(len(spread)), widths[spread[:, widths].argmin(-1)]] = True
     return np.asarray((allowed & ~needed)[:, free])
 
 
-def _widths(shape: object) -> list[int]:
+def widths_of(shape: object) -> list[int]:
     names = getattr(shape, "parameters", ())
     return [names.index(name) for name in getattr(shape, "widths", names[1:2]) if name in names]

@@ -1,0 +1,1 @@
+"""How significant a signal is, where it was found and wherever it might have been."""
