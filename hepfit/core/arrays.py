@@ -60,6 +60,13 @@ def as_floats(array: Any, name: str) -> Floats:
         raise HepfitError(f"{name} must be numbers: {error}") from error
 
 
+def has_fractions(values: NDArray[Any]) -> bool:
+    """Whether any finite value is no whole number. The first few usually tell."""
+    return values.dtype.kind == "f" and any(
+        (some > np.floor(some)).any() for some in (values[:64], values)
+    )
+
+
 def is_blank(values: Floats) -> NDArray[np.bool_]:
     """Where a number was left out, as opposed to being NaN."""
     return np.equal(np.abs(values).view(np.uint64), np.float64(BLANK).view(np.uint64))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from hepfit.core.additive import Columns
-from hepfit.core.arrays import as_floats, one_variable
+from hepfit.core.arrays import as_floats, has_fractions, one_variable
 from hepfit.core.errors import HepfitError
 from hepfit.core.event_pairs import EventPairs, PairSums
 from hepfit.core.grid import GridSums, weighted_counts
@@ -27,6 +27,7 @@ class Histogram(Result):
     Where there are ``blind`` windows, the bins that overlap them and the flow bins hold NaN.
     ``variations`` has the histogram under each systematic variation of its sample.
     ``pairs`` holds what entries of one event, such as its jets, add to the covariance of the bins.
+    ``whole_numbers`` says that the entries are known to be such.
     """
 
     edges: Array
@@ -44,6 +45,7 @@ class Histogram(Result):
     blind: tuple[tuple[float, float], ...] = ()
     variations: dict[str, "Histogram"] = {}
     pairs: EventPairs | None = None
+    whole_numbers: bool = False
 
     @classmethod
     def from_flow(cls, edges: Floats, sumw: Floats, sumw2: Floats, **fields: Any) -> Self:
@@ -82,9 +84,8 @@ class Histogram(Result):
             )
             raise HepfitError(message, key=("bins",))
         sums = [np.add.reduceat(own, np.r_[0, places + 1]) for own in self.with_flow()]
-        kept = {
-            name: getattr(self, name) for name in ("label", "unit", "counted", "blind", "pairs")
-        }
+        names = ("label", "unit", "counted", "blind", "pairs", "whole_numbers")
+        kept = {name: getattr(self, name) for name in names}
         return self.from_flow(self.edges[places], sums[0], sums[1], **kept)
 
     def to_boost(self) -> "bh.Histogram[Any]":
@@ -93,12 +94,14 @@ class Histogram(Result):
 
         axis = bh.axis.Variable(self.edges)
         axis.label, axis.unit = self.label, self.unit
-        histogram = bh.Histogram(axis, storage=bh.storage.Weight())
+        histogram: Any = bh.Histogram(axis, storage=bh.storage.Weight())
         view: Any = histogram.view(flow=True)
         view.value, view.variance = self.with_flow()
         if self.pairs:
             histogram.filled_as = self
-        return histogram
+        if self.whole_numbers:
+            histogram.whole_numbers = True
+        return histogram  # type: ignore[no-any-return]
 
     def total(self) -> Measurement:
         """The sum inside the bins, with the error of independent events."""
@@ -165,15 +168,17 @@ def _checked_edges(edges: Floats) -> Floats:
 class HistogramSums(GridSums):
     """Accumulates the column ``value`` into a histogram; with an ``event``, its pairs too."""
 
-    ADDED = (*GridSums.ADDED, "pairs")
+    ADDED = (*GridSums.ADDED, "pairs", "chunks_with_fractions")
 
     def __init__(self, edges: Floats) -> None:
         super().__init__({"value": edges})
         self.edges, self.pairs = edges, PairSums(len(edges) - 1)
+        self.chunks_with_fractions = 0
 
     def fill(self, columns: Columns, weight: Floats | None) -> None:
         cells = self.cells(columns)
         self.sums += weighted_counts(cells, weight, len(self.edges) + 2)[:, :-1]
+        self.chunks_with_fractions += has_fractions(np.asarray(columns["value"]))
         if "event" in columns:
             self.pairs.fill(cells, columns["event"], weight)
 
@@ -183,6 +188,7 @@ class HistogramSums(GridSums):
             self.edges,
             *self.sums,
             pairs=self.pairs.freeze(self.edges, *self.inside),
+            whole_numbers=bool(self.inside[1].any() and not self.chunks_with_fractions),
             nan=self.nan,
             infinite=self.infinite,
             label=label,
@@ -199,7 +205,7 @@ def as_histogram(source: Any) -> Histogram:
     if isinstance(source, Histogram):
         return source
     label = unit = ""
-    flows: dict[str, Any] = {}
+    known: dict[str, Any] = {}
     if hasattr(source, "axes") and hasattr(source, "variances"):
         if len(source.axes) != 1:
             raise HepfitError(f"the histogram has {len(source.axes)} axes; project it to one")
@@ -212,10 +218,13 @@ def as_histogram(source: Any) -> Histogram:
                 "the histogram was weighted or scaled without keeping Σw²: "
                 "fill it with storage=Weight()"
             )
-        edges = axis.edges() if callable(axis.edges) else axis.edges
+        edges, is_whole = edges_of_axis(axis)
+        is_whole = (
+            is_whole or getattr(source, "whole_numbers", False) or th1_holds_whole_numbers(source)
+        )
         label = axis.member("fTitle") if hasattr(axis, "member") else getattr(axis, "label", "")
         unit = getattr(axis, "unit", "")
-        flows = _flows_of(source)
+        known = _flows_of(source) | {"whole_numbers": is_whole}
     elif isinstance(source, tuple | list) and len(source) in (2, 3):
         values, edges, variances = (*source, source[0])[:3]
         values = one_variable(values, "the array of counts")
@@ -236,8 +245,28 @@ def as_histogram(source: Any) -> Histogram:
         )
     if bad := np.count_nonzero(~(np.isfinite(values + variances) & (variances >= 0))):
         raise HepfitError(f"{bad} bins are NaN or infinite, or have a negative variance")
-    fields = {"label": label, "unit": unit, "pairs": _pairs_of(source, edges, values), **flows}
+    fields = {"label": label, "unit": unit, "pairs": _pairs_of(source, edges, values), **known}
     return Histogram(edges=edges, values=values, variances=variances, **fields)
+
+
+def edges_of_axis(axis: Any) -> tuple[Floats, bool]:
+    """The edges of a UHI axis, and whether it has a bin for each of a row of whole numbers."""
+    if axis.traits.discrete and all(isinstance(label, int) for label in axis):
+        numbers = np.array(list(axis), dtype=np.float64)
+        if len(numbers) and (np.diff(numbers) == 1).all():
+            return np.r_[numbers, numbers[-1] + 1], True
+    return (axis.edges() if callable(axis.edges) else axis.edges), False
+
+
+def th1_holds_whole_numbers(source: Any) -> bool:
+    """Whether a TH1's own Σwx shows that its entries lie on the lower edges of bins of width 1."""
+    if not hasattr(source, "member"):
+        return False
+    edges, values = source.axes[0].edges(), source.values().astype(np.float64)
+    if has_fractions(edges) or (np.diff(edges) != 1).any() or not source.member("fTsumw") > 0:
+        return False
+    mean = source.member("fTsumwx") / source.member("fTsumw")
+    return bool(abs(values @ (edges[:-1] - mean)) < 1e-4 * values.sum())
 
 
 def _pairs_of(source: Any, edges: Floats, values: Floats) -> EventPairs | None:

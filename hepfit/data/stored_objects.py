@@ -7,7 +7,7 @@ from typing import IO, Any, TypeVar
 import numpy as np
 
 from hepfit.core.errors import HepfitError, suggest
-from hepfit.core.histogram import Histogram, as_histogram, bin_edges
+from hepfit.core.histogram import Histogram, as_histogram, bin_edges, th1_holds_whole_numbers
 from hepfit.core.results import Floats
 from hepfit.data.readers import ReadOptions, size_of
 from hepfit.data.readers.opening import format_of, with_stream
@@ -172,6 +172,7 @@ def histogram_from(stored: Any) -> Histogram:
             "overflow_variance": float(variances[-1]),
             "label": _title(stored, "fXaxis"),
             "counted": "Entries",
+            "whole_numbers": not waiting and th1_holds_whole_numbers(stored),
             "warnings": tuple(warnings),
         }
     )

@@ -149,10 +149,14 @@ def _result(
         for name, estimate in derived.items()
         if not math.isfinite(estimate.value)
     ]
-    notes = dict.fromkeys(note for term in problem.terms.values() for note in term.model.notes)
+    notes = dict.fromkeys(
+        note for one in observed.values() for note in (*one.notes, *one.term.model.notes)
+    )
     return Fit(
         valid=found.valid,
-        verdict=verdict.verdict(found, goodness["pvalue"], goodness["runs_pvalue"]),
+        verdict=verdict.verdict(
+            found, datasets.values(), goodness["pvalue"], goodness["runs_pvalue"]
+        ),
         method=method,
         parameters=_parameters(found, intervals, _units(problem, datasets), borrowed),
         derived=derived,

@@ -8,7 +8,7 @@ import numpy as np
 from hepfit.core.arrays import as_floats, flat_arrays
 from hepfit.core.errors import HepfitError, known_name, under
 from hepfit.core.grid import GridSums
-from hepfit.core.histogram import Histogram, bin_edges
+from hepfit.core.histogram import Histogram, bin_edges, edges_of_axis
 from hepfit.core.variable import Axis, Variable
 from hepfit.fitting.against import Cell, Cells, shape_of
 from hepfit.fitting.observations.channels import Channel, kind_of
@@ -122,6 +122,7 @@ class _Split:
         if len(set(places)) < len(places):
             raise HepfitError("the same axis is named twice")
         *axes, self._fitted = (_stored_axis(source.axes[i], names[i]) for i in order)
+        self._is_whole = edges_of_axis(source.axes[order[-1]])[1]
         self.variables = dict(zip((names[i] for i in order), axes, strict=False))
         self._sums: Any = np.array(
             [np.transpose(a, order) for a in (source.values(), source.variances())]
@@ -131,10 +132,11 @@ class _Split:
         """Of one cell, or of all together."""
         flat = self._sums.reshape(2, -1, self._sums.shape[-1])
         values, variances = flat.sum(1) if cell is None else self._sums[:, *cell]
-        return Histogram(values=values, variances=variances, **dict(self._fitted))
+        fields: dict[str, Any] = dict(self._fitted) | {"whole_numbers": self._is_whole}
+        return Histogram(values=values, variances=variances, **fields)
 
 
 def _stored_axis(axis: Any, name: str) -> Axis:
-    edges = axis.edges() if callable(axis.edges) else axis.edges
+    edges = edges_of_axis(axis)[0]
     label = axis.member("fTitle") if hasattr(axis, "member") else getattr(axis, "label", "")
     return Axis(edges=edges, label=label or name, unit=getattr(axis, "unit", ""))

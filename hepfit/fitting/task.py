@@ -116,7 +116,7 @@ class FitTask:
             shapes = {} if self.is_brief else shape_summaries(fit._live, joint is not None)
             stored = {
                 key: stored_channel(
-                    fit._live, key, self.channels[key]["model"], given_for(key, given), shown
+                    fit._live, key, observed[key].model, given_for(key, given), shown
                 )
                 for key, shown in fit.datasets.items()
             }

@@ -1,6 +1,7 @@
 """What a fit says about itself, and what it refuses."""
 
 import itertools
+import re
 
 import numpy as np
 import pytest
@@ -316,3 +317,16 @@ def test_an_efficiency_that_rules_out_entries_says_so_briefly(model, outcome):
 def test_bins_that_test_only_part_of_an_unbinned_fit_are_named():
     events = np.random.default_rng(0).uniform(0, 10, 500)
     warned("cover only 0 to 6", hf.fit_unbinned, events, "uniform", (0, 10), bins=EDGES[:31])
+
+
+def test_a_bad_fit_gives_the_size_of_its_deviation():
+    rng, edges = np.random.default_rng(1), np.linspace(0, 1, 101)
+    ripple = np.sqrt(2) * np.sin(20 * np.pi * (edges[1:] - 0.005))
+    counts = rng.poisson(1e7 * (1 + 0.002 * ripple))
+    size = re.search(r"badly .*, by about (.*)% of a", hf.fit((counts, edges), "uniform").verdict)
+    assert float(size[1]) == pytest.approx(0.2, rel=0.05)
+    y = 0.3 * ripple + rng.normal(0, 0.05, 100)
+    size = re.search(
+        r"by about (.*) at a", hf.fit_points(edges[1:], y, "uniform", yerr=0.05).verdict
+    )
+    assert float(size[1]) == pytest.approx(0.3, rel=0.05)

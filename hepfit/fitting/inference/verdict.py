@@ -1,7 +1,7 @@
 """What to make of a fit, in plain words."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import combinations
 
@@ -23,7 +23,7 @@ IMPROBABLE = 0.01
 NEAR_TOTAL_CORRELATION = 0.99
 
 
-def verdict(found: Minimum, pvalue: float, runs_pvalue: float) -> str:
+def verdict(found: Minimum, datasets: Iterable[Dataset], pvalue: float, runs_pvalue: float) -> str:
     if not found.valid:
         return "The fit is invalid: its values and errors must not be used."
     runs = f"the residuals show structure (runs test p = {runs_pvalue:.2g})"
@@ -36,13 +36,29 @@ def verdict(found: Minimum, pvalue: float, runs_pvalue: float) -> str:
         return f"There is no p-value, because {cause}{structure}."
     p = f"p = {pvalue:.2g}" if pvalue > 0 else "p < 1e-300"
     if pvalue < IMPROBABLE:
-        return f"The model fits badly ({p}): it fails, or the errors are too small."
+        size = _deviation(max(datasets, key=lambda one: np.nansum(one.pulls**2 - 1)))
+        return f"The model fits badly ({p}){size}: it fails, or the errors are too small."
     if pvalue > 1 - IMPROBABLE:
         p = f"p = {pvalue:.4f}" if pvalue < 0.9999 else "p > 0.9999"
         return f"The model fits suspiciously well ({p}): it overfits, or the errors are too large."
     if runs_pvalue < IMPROBABLE:
         return f"The χ² is acceptable ({p}), but {runs}."
     return f"The model fits {'well' if pvalue > 0.05 else 'acceptably, with some tension'} ({p})."
+
+
+def _deviation(dataset: Dataset) -> str:
+    """The RMS of the residuals less their noise: with enough entries, any model is rejected."""
+    y, residuals, sigma = (
+        array[dataset.used > 0] for array in (dataset.y, dataset.residuals, dataset.sigma)
+    )
+    excess = residuals**2 - sigma**2
+    if dataset.kind == "points":
+        squared = np.average(excess, weights=(sigma.min() / sigma) ** 2)
+        return f", by about {squared**0.5:.2g} at a typical point" if squared > 0 else ""
+    # Each bin's relative deviation counts as often as it has entries.
+    size = np.maximum(np.abs(y), np.abs(dataset.expected[dataset.used > 0]))
+    squared = np.sum(excess / size, where=size > 0) / size.sum()
+    return f", by about {min(100 * squared**0.5, 99):.2g}% of a typical bin" if squared > 0 else ""
 
 
 def minimum_warnings(found: Minimum, correlation: Floats) -> Iterator[str]:

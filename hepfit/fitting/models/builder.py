@@ -86,7 +86,8 @@ class Builder:
 
     def _resolution(self, term: PartSpec) -> tuple[str, Shape]:
         if term.formula:
-            hint = suggest(term.formula, shape_names()) if str(term.formula).isidentifier() else ""
+            word = str(term.formula)
+            hint = suggest(word, shape_names()) if word.isidentifier() else ""
             raise HepfitError(f"it must be a peak of the catalogue, not a formula{hint}")
         span = self.domain.high - self.domain.low
         around_zero = Domain.of(-span / 2, span / 2)

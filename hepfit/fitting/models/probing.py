@@ -97,14 +97,15 @@ def undefined_region(model: Model, fixed: Floats, points: Any = None) -> str:
     """Names the x at which a formula is undefined whatever its parameters; NaN ones are free."""
     domain = model.domain
     grid = np.linspace(domain.low, domain.high, 1001)[1:-1]
-    x = {"x": grid[domain.contains(grid)]} if points is None else points
+    x: Any = {"x": grid[domain.contains(grid)]} if points is None else points
     along = next(iter(x.values()))
     for shape, at in (leaf for part in model.parts for leaf in part.leaves()):
         if isinstance(shape, Custom):
             table = np.array(
                 shape.starts(Hint(along[0], shape.span / 10, along[0], along[-1], 1.0))
             )
-            table = np.where(np.isnan(fixed[at]), table, fixed[at])
+            # Off the round numbers, at which alone x^a is defined for x < 0.
+            table = np.where(np.isnan(fixed[at]), table * 1.003 + 1e-300, fixed[at])
             y = shape.density(x if len(x) > 1 else along, *columns(table))
             bad = ~np.isfinite(np.broadcast_to(y, (len(table), len(along)))).any(axis=0)
             if bad.any() and not bad.all():

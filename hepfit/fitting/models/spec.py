@@ -77,7 +77,7 @@ def _with_options(name: str, options: dict[str, Any]) -> PartSpec:
             raise HepfitError(f"a formula is text or a function, not {formula!r}")
         return PartSpec(name, formula=formula, options=options, **factors)
     shape = options.pop("shape")
-    if not (isinstance(shape, str | Mapping) or _is_shape_class(shape) or _is_histogram(shape)):
+    if not (isinstance(shape, str | Mapping) or _is_shape_class(shape) or is_histogram(shape)):
         raise HepfitError(f"`shape` must be the name of a shape, not {shape!r}", key=("shape",))
     with under("shape"):
         stated = _term(name, shape)
@@ -101,7 +101,7 @@ def _term(name: str, spec: Any) -> PartSpec:
         return PartSpec(name, formula=spec)
     if _is_shape_class(spec):
         return PartSpec(name, spec)
-    if _is_histogram(spec):
+    if is_histogram(spec):
         return PartSpec(name, "template", options={"histogram": spec})
     if callable(spec):
         return PartSpec(name, formula=spec)
@@ -115,7 +115,7 @@ def _is_shape_class(value: Any) -> bool:
     return isinstance(value, type) and issubclass(value, Shape)
 
 
-def _is_histogram(value: Any) -> bool:
+def is_histogram(value: Any) -> bool:
     return hasattr(value, "variances") or (isinstance(value, tuple) and np.ndim(value[:1]) == 2)
 
 

@@ -17,12 +17,14 @@ from hepfit.fitting.options import Region
 class Observed:
     """A term, and the fields of its ``Dataset`` that come from the data alone.
 
-    Neither holds anything from a blinded window.
+    Neither holds anything from a blinded window. ``model`` is the user's, as it was read.
     """
 
     term: CostTerm
     shown: dict[str, Any]
     warnings: list[str] = field(default_factory=list)
+    notes: tuple[str, ...] = ()
+    model: Any = None
 
 
 def _slack(edges: Floats) -> Floats:

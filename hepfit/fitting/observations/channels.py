@@ -7,6 +7,7 @@ from typing import Any
 from hepfit.core.errors import HepfitError, suggest
 from hepfit.core.histogram import as_histogram
 from hepfit.fitting.costs.base import Given
+from hepfit.fitting.observations import whole_numbers
 from hepfit.fitting.observations.base import Observed
 from hepfit.fitting.observations.events import observe_events
 from hepfit.fitting.observations.histograms import observe_efficiency, observe_histogram
@@ -57,16 +58,24 @@ def observe(channel: Channel, given: Given) -> Observed:
     kind, model = kind_of(channel), channel["model"]
     region = checked(Region, **{name: channel.get(name) for name in Region.model_fields})
     data, bins = [channel[key] for key in kind], channel.get("bins")
+    read = whole_numbers.Reading(data, model, region)
     if kind == ("values",):
-        observed = observe_events(data[0], channel.get("weight"), model, region, bins, given)
+        read = whole_numbers.of_events(data[0], model, region, bins)
+        weight = channel.get("weight")
+        observed = observe_events(data[0], weight, read.model, read.region, read.bins, given)
+        if read.is_binned:
+            observed = replace(observed, term=observed.term.binned)
     elif kind == ("x", "y"):
         yerr, xerr, covariance = map(channel.get, KINDS[kind])
         observed = observe_points(data[0], data[1], model, yerr, xerr, covariance, region, given)
     else:
-        data = data if bins is None else [as_histogram(one).merged(bins) for one in data]
+        data = [as_histogram(one) for one in data]
+        data = data if bins is None else [one.merged(bins) for one in data]
+        read = whole_numbers.of_histograms(data, model, region)
+        data, model, region, *_ = read
         if kind == ("histogram",):
             observed = observe_histogram(data[0], model, method_of(channel), region, given)
         else:
             observed = observe_efficiency(data[0], data[1], model, region, given)
     labels = {name: channel[name] for name in LABELS if channel.get(name) is not None}
-    return replace(observed, shown=observed.shown | labels)
+    return replace(observed, shown=observed.shown | labels, notes=read.notes, model=read.model)

@@ -51,7 +51,7 @@ def observe_events(
     spectrum = Spectrum(model, domain, given=given)
     if spectrum.templates:
         warnings.append("an unbinned fit ignores a template's statistical error: fit a histogram")
-    shown_bins = SelectedBins.of(_shown_edges(bins, region.range, fitted), region)
+    shown_bins = SelectedBins.of(shown_edges(bins, region.range, fitted), region)
     first, last = shown_bins.edges[[0, -1]]
     if (last - first) < 0.999 * (region.range[1] - region.range[0]):
         warnings.append(f"the bins, and so the p-value, cover only {first:g} to {last:g}")
@@ -76,7 +76,7 @@ def _chosen(x: Floats, weight: Floats | None, keep: Any) -> tuple[Floats, Floats
     return x[keep], None if weight is None else weight[keep]
 
 
-def _shown_edges(bins: int | Sequence[float] | None, span: Window, x: Floats) -> Floats:
+def shown_edges(bins: int | Sequence[float] | None, span: Window, x: Floats) -> Floats:
     if bins is None:
         # As many as Mann and Wald advise for a χ² test, or enough to split the densest fifth of
         # the events; then rounded to a number that gives tidy bin widths.

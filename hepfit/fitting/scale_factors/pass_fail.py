@@ -39,7 +39,8 @@ class Categories(NamedTuple):
     def both(self) -> Histogram:
         sums = np.add(self.passed.with_flow(), self.failed.with_flow())
         looks = {key: getattr(self.passed, key) for key in ("label", "unit", "counted")}
-        return Histogram.from_flow(self.passed.edges, *sums, **looks)
+        is_whole = all(one.whole_numbers for one in self.filled().values())
+        return Histogram.from_flow(self.passed.edges, *sums, **looks, whole_numbers=is_whole)
 
     def counted(self, span: Floats) -> Measured:
         """The share that passes, among the entries from span[0] to span[-1]."""

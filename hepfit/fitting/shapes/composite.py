@@ -116,9 +116,8 @@ class Product(Composite):
 
     def handicap(self, *parameters: Floats) -> Floats | float:
         """The resolution is taken to be the narrower of the two."""
-        return sum(
-            2.0 * (parameters[own] > parameters[other]) for _, own, _, other in self._trading
-        )
+        wider = [parameters[own] > parameters[other] for _, own, _, other in self._trading]
+        return np.asarray(2.0 * np.sum(wider, axis=0))
 
     def density(self, x: Floats, /, *parameters: Floats) -> Floats:
         (shape, own), (acceptance, its) = self.split(parameters)

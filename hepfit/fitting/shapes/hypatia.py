@@ -27,7 +27,7 @@ class Hypatia(Peak):
         inner = np.clip(z, -tails[0], tails[2])
         logs = _core(inner, order, zeta)[0] - _core(np.zeros(1), order, zeta)[0]
         logs = logs + beta * sigma * inner
-        for side, alpha, n in (-1, *tails[:2]), (1, *tails[2:]):
+        for side, alpha, n in zip((-1, 1), tails[::2], tails[1::2], strict=True):
             fall = _core(alpha, order, zeta)[1] - side * beta * sigma
             logs = logs - n * np.log1p(fall / n * np.maximum(side * z - alpha, 0))
         return np.asarray(np.exp(logs))
