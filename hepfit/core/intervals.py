@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from hepfit.core.results import Floats
 
 ONE_SIGMA_TAIL = 0.5 * math.erfc(math.sqrt(0.5))
+_ENOUGH_ENTRIES = 10
 
 
 def efficiency_variance(
@@ -24,13 +25,38 @@ def efficiency_variance(
 
 
 def efficiency_interval(
-    passed: ArrayLike, passed_w2: ArrayLike, total: ArrayLike, total_w2: ArrayLike
+    passed: ArrayLike,
+    passed_w2: ArrayLike,
+    total: ArrayLike,
+    total_w2: ArrayLike,
+    least_w2: tuple[Floats, Floats] | None = None,
 ) -> tuple[Floats, Floats]:
     """Clopper-Pearson, for the number of trials that has the weighted variance.
 
     Equal weights give plain Clopper-Pearson. At ε = 0 or 1 the trials are (Σw)²/Σw². Where
     negative weights take ε out of [0, 1], the interval is ε ± σ. An empty total gives NaN.
+
+    Heavy entries may all have failed by chance. So for the upper end, the Σw² of what passes counts
+    as at least ``least_w2[0]``; for the lower end, that of what fails as at least ``least_w2[1]``.
+    By default these are their shares of the total's, fading out towards 10 effective entries.
     """
+    sums = np.array(np.broadcast_arrays(passed, passed_w2, total, total_w2), dtype=np.float64)
+    low, high = _clopper_pearson(*sums)
+    sides, squares = (np.array([sums[i], sums[i + 2] - sums[i]]) for i in (0, 1))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        scale = sums[3] / sums[2]
+        least = sides * (scale - sides / _ENOUGH_ENTRIES) if least_w2 is None else least_w2
+        lacking = np.where((sides > 0).all(axis=0), least - squares, 0)
+    for side, (end, wider) in enumerate([(high, np.maximum), (low, np.minimum)]):
+        if (short := lacking[side] > 1e-9 * squares[side]).any():
+            raised = sums[:, short] + np.outer([0, 1 - side, 0, 1], lacking[side, short])
+            end[short] = wider(end[short], _clopper_pearson(*raised)[1 - side])
+    return low, high
+
+
+def _clopper_pearson(
+    passed: Floats, passed_w2: Floats, total: Floats, total_w2: Floats
+) -> tuple[Floats, Floats]:
     from scipy.special import betaincinv
 
     variance = efficiency_variance(passed, passed_w2, total, total_w2)

@@ -13,6 +13,7 @@ from hepfit.core.tables import Cell, Curve, Export, Quantity, Table
 _LASTING_EPOCHS = 3
 _SMALLEST_GAP = 0.01
 _MAX_CANDIDATES = 2000
+_FEWEST_FOR_A_SLOPE = 4
 
 
 class LearningCurve(Result):
@@ -102,6 +103,11 @@ def curve_from(columns: dict[str, Any], higher_is_better: bool, label: str) -> L
     best = int(np.nanargmin(validation))
     if best == np.flatnonzero(np.isfinite(validation))[-1]:
         warnings.append("the last epoch is the best: longer training may do better")
+    elif _still_falling(epoch[np.isfinite(validation)], validation[np.isfinite(validation)]):
+        warnings.append(
+            "validation is still improving at the end, beyond its noise: longer training may do "
+            "better"
+        )
     has_train = np.isfinite(train)
     both = (
         np.isfinite(validation) & (epoch >= epoch[has_train][0]) & (epoch <= epoch[has_train][-1])
@@ -121,6 +127,38 @@ def curve_from(columns: dict[str, Any], higher_is_better: bool, label: str) -> L
     )
 
 
+def _still_falling(epoch: Floats, loss: Floats) -> bool:
+    """Whether the slope at the end is significantly negative.
+
+    It is that of the longest last stretch, up to half of the log, that agrees with all shorter
+    ones (Lepski's method), so that an earlier fall is not taken for one that goes on.
+    """
+    from scipy.special import stdtrit
+
+    longest = max(len(loss) // 2, _FEWEST_FOR_A_SLOPE + 2)
+    if len(loss) < longest:
+        return False
+    x, y = epoch[-longest:] - epoch[-1], loss[-longest:]
+    residuals = y - np.polynomial.Polynomial.fit(x, y, 2)(x)
+    # A sudden drop, as when the learning rate is lowered, leaves residuals that are no noise.
+    noise = min(np.sqrt(residuals @ residuals / (longest - 3)), 2 * _noise(y))
+    low, high, significant = -np.inf, np.inf, False
+    for count in np.unique(np.geomspace(_FEWEST_FOR_A_SLOPE, longest, 8).round().astype(int)):
+        centred = x[-count:] - x[-count:].mean()
+        slope = centred @ (y[-count:] - y[-1]) / (centred @ centred)
+        error = noise / np.sqrt(centred @ centred)
+        if not low <= slope <= high:
+            break
+        low, high = max(low, slope - 3 * error), min(high, slope + 3 * error)
+        significant = slope < -error * stdtrit(longest - 3, 0.98)
+    return bool(significant)
+
+
+def _noise(values: Floats) -> float:
+    """Second differences drop the trend; for Gaussian noise their median size is 1.652 σ."""
+    return float(np.median(np.abs(np.diff(values, 2)))) / 1.652
+
+
 def _opening(gap: Floats, smallest: float) -> int | None:
     """The first index from which the gap stays above its earlier median, and ends well above it.
 
@@ -129,8 +167,7 @@ def _opening(gap: Floats, smallest: float) -> int | None:
     """
     if len(gap) <= _LASTING_EPOCHS:
         return None
-    # Second differences drop the trend; for Gaussian noise their median size is 1.652 σ.
-    noise = float(np.median(np.abs(np.diff(gap, 2)))) / 1.652
+    noise = _noise(gap)
     lowest_from = np.minimum.accumulate(gap[::-1])[::-1]
     final = gap[-_LASTING_EPOCHS:].mean()
     for start in range(1, len(gap) - _LASTING_EPOCHS + 1, 1 + len(gap) // _MAX_CANDIDATES):

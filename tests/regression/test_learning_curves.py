@@ -36,6 +36,12 @@ def test_noise_neither_fakes_nor_hides_a_divergence():
     assert np.all((found > 25) & (found < 38))
 
 
+def test_noise_does_not_hide_that_a_loss_is_still_falling():
+    assert STUDY["told_to_go_on"]("falling", 60, 60, seed=2) > 0.9
+    assert STUDY["told_to_go_on"]("level since the last third", 60, 60, seed=2) < 0.15
+    assert STUDY["told_to_go_on"]("rising again", 60, 60, seed=2) < 0.05
+
+
 def test_a_log_with_a_row_for_each_curve_and_sparse_validation():
     blank = np.full(60, np.nan)
     validation = np.where(EPOCH % 5 == 0, OVERTRAINED, np.nan)

@@ -5,10 +5,12 @@ unit Gaussian z shifts its mean by k, and a random sign changes nothing: the tru
 """
 
 import sys
+import warnings
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+import hepfit as hf
 from hepfit.classify.roc.paired import Lookup, PairedSums, compare
 from hepfit.classify.roc.score_result import ScoreResult
 from hepfit.classify.scores.score_sums import ScoreSums
@@ -83,7 +85,34 @@ def coverage(toys, seed, **case):
     return {key: np.mean([outcome[key] for outcome in outcomes]) for key in outcomes[0]}
 
 
-if __name__ == "__main__":
+# Beside 20,000 entries of weight 1: how many heavy ones, their weight, and their scores' shift.
+HEAVY = [(100, 200, 0), (100, 2000, 0), (10, 200, 0), (2, 1000, 0), (1000, 20, 0), (100, 200, -0.5)]
+
+
+def heavy_coverage(toys, seed, count, weight, shift, tail=0.005):
+    """At a cut that a ``tail`` of the light entries passes, or fails, and for a confusion matrix."""
+    rng, weights = np.random.default_rng(seed), np.r_[np.ones(20_000), np.full(count, weight)]
+    cut, found = -ndtri(tail), []
+    truth = (20_000 * tail + count * weight * ndtr(shift - cut)) / weights.sum()
+    for _ in range(toys):
+        score = np.r_[rng.normal(size=20_000), rng.normal(shift, 1, count)]
+        with warnings.catch_warnings(action="ignore", category=hf.HepfitWarning):
+            curve = hf.roc([2.0, 3.0], score, None, weights)
+            mirrored = hf.roc(-score, [0.0, 1.0], weights).at(threshold=-cut).efficiency_interval
+            specificity = curve.confusion(threshold=cut).intervals["specificity"]
+            low, high = curve.at(threshold=cut).rejection_interval
+        found.append(
+            [low <= 1 / truth <= high, *(a <= 1 - truth <= b for a, b in (mirrored, specificity))]
+        )
+    return dict(zip(["rejection", "efficiency", "specificity"], np.mean(found, 0), strict=True))
+
+
+if __name__ == "__main__" and sys.argv[2:] == ["heavy"]:
+    for index, case in enumerate(HEAVY):
+        for tail in (0.05, 0.005, 0.0005):
+            shares = heavy_coverage(int(sys.argv[1]), index, *case, tail)
+            print(case, tail, *(f"{key} {share:.1%}" for key, share in shares.items()), flush=True)
+elif __name__ == "__main__":
     for index, (title, case) in enumerate(CASES.items()):
         shares = coverage(int(sys.argv[1]) if sys.argv[1:] else 2000, index, **case)
         if not index:

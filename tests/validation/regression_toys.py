@@ -91,6 +91,24 @@ def divergences(slope, toys, seed):
     return np.array(found, dtype=float)
 
 
+LOSSES = {
+    "falling": lambda t: np.exp(-1.5 * t),
+    "falling slowly": lambda t: np.exp(-12 * t) - 0.1 * t,
+    "a power law": lambda t: 0.3 * (t + 0.02) ** -0.5,
+    "level": lambda t: np.exp(-12 * t),
+    "level since the last third": lambda t: np.maximum(1 - 1.5 * t, 0),
+    "rising again": lambda t: np.exp(-6 * t) + 0.3 * np.maximum(t - 0.5, 0),
+}
+
+
+def told_to_go_on(losses, epochs, toys, seed):
+    """The share of logs, with noise of 0.01, for which longer training is advised."""
+    rng, loss = np.random.default_rng(seed), 0.3 + LOSSES[losses](np.arange(1, epochs + 1) / epochs)
+    with warnings.catch_warnings(action="ignore", category=hf.HepfitWarning):
+        curves = [hf.learning_curve(loss, rng.normal(loss, 0.01)) for _ in range(toys)]
+    return np.mean([any("longer training" in text for text in one.warnings) for one in curves])
+
+
 if __name__ == "__main__":
     toys = int(sys.argv[1]) if len(sys.argv) > 1 else 1000
     print("| residuals | entries |", " | ".join(FIELDS), "|\n" + "|---" * (len(FIELDS) + 2) + "|")
@@ -109,3 +127,6 @@ if __name__ == "__main__":
         seen = epochs[np.isfinite(epochs)]
         spread = np.percentile(seen, [16, 50, 84]) if len(seen) else ""
         print(f"slope {slope}: diverges in {len(seen) / toys:.1%}, at epoch {spread}")
+    for losses in LOSSES:
+        shares = [f"{told_to_go_on(losses, n, toys, seed=1):.1%} of {n}" for n in (20, 60, 300)]
+        print(f"{losses}: longer training is advised for logs of so many epochs:", *shares)

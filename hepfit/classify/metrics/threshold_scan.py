@@ -119,7 +119,10 @@ def outline(bins: ScoreBins, classes: Sequence[str], span: tuple[float, float]) 
 
 
 def average_precision(outcomes: Outcomes) -> tuple[float, float, int]:
-    """Σ (step in recall) × precision, its error, and how many precisions had to be clipped."""
+    """Σ (step in recall) × precision, its error, and how many precisions had to be clipped.
+
+    That number is 0 unless the clipping may have moved the sum by half its error.
+    """
     (tp, fp, fn, _), squares = outcomes.sumw, outcomes.sumw2
     total = tp[0] + fn[0]
     # Bin i + 1 is the last to pass cut i. Bin 0 never passes, and adds nothing to the area.
@@ -133,7 +136,9 @@ def average_precision(outcomes: Outcomes) -> tuple[float, float, int]:
     signal_w2, background_w2 = np.diff(squares[2:], prepend=0)
     variance = np.sum(signal_w2 * by_signal**2 + background_w2 * by_background**2) / total**2
     clipped = ~(np.abs(raw - precision) < 1e-9) & (signal != 0)
-    return area, math.sqrt(max(variance, 0)), int(np.count_nonzero(clipped))
+    error = math.sqrt(max(variance, 0))
+    at_stake = np.sum(np.abs(signal * np.nan_to_num(raw - precision, nan=1))) / total
+    return area, error, int(np.count_nonzero(clipped)) if at_stake > error / 2 else 0
 
 
 def best(

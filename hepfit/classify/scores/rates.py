@@ -9,6 +9,8 @@ from hepfit.classify.scores.score_bins import Cuts, ScoreBins
 from hepfit.core.intervals import efficiency_interval, efficiency_variance
 from hepfit.core.results import Floats
 
+_ENOUGH_HEAVY_ENTRIES = 5
+
 
 @dataclass(frozen=True)
 class Rates:
@@ -36,7 +38,7 @@ def rates(bins: ScoreBins, name: str, cuts: Cuts, anchor: str | None = None) -> 
     """Without an ``anchor``, the thresholds are taken as fixed beforehand."""
     sums = _sums(bins, name, cuts)
     efficiency, variance = sums[0] / sums[2], efficiency_variance(*sums)
-    low, high = efficiency_interval(*sums)
+    low, high = efficiency_interval(*sums, _least_squares(bins, name, sums[0]))
     counts = np.array(sums[:2]), np.array(sums[2:])[:, None]
     if anchor is None or anchor == name:
         return Rates(efficiency, low, high, variance, np.zeros_like(efficiency), *counts)
@@ -66,6 +68,25 @@ def rejection_interval_of(low: ArrayLike, high: ArrayLike) -> tuple[Floats, Floa
 def _sums(bins: ScoreBins, name: str, cuts: Cuts) -> tuple[Floats, Floats, float, float]:
     sumw, sumw2 = bins.passed(name)
     return sumw[cuts], sumw2[cuts], *bins.total(name)
+
+
+def _least_squares(bins: ScoreBins, name: str, passed: Floats) -> tuple[Floats, Floats]:
+    """The Σw² to expect of what passes and of what fails, where either is too little to show it.
+
+    It is its share of the Σw² of a tail that is long enough to hold some of the heaviest entries.
+    If they are not even there, their scores lie elsewhere, and do not widen the interval.
+    """
+    (total, total_w2), (sumw, sumw2) = bins.total(name), bins.passed(name)
+    share = _ENOUGH_HEAVY_ENTRIES / bins.heavy_entries(name)
+    upper, lower = bins.cut_keeping(name, [share, 1 - share])
+    lower = min(lower + 1, len(sumw) - 1)
+    tails = [(sumw[upper], sumw2[upper]), (total - sumw[lower], total_w2 - sumw2[lower])]
+    least = []
+    for side, (tail, tail_w2) in zip((passed, total - passed), tails, strict=True):
+        if share >= 1 or tail <= 0:
+            tail, tail_w2 = total, total_w2
+        least.append(np.where(side < share * total, side * tail_w2 / tail, 0.0))
+    return least[0], least[1]
 
 
 def _follow(

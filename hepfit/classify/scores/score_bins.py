@@ -33,6 +33,7 @@ class ScoreBins(Record):
     sign: int = 1
     _passed: dict[str, tuple[Floats, Floats]] = PrivateAttr(default_factory=dict)
     _reach: dict[str, Floats] = PrivateAttr(default_factory=dict)
+    _heavy: dict[str, float] = PrivateAttr(default_factory=dict)
 
     @property
     def thresholds(self) -> Floats:
@@ -64,6 +65,14 @@ class ScoreBins(Record):
     def effective_entries(self, name: str) -> float:
         sumw, sumw2 = self.total(name)
         return sumw**2 / sumw2
+
+    def heavy_entries(self, name: str) -> float:
+        """How many entries carry most of Σw²: (Σw²)² / Σw⁴, with a bin's weights taken as alike."""
+        if name not in self._heavy:
+            shares = self.sumw2[name] / self.total(name)[1]
+            entries = np.maximum(self.sumw[name] ** 2 / (self.sumw2[name] + 1e-300), 1)
+            self._heavy[name] = 1 / float(np.sum(shares**2 / entries))
+        return self._heavy[name]
 
     def efficiency(self, name: str) -> Floats:
         """The share of a class that passes each cut."""

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hepfit.classify.scores.negative_weights import falling_curves
 from hepfit.classify.scores.score_bins import ScoreBins
 from hepfit.core.additive import Additive, Columns, once
 from hepfit.core.arrays import as_floats, taken
@@ -179,13 +180,7 @@ def score_warnings(
         fate = "are dropped" if drop_missing else "fail every cut and stay in the denominator"
         listing = ", ".join(f"{count} {name}" for name, count in nan.items())
         yield f"{sum(nan.values())} scores are NaN ({listing}); they {fate}"
-    if negative := [name for name, sums in bins.sumw.items() if (sums < 0).any()]:
-        outside = any((np.abs(bins.efficiency(name) - 0.5) > 0.5 + 1e-9).any() for name in negative)
-        yield (
-            f"negative weights make the efficiency of {', '.join(negative)} non-monotonic"
-            f"{' and take it out of [0, 1]' if outside else ''}; "
-            "working points are the first crossing from the tight end"
-        )
+    yield from falling_curves(bins)
     for value in _spikes(bins):
         yield (
             f"scores pile up at {value:g}, a usual sentinel, and count as ordinary scores; "

@@ -6,6 +6,7 @@ from typing import Literal, Self
 
 import numpy as np
 
+from hepfit.classify.scores.negative_weights import doubtful_point
 from hepfit.classify.scores.rates import rates, rejection_interval_of, rejection_of
 from hepfit.classify.scores.score_bins import ScoreBins
 from hepfit.core.errors import HepfitError
@@ -143,10 +144,11 @@ class WorkingPoint(Result):
 def working_point(bins: ScoreBins, signal: str, target: Target) -> WorkingPoint:
     target.check()
     cut = target.cut(bins)
-    classes = {}
+    classes, errors = {}, {}
     for name in bins.sumw:
         rate = rates(bins, name, np.array([cut]), target.of)
         classes[name] = ClassRate.of(rate.efficiency[0], rate.low[0], rate.high[0])
+        errors[name] = math.sqrt(rate.variance[0])
     as_given = target.of is None and bins.cut_at(target.value)[1]
     threshold = target.value if as_given else bins.threshold(cut)
     return WorkingPoint(
@@ -154,7 +156,10 @@ def working_point(bins: ScoreBins, signal: str, target: Target) -> WorkingPoint:
         requested=target,
         signal=signal,
         classes=classes,
-        warnings=tuple(_misses(bins, target, threshold, classes)),
+        warnings=(
+            *_misses(bins, target, threshold, classes),
+            *doubtful_point(bins, cut, target.of, target.value, errors),
+        ),
     )
 
 

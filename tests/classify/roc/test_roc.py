@@ -69,8 +69,7 @@ def test_auc_with_negative_weights_is_the_sum_over_pairs():
     s, b = rng.integers(30, 400, 300), rng.integers(0, 300, 400)
     ws, wb = rng.normal(1, 1.5, 300), rng.normal(1, 1.5, 400)
     pairs = np.outer(ws, wb) * ((s[:, None] > b) + (s[:, None] == b) / 2)
-    with pytest.warns(hf.HepfitWarning, match="negative weights"):
-        assert hf.roc(s, b, ws, wb).auc == pytest.approx(pairs.sum() / ws.sum() / wb.sum())
+    assert hf.roc(s, b, ws, wb).auc == pytest.approx(pairs.sum() / ws.sum() / wb.sum())
 
 
 def test_auc_error_is_delongs():
