@@ -1,14 +1,15 @@
 """The keys that classifiers and multiclass models share: Fβ's β, and a split into parts."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, model_validator
 
 from hepfit.classify.metrics.formulas import checked_beta
-from hepfit.classify.splits.part_sums import MAX_PARTS
+from hepfit.classify.splits.part_sums import MAX_PARTS, PartSums
 from hepfit.config.sections import Expression, Section
 from hepfit.core.errors import HepfitError
+from hepfit.expr import enclosed
 
 
 def _checked_split(split: Any) -> Any:
@@ -39,3 +40,14 @@ def split_columns(split: str | Mapping[str, str]) -> tuple[dict[str, str], tuple
     if isinstance(split, str):
         return {"split": split}, ()
     return {f"split {name}": cut for name, cut in split.items()}, tuple(split)
+
+
+def part_cuts(
+    split: str | Mapping[str, str], parts: Iterable[str], classes: Iterable[PartSums]
+) -> dict[str, str]:
+    """The condition for each of the parts that were found in these classes."""
+    if not isinstance(split, str):
+        return dict(split)
+    is_text = any(sums.with_text for sums in classes)
+    quotes = {part: "" if not is_text else "'" if '"' in part else '"' for part in parts}
+    return {part: f"{enclosed(split)} == {quote}{part}{quote}" for part, quote in quotes.items()}

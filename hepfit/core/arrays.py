@@ -33,6 +33,11 @@ def flat_arrays(**arrays: Any) -> dict[str, NDArray[Any]]:
     return {name: np.broadcast_to(_plain(array), length) for name, array in given.items()}
 
 
+def event_numbers(*arrays: Any) -> NDArray[np.intp] | None:
+    """If an array is jagged: what ``flat_arrays`` turns into each entry's event."""
+    return next((np.arange(len(array)) for array in arrays if _is_nested(array)), None)
+
+
 def one_variable(array: Any, name: str) -> Any:
     """The array, unless it has several columns: flattened, they would pass for more entries.
 

@@ -3,6 +3,7 @@
 import sys
 import warnings
 
+import awkward as ak
 import numpy as np
 from scipy.special import expit, ndtr
 
@@ -50,6 +51,30 @@ def overtraining(toys):
             print(f"| {weights} | {sizes[0]} + {sizes[1]} | {rates} |", flush=True)
 
 
+def jets(rng, events, correlation, weights="none", ties="none"):
+    """Scores of 1 + Poisson(3) jets for each event, which they share in part; and event weights."""
+    counts, shared = 1 + rng.poisson(3, events), rng.normal(size=events)
+    own = np.sqrt(1 - correlation) * rng.normal(size=counts.sum())
+    x = TIES[ties](np.sqrt(correlation) * np.repeat(shared, counts) + own)
+    return ak.unflatten(x.astype(float), counts), WEIGHTS[weights](rng, shared)
+
+
+def jet_pvalues(correlation, weights, ties, toys, seed):
+    rng, pvalues = np.random.default_rng(seed), []
+    with warnings.catch_warnings(action="ignore", category=hf.HepfitWarning):
+        for _ in range(toys):
+            (a, of_a), (b, of_b) = (jets(rng, n, correlation, weights, ties) for n in (1000, 400))
+            pvalues.append(hf.overtraining(a, b, of_a, of_b).pvalue)
+    return np.array(pvalues)
+
+
+def events(toys):
+    cases = [(0, "none", "none"), (0.3, "none", "none"), (1, "none", "none")]
+    cases += [(0.5, "15% negative", "pile-ups"), (0.5, "exponential", "two values")]
+    for seed, case in enumerate(cases):
+        print(case, f"{np.mean(jet_pvalues(*case, toys, seed) <= 0.05):.1%}", flush=True)
+
+
 def measured(actual, x, weight):
     """Each quantity's value and interval."""
     score = expit(x[:, 1])
@@ -91,4 +116,6 @@ def coverage(toys):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", hf.HepfitWarning)
-    {"overtraining": overtraining, "coverage": coverage}[sys.argv[1]](int(sys.argv[2]))
+    {"overtraining": overtraining, "events": events, "coverage": coverage}[sys.argv[1]](
+        int(sys.argv[2])
+    )

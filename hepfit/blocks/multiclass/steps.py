@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from hepfit.blocks.context import Context, Steps, read, together
-from hepfit.blocks.metric_keys import split_columns
+from hepfit.blocks.metric_keys import part_cuts, split_columns
 from hepfit.blocks.multiclass.entry import MulticlassEntry
 from hepfit.blocks.true_classes import TrueClasses, class_looks, resolved_classes
 from hepfit.classify.multiclass.auc_averages import InfluenceSums
@@ -13,10 +13,11 @@ from hepfit.classify.multiclass.class_sums import ClassSums, Layout
 from hepfit.classify.multiclass.multiclass_result import ClassVariation, Multiclass
 from hepfit.classify.multiclass.two_passes import Judging, under_variation
 from hepfit.classify.scores.score_bins import ScoreBins
+from hepfit.classify.splits.part_pairs import pair_columns
 from hepfit.classify.splits.part_sums import PartSums, by_part
+from hepfit.core.event_pairs import EVENT
 from hepfit.core.ordered_histogram import shared_bins
 from hepfit.data.request import given
-from hepfit.expr import enclosed
 
 
 def multiclass_steps(
@@ -41,21 +42,25 @@ def multiclass_steps(
     warnings += [f"{name}: {text}" for name in layout.labels for text in filled[name].warnings]
     warnings += truth.unscaled(context)
     parts: dict[str, dict[str, ClassSums]] = {}
-    cuts: dict[str | None, str] = {}
+    cuts: dict[Any, str] = {}
     if entry.split is not None:
         classes = {name: filled[None, name].sums for name in layout.labels}
         parts, doubts = by_part(classes)
         warnings += doubts
-        is_text = any(sums.with_text for sums in classes.values())
-        cuts = {part: _cut_for(entry.split, part, is_text) for part in parts}
+        cuts = part_cuts(entry.split, parts, classes.values())
     whole = {name: filled[name].sums for name in layout.labels}
-    judging, again = Judging(layout, whole, parts, entry.beta), {}
+    judging = Judging(layout, whole, parts, entry.beta)
+    again: dict[Any, Any] = {}
     context.from_nominal("bins", judging.judged[None].bins)
     for (part, name), influence in judging.influences():
         summed = partial(InfluenceSums, layout, influence)
         again[part, name] = truth.request(summed, name, None, scores, given(cuts.get(part)))
+    if parts and not all(filled[None, name].per_event for name in layout.labels):
+        for name, paired in judging.pairs().items():
+            again[name] = truth.request(paired, name, None, scores | pair_columns(EVENT, cuts))
     second = {subset: found.sums for subset, found in (yield from read(again)).items()}
-    return judging.result(second, warnings, classes=class_looks(truth.classes))
+    pairs = {name: second.pop(name) for name in layout.labels if name in second}
+    return judging.result(second, pairs, warnings, classes=class_looks(truth.classes))
 
 
 def _varied(
@@ -84,10 +89,3 @@ def _varied(
     sums = {name: part.sums for name, part in filled.items()}
     warnings = [f"{name}: {text}" for name, part in filled.items() for text in part.warnings]
     return under_variation(layout, sums, entry.beta, nominal, warnings)
-
-
-def _cut_for(split: str | Mapping[str, str], part: str, is_text: bool) -> str:
-    if not isinstance(split, str):
-        return split[part]
-    quote = "" if not is_text else "'" if '"' in part else '"'
-    return f"{enclosed(split)} == {quote}{part}{quote}"

@@ -10,8 +10,9 @@ from hepfit.classify.multiclass.class_sums import ClassSums, Layout
 from hepfit.classify.multiclass.multiclass_result import Multiclass
 from hepfit.classify.multiclass.two_passes import Judging
 from hepfit.classify.scores.class_labels import encode, label_name
+from hepfit.classify.splits.part_pairs import pair_columns
 from hepfit.classify.splits.part_sums import part_masks
-from hepfit.core.arrays import as_floats, finite_weights, flat_arrays
+from hepfit.core.arrays import as_floats, event_numbers, finite_weights, flat_arrays
 from hepfit.core.errors import HepfitError
 
 
@@ -41,8 +42,13 @@ def multiclass(
     labels = None if labels is None else list(labels)
     named, columns = _columns(scores)
     keys = [f"scores[{name!r}]" for name in named or range(len(columns))]
+    event = None if split is None else event_numbers(actual, split, *columns)
     flat = flat_arrays(
-        actual=actual, weight=weight, split=split, **dict(zip(keys, columns, strict=True))
+        actual=actual,
+        weight=weight,
+        split=split,
+        event=event,
+        **dict(zip(keys, columns, strict=True)),
     )
     weights = finite_weights(flat.get("weight"))
     names, _ = encode({"actual": flat["actual"]}, labels)
@@ -67,12 +73,14 @@ def multiclass(
     layout.check_one_each(by_class, "scores")
 
     members_of = {} if split is None else part_masks(flat["split"])
+    inputs = {f"score {name}": column for name, column in by_class.items()}
+    inputs |= {} if event is None else pair_columns(flat["event"], members_of)
 
     def filled(sums: Any, class_name: str, part: str | None = None) -> Any:
         rows = np.flatnonzero(
             (codes == names.index(class_name)) & (part is None or members_of[part])
         )
-        own = {f"score {name}": column[rows] for name, column in by_class.items()}
+        own = {key: column[rows] for key, column in inputs.items()}
         sums.fill(own, None if weights is None else weights[rows])
         return sums
 
@@ -84,7 +92,9 @@ def multiclass(
         (part, class_name): filled(InfluenceSums(layout, influence), class_name, part)
         for (part, class_name), influence in judging.influences()
     }
-    return judging.result(second)._announced()
+    starts = {} if event is None else judging.pairs()
+    pairs = {class_name: filled(start(), class_name) for class_name, start in starts.items()}
+    return judging.result(second, pairs)._announced()
 
 
 def _columns(scores: Any) -> tuple[list[str], list[Any]]:

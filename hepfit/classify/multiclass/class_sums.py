@@ -1,6 +1,6 @@
 """What is accumulated for a model with a score per class."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hepfit.classify.scores.score_sums import ScoreSums, sentinels, weight_sums
+from hepfit.classify.splits.part_pairs import PartPairs
 from hepfit.core.additive import Additive, Columns, SharedColumns, once
 from hepfit.core.errors import HepfitError, known_name
 from hepfit.core.ordered_histogram import MAX_BINS
@@ -113,6 +114,20 @@ class ClassSums(Additive):
         self.highest += _claimed(top, weight)
         if layout.thresholds:
             self.above += _claimed(scores > np.array(layout.thresholds)[:, None], weight)
+
+
+class ClassPairs(Additive):
+    """Accumulates the pairs of one actual class, for each score: see ``PartPairs``."""
+
+    ADDED = ("scores",)
+
+    def __init__(self, layout: Layout, starts: Mapping[str, Callable[[], PartPairs]]) -> None:
+        self.layout, self.scores = layout, {name: start() for name, start in starts.items()}
+
+    def fill(self, columns: Columns, weight: Floats | None) -> None:
+        scores = dict(zip(self.layout.labels, self.layout.scores(columns), strict=True))
+        for name, pairs in self.scores.items():
+            pairs.fill({**columns, "score": scores[name]}, weight)
 
 
 def _claimed(claims: NDArray[np.bool_], weight: Floats | None) -> Floats:

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from hepfit.classify.metrics.confusion_matrix import Claims, Confusion
 from hepfit.classify.multiclass.auc_averages import AVERAGES, Averages, Influence, InfluenceSums
-from hepfit.classify.multiclass.class_sums import ClassSums, Layout
+from hepfit.classify.multiclass.class_sums import ClassPairs, ClassSums, Layout
 from hepfit.classify.multiclass.multiclass_result import (
     Average,
     ClassSplit,
@@ -21,6 +22,7 @@ from hepfit.classify.scores.refinement import refined
 from hepfit.classify.scores.score_bins import ScoreBins
 from hepfit.classify.scores.score_sums import score_bins
 from hepfit.classify.splits.overtraining import Overtraining
+from hepfit.classify.splits.part_pairs import pair_starts
 from hepfit.classify.splits.part_sums import part_title, spreads
 from hepfit.classify.splits.split import overtraining_checks, part_bins
 from hepfit.core.errors import HepfitError
@@ -30,7 +32,7 @@ Subset = tuple[str | None, str]
 
 
 class Judging:
-    """``influences`` says what the second pass needs, and ``result`` takes what it gave."""
+    """``influences`` and ``pairs`` say what a second pass needs; ``result`` takes what it gave."""
 
     def __init__(
         self,
@@ -50,8 +52,22 @@ class Judging:
             for name in judged.present:
                 yield (part, name), judged.averages.influence(name)
 
+    def pairs(self) -> dict[str, "partial[ClassPairs]"]:
+        """By class: for a split of entries of which an event can have several."""
+        whole = self.judged[None]
+        starts = {score: pair_starts(self._part_bins(score)) for score in whole.present}
+        return {
+            name: partial(ClassPairs, whole.layout, own)
+            for name in whole.layout.labels
+            if (own := {score: found[name] for score, found in starts.items() if name in found})
+        }
+
     def result(
-        self, second: Mapping[Subset, InfluenceSums], warnings: Iterable[str] = (), **more: Any
+        self,
+        second: Mapping[Subset, InfluenceSums],
+        pairs: Mapping[str, ClassPairs],
+        warnings: Iterable[str] = (),
+        **more: Any,
     ) -> Multiclass:
         sums = {
             key: {class_name: second[key, class_name] for class_name in own.present}
@@ -67,16 +83,20 @@ class Judging:
             more["split"] = ClassSplit(
                 parts=tuple(self.parts),
                 metrics=spreads(estimates),
-                overtraining={name: self._overtraining(name) for name in whole.present},
+                overtraining={name: self._overtraining(name, pairs) for name in whole.present},
             )
         return whole.result(sums[None], notes, **more)
 
-    def _overtraining(self, score: str) -> dict[str, Overtraining]:
+    def _overtraining(self, score: str, pairs: Mapping[str, ClassPairs]) -> dict[str, Overtraining]:
+        own = {name: sums.scores[score] for name, sums in pairs.items() if score in sums.scores}
+        return overtraining_checks(self._part_bins(score), own, score, None)
+
+    def _part_bins(self, score: str) -> dict[str, ScoreBins]:
         sums = {
             part: {class_name: own.scores[score] for class_name, own in classes.items()}
             for part, classes in self.parts.items()
         }
-        return overtraining_checks(part_bins(sums), score, None)
+        return part_bins(sums)
 
 
 def under_variation(

@@ -1,7 +1,7 @@
 """One score's weighted histograms per class, on bins whose edges are exact points of the curve."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +10,7 @@ from pydantic import PrivateAttr
 
 from hepfit.core.grid import bin_index
 from hepfit.core.histogram import Histogram
-from hepfit.core.results import BulkArray, Floats, Record
+from hepfit.core.results import BulkArray, Floats, Record, all_keys
 
 Cuts = NDArray[np.intp]
 
@@ -34,6 +34,17 @@ class ScoreBins(Record):
     _passed: dict[str, tuple[Floats, Floats]] = PrivateAttr(default_factory=dict)
     _reach: dict[str, Floats] = PrivateAttr(default_factory=dict)
     _heavy: dict[str, float] = PrivateAttr(default_factory=dict)
+
+    @classmethod
+    def added(cls, parts: Collection[Self]) -> Self:
+        """Several samples on the same bins, as one."""
+        classes = all_keys(bins.sumw for bins in parts)
+        sumw, sumw2 = (
+            {name: np.sum([own[name] for own in sums if name in own], axis=0) for name in classes}
+            for sums in ([bins.sumw for bins in parts], [bins.sumw2 for bins in parts])
+        )
+        first = next(iter(parts))
+        return cls(lower=first.lower, upper=first.upper, sumw=sumw, sumw2=sumw2, sign=first.sign)
 
     @property
     def thresholds(self) -> Floats:

@@ -117,6 +117,11 @@ def sentinels(missing: Sequence[float]) -> tuple[float, ...]:
         return tuple(sorted({*values.tolist(), *values.astype(np.float32).tolist()}))
 
 
+def oriented(score: Floats, missing: Sequence[float], sign: int = 1) -> Floats:
+    """sign × score, and NaN where it is missing."""
+    return np.where(np.isin(score, sentinels(missing)), np.nan, sign * score)
+
+
 def weight_sums(chosen: NDArray[np.bool_], weight: Floats | None) -> Floats:
     """Σw and Σw² of the chosen entries."""
     if weight is None:

@@ -9,9 +9,10 @@ import numpy as np
 
 from hepfit.classify.roc.score_tables import pvalue_cell
 from hepfit.classify.scores.score_bins import ScoreBins
-from hepfit.classify.scores.score_sums import ScoreSums, required_bins
+from hepfit.classify.scores.score_sums import ScoreSums, oriented, required_bins
+from hepfit.classify.splits.part_pairs import PartPairs, pair_columns, pair_starts
 from hepfit.classify.splits.two_sample_test import MIN_ENTRIES, TwoSampleTest, two_sample_test
-from hepfit.core.arrays import as_floats, finite_weights, flat_arrays
+from hepfit.core.arrays import as_floats, event_numbers, finite_weights, flat_arrays
 from hepfit.core.errors import HepfitError
 from hepfit.core.histogram import Histogram, bin_edges
 from hepfit.core.results import Result
@@ -37,18 +38,22 @@ class Overtraining(Result):
     @classmethod
     def of(
         cls,
-        train: ScoreBins,
-        test: ScoreBins,
+        sides: Sequence[Mapping[str, ScoreBins]],
+        pairs: Mapping[str, PartPairs],
         span: tuple[float, float],
         label: str = "",
         samples: tuple[str, str] = ("train", "test"),
     ) -> Self:
-        """From two samples on the same bins, for the classes that both have."""
+        """From two samples, each some parts on the same bins, for the classes that both have."""
         edges, classes = bin_edges(25, span), {}
+        train, test = (ScoreBins.added(side.values()) for side in sides)
         for name in (name for name in train.sumw if name in test.sumw):
+            factors = {part: 1 / train.total(name)[0] for part in sides[0]}
+            factors |= {part: -1 / test.total(name)[0] for part in sides[1]}
             found = two_sample_test(
                 np.array([train.sumw[name], test.sumw[name]]),
                 np.array([train.sumw2[name], test.sumw2[name]]),
+                pairs[name].in_gap(train, factors) if name in pairs else None,
             )
             classes[name] = ClassCheck(
                 **dict(found),
@@ -107,11 +112,12 @@ def overtraining(
     """Test whether the scores of a training and a test sample have the same distribution.
 
     Each argument is an array, or a dict with an array for each class. NaN and the ``missing``
-    values are tied below every score.
+    values are tied below every score. Jagged arrays hold several entries of each event, and the
+    events are then the independent units.
     """
     given = {"train": (train, train_weight), "test": (test, test_weight)}
     classes = list(train) if isinstance(train, Mapping) else ["all"]
-    sums = {}
+    sums, jagged = {}, []
     for sample, arrays in given.items():
         keys = (sample, f"{sample}_weight")
         scores, weights = (
@@ -121,15 +127,24 @@ def overtraining(
         for name in classes:
             if scores.get(name) is None:
                 raise HepfitError(f"{sample} has no scores")
-            flat = flat_arrays(**dict(zip(keys, (scores[name], weights.get(name)), strict=True)))
+            own = dict(zip(keys, (scores[name], weights.get(name)), strict=True))
+            flat = flat_arrays(**own, event=event_numbers(*own.values()))
             sums[f"{sample} {name}"] = filled = ScoreSums(missing)
+            score = as_floats(flat[sample], sample)
             weight = finite_weights(flat.get(keys[1]), keys[1])
-            filled.fill({"score": as_floats(flat[sample], sample)}, weight)
+            filled.fill({"score": score}, weight)
+            if "event" in flat:
+                inside = {part: np.full(len(score), part == sample) for part in given}
+                columns = pair_columns(flat["event"], inside) | {"score": oriented(score, missing)}
+                jagged.append((str(name), columns, weight))
     if not sums:
         raise HepfitError("train has no classes")
     bins = required_bins(sums)
-    one, other = (bins.grouped({str(c): [f"{part} {c}"] for c in classes}) for part in given)
-    found = Overtraining.of(one, other, bins.display_range())
+    parts = {part: bins.grouped({str(c): [f"{part} {c}"] for c in classes}) for part in given}
+    pairs = {name: start() for name, start in pair_starts(parts).items()} if jagged else {}
+    for name, columns, weight in jagged:
+        pairs[name].fill(columns, weight)
+    found = Overtraining.of([{part: parts[part]} for part in given], pairs, bins.display_range())
     if nan := sum(filled.nan for filled in sums.values()):
         found = found._warned(f"{nan} scores are NaN, and count as tied below all others")
     return found._announced()

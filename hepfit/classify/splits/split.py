@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
-import numpy as np
 from pydantic import Field
 
 from hepfit.classify.metrics.confusion_matrix import Confusion, confusion_at
@@ -16,6 +15,7 @@ from hepfit.classify.scores.class_labels import encode, required_signal
 from hepfit.classify.scores.score_bins import ScoreBins
 from hepfit.classify.scores.score_sums import (
     ScoreSums,
+    oriented,
     required_bins,
     score_bins,
     score_warnings,
@@ -23,6 +23,7 @@ from hepfit.classify.scores.score_sums import (
 )
 from hepfit.classify.scores.working_points import Target, working_point
 from hepfit.classify.splits.overtraining import Overtraining, overtraining_table
+from hepfit.classify.splits.part_pairs import PartPairs, pair_columns, pair_starts
 from hepfit.classify.splits.part_sums import (
     MetricAcrossParts,
     PartMetric,
@@ -31,9 +32,9 @@ from hepfit.classify.splits.part_sums import (
     spread_table,
     spreads,
 )
-from hepfit.core.arrays import as_floats, finite_weights, flat_arrays
+from hepfit.core.arrays import as_floats, event_numbers, finite_weights, flat_arrays, taken
 from hepfit.core.errors import HepfitError
-from hepfit.core.results import Result, all_keys
+from hepfit.core.results import Result
 from hepfit.core.tables import Export, Table
 
 Estimates = dict[tuple[str, str], PartMetric]
@@ -56,15 +57,16 @@ class Split(Result):
     def of(
         cls,
         sums: PartsOfSums,
+        parts: Mapping[str, ScoreBins],
+        pairs: Mapping[str, PartPairs],
         signal: str,
         thresholds: Mapping[str, float],
         beta: float = 1,
-        drop_missing: bool = False,
         label: str = "",
         range: tuple[float, float] | None = None,
         warnings: Iterable[str] = (),
     ) -> Self:
-        parts = part_bins(sums, drop_missing)
+        """``parts`` are the ``part_bins`` of ``sums``; ``pairs`` has the classes of objects."""
         usable = {
             name: (bins, signal, [class_name for class_name in bins.sumw if class_name != signal])
             for name, bins in parts.items()
@@ -88,7 +90,7 @@ class Split(Result):
                 )
                 for point, threshold in thresholds.items()
             },
-            overtraining=overtraining_checks(parts, label, range),
+            overtraining=overtraining_checks(parts, pairs, label, range),
             warnings=(*warnings, *lacking),
         )
 
@@ -120,20 +122,24 @@ def part_bins(sums: PartsOfSums, drop_missing: bool = False) -> dict[str, ScoreB
 
 
 def overtraining_checks(
-    parts: Mapping[str, ScoreBins], label: str, span: tuple[float, float] | None
+    parts: Mapping[str, ScoreBins],
+    pairs: Mapping[str, PartPairs],
+    label: str,
+    span: tuple[float, float] | None,
 ) -> dict[str, Overtraining]:
     parts = {name: bins for name, bins in parts.items() if bins.sumw}
     if len(parts) < 2:
         return {}
-    span = span or _added(list(parts.values())).display_range()
+    span = span or ScoreBins.added(parts.values()).display_range()
     train = next((name for name in parts if name.lower() in ("train", "training")), None)
     if train is None and len(parts) == 2:
         train = next(iter(parts))
     checks = {}
     for name in (name for name in parts if name != train):
-        others = [parts[train]] if train else [parts[other] for other in parts if other != name]
+        others = [train] if train else [other for other in parts if other != name]
+        sides = [{part: parts[part] for part in side} for side in (others, [name])]
         samples = part_title(train or "the others"), part_title(name)
-        checks[name] = Overtraining.of(_added(others), parts[name], span, label, samples)
+        checks[name] = Overtraining.of(sides, pairs, span, label, samples)
     return {name: check for name, check in checks.items() if check.classes}
 
 
@@ -166,35 +172,33 @@ def split(
         raise HepfitError("a split needs actual, scores and parts")
     if threshold is not None and math.isnan(threshold):
         raise HepfitError("the threshold is NaN")
-    flat = flat_arrays(actual=actual, scores=scores, parts=parts, weight=weight)
+    event = event_numbers(actual, scores, parts, weight)
+    flat = flat_arrays(actual=actual, scores=scores, parts=parts, weight=weight, event=event)
     values, weights = as_floats(flat["scores"], "scores"), finite_weights(flat.get("weight"))
     classes, (of_class,) = encode({"actual": flat["actual"]})
     signal = required_signal(classes, signal)
     thresholds = {} if threshold is None else {"threshold": float(threshold)}
+    sign, masks = -1 if lower_is_signal else 1, part_masks(flat["parts"])
 
     def filled(chosen: Any) -> ScoreSums:
-        sums = ScoreSums(missing, list(thresholds.values()), -1 if lower_is_signal else 1)
+        sums = ScoreSums(missing, list(thresholds.values()), sign)
         sums.fill({"score": values[chosen]}, None if weights is None else weights[chosen])
         return sums
 
     sums = {
         name: {class_name: filled(inside & (of_class == j)) for j, class_name in enumerate(classes)}
-        for name, inside in part_masks(flat["parts"]).items()
+        for name, inside in masks.items()
     }
     whole = {class_name: filled(of_class == index) for index, class_name in enumerate(classes)}
     counts = {class_name: own.counts for class_name, own in whole.items()}
     warnings = score_warnings(required_bins(whole, drop_missing), counts, drop_missing)
-    return Split.of(sums, signal, thresholds, beta, drop_missing, warnings=warnings)._announced()
-
-
-def _added(parts: Sequence[ScoreBins]) -> ScoreBins:
-    classes = all_keys(bins.sumw for bins in parts)
-    sumw, sumw2 = (
-        {name: np.sum([own[name] for own in sums if name in own], axis=0) for name in classes}
-        for sums in ([bins.sumw for bins in parts], [bins.sumw2 for bins in parts])
-    )
-    first = parts[0]
-    return ScoreBins(lower=first.lower, upper=first.upper, sumw=sumw, sumw2=sumw2, sign=first.sign)
+    bins, pairs = part_bins(sums, drop_missing), {}
+    if event is not None:
+        columns = pair_columns(flat["event"], masks) | {"score": oriented(values, missing, sign)}
+        for name, start in pair_starts(bins, drop_missing).items():
+            pairs[name], rows = start(), of_class == classes.index(name)
+            pairs[name].fill({key: own[rows] for key, own in columns.items()}, taken(weights, rows))
+    return Split.of(sums, bins, pairs, signal, thresholds, beta, warnings=warnings)._announced()
 
 
 def _areas(

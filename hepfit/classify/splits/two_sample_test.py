@@ -2,11 +2,13 @@
 
 The statistic is Cramér and von Mises's: the mean squared difference of the two cumulative
 distributions, at quantiles of both together. Its tabulated distribution holds for neither weights
-nor ties. But the differences are nearly Gaussian, with a covariance that Σw² per bin gives, so the
-statistic is a sum of χ² variables, each times an eigenvalue of that covariance.
+nor ties. But the differences are nearly Gaussian, with a covariance that Σw² per bin and the pairs
+of entries in one event give. So the statistic is a sum of χ² variables, each times an eigenvalue of
+that covariance.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,7 +31,22 @@ class TwoSampleTest(Record):
     entries: tuple[float, float]
 
 
-def two_sample_test(sumw: Floats, sumw2: Floats) -> TwoSampleTest:
+class GapPairs(NamedTuple):
+    """What pairs of entries from one event add to the covariance of the two samples' difference in
+    each block's share. A block's last bin is one of ``ends``."""
+
+    ends: Cuts
+    covariance: Floats
+
+    def at(self, cuts: Cuts, pooled: Floats) -> Floats:
+        """What they add to the covariance of the gaps at some cuts."""
+        bounds, below = np.r_[0, pooled[self.ends]], pooled[cuts, None]
+        sizes = np.maximum(np.diff(bounds), 1e-12)
+        influence = ((below - bounds[:-1]) / sizes).clip(0, 1) - below
+        return np.asarray(influence @ self.covariance @ influence.T)
+
+
+def two_sample_test(sumw: Floats, sumw2: Floats, pairs: GapPairs | None = None) -> TwoSampleTest:
     """From Σw and Σw² of two samples (the rows) in common, ordered bins."""
     totals = sumw.sum(axis=1, keepdims=True)
     below, squares = np.cumsum(sumw, axis=1) / totals, sumw2 / totals**2
@@ -41,11 +58,13 @@ def two_sample_test(sumw: Floats, sumw2: Floats) -> TwoSampleTest:
         # is made up to the share that both samples give the bin, a term that averages to zero.
         shortfall = 1 / entries @ np.diff(pooled - below, prepend=0)
         edges = np.flatnonzero(squares.any(axis=0))[:-1]
-        pvalue = _pvalue(gap, pooled, squares.sum(axis=0) + shortfall, edges)
+        pvalue = _pvalue(gap, pooled, squares.sum(axis=0) + shortfall, edges, pairs)
     return TwoSampleTest(pvalue=pvalue, distance=np.abs(gap).max(), entries=tuple(entries))
 
 
-def _pvalue(gap: Floats, pooled: Floats, variances: Floats, edges: Cuts) -> float:
+def _pvalue(
+    gap: Floats, pooled: Floats, variances: Floats, edges: Cuts, pairs: GapPairs | None
+) -> float:
     if not len(edges):
         return 1.0
     # The edge nearest to each quantile: ties make several quantiles share one.
@@ -55,7 +74,10 @@ def _pvalue(gap: Floats, pooled: Floats, variances: Floats, edges: Cuts) -> floa
     cells = np.add.reduceat(variances, np.r_[0, cuts + 1]).clip(0)
     influence = np.tri(len(cuts), len(cells)) - pooled[cuts, None]
     influence *= np.sqrt(uses[:, None] * cells)
-    scales = np.linalg.eigvalsh(influence @ influence.T).astype(np.float64)
+    covariance = influence @ influence.T
+    if pairs:
+        covariance += np.sqrt(np.outer(uses, uses)) * pairs.at(cuts, pooled)
+    scales = np.linalg.eigvalsh(covariance).astype(np.float64)
     if not scales.max() > 0:
         return math.nan
     return chi2_sum_tail(float(np.sum(uses * gap[cuts] ** 2)), scales[scales > 0])

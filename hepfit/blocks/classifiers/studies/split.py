@@ -7,11 +7,13 @@ from functools import partial
 from hepfit import plot
 from hepfit.blocks.classifiers.setup import Setup
 from hepfit.blocks.classifiers.study import Found, Study, first_pass
-from hepfit.blocks.context import Steps
-from hepfit.blocks.metric_keys import SPLIT, SplitKey, split_columns
+from hepfit.blocks.context import Steps, read
+from hepfit.blocks.metric_keys import SPLIT, SplitKey, part_cuts, split_columns
 from hepfit.classify.classifier import Classifier, joined
+from hepfit.classify.splits.part_pairs import pair_columns, pair_starts
 from hepfit.classify.splits.part_sums import PartSums, by_part
-from hepfit.classify.splits.split import Split
+from hepfit.classify.splits.split import Split, part_bins
+from hepfit.core.event_pairs import EVENT
 from hepfit.plot.canvas.drawing import Drawing
 
 
@@ -25,17 +27,29 @@ def steps(setup: Setup, split: str | Mapping[str, str]) -> Steps[Found]:
             sample, request = setup.request(start, class_name, name, own | columns)
             requests[name, class_name] = sample, replace(request, narrow=True)
     filled, scored = yield from first_pass(requests)
-    found, warnings = {}, setup.unscaled(setup.context)
+    warnings, again, sums, bins = setup.unscaled(setup.context), {}, {}, {}
     for name, result in scored.results.items():
-        parts, doubts = by_part({key: filled[name, key].sums for key in setup.classes})
+        classes = {key: filled[name, key].sums for key in setup.classes}
+        parts, doubts = by_part(classes)
         warnings += doubts
         for class_name in setup.classes:
             warnings += [f"{class_name}: {text}" for text in filled[name, class_name].warnings]
             warnings += scored.repeats("the split", name, class_name, filled[name, class_name])
-        thresholds = {key: point.threshold for key, point in result.working_points.items()}
         if result.roc and parts:
-            looks = result.drop_missing, result.label, result.range
-            found[name] = Split.of(parts, setup.signal, thresholds, setup.entry.beta, *looks)
+            sums[name], bins[name] = parts, part_bins(parts, result.drop_missing)
+            own = pair_columns(EVENT, part_cuts(split, parts, classes.values()))
+            own["score"] = setup.scores[name].oriented
+            for class_name, pairs in pair_starts(bins[name], result.drop_missing).items():
+                if not filled[name, class_name].per_event:
+                    again[name, class_name] = setup.request(pairs, class_name, name, own)
+    second = (yield from read(again)) if again else {}
+    found = {}
+    for name in sums:
+        result = scored.results[name]
+        thresholds = {key: point.threshold for key, point in result.working_points.items()}
+        paired = {key: part.sums for (score, key), part in second.items() if score == name}
+        stated = setup.signal, thresholds, setup.entry.beta, result.label, result.range
+        found[name] = Split.of(sums[name], bins[name], paired, *stated)
     return found, warnings
 
 
