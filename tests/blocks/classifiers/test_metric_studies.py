@@ -60,11 +60,11 @@ def made(tmp_path_factory):
     (folder / "a.yaml").write_text(CONFIG)
     with warnings.catch_warnings(action="ignore", category=hf.HepfitWarning):
         run = hf.run(folder / "a.yaml", folder / "out", plots=False)
-    return folder, run, (kind, p, weight.repeat(counts), fold.repeat(counts))
+    return folder, run, (kind, p, weight.repeat(counts), fold.repeat(counts), counts)
 
 
 def test_a_classifier_from_files_gives_what_arrays_give(made):
-    _, run, (kind, p, weight, fold) = made
+    _, run, (kind, p, weight, _, counts) = made
     found, b, score = run.classifiers["tag"], kind == 0, p[:, 0]
     curve = hf.roc(score[b], score[~b], weight[b], weight[~b], missing=[-1])
     for name, point in found.scores["net"].working_points.items():
@@ -83,7 +83,8 @@ def test_a_classifier_from_files_gives_what_arrays_give(made):
         (50 * shares[0], shares[1:] @ [100, 9000])
     )
 
-    parts = np.where(fold == 0, "test", "train")
+    kind, score, weight = (ak.unflatten(one, counts) for one in (kind, score, weight))
+    parts = np.where(np.arange(len(counts)) % 3 == 0, "test", "train")
     expected = hf.split(kind, score, parts, weight, signal=0, threshold=0.5, missing=[-1])
     split = found.split["net"]
     assert split.overtraining["test"].pvalue == pytest.approx(expected.overtraining["test"].pvalue)
@@ -95,9 +96,12 @@ def test_a_classifier_from_files_gives_what_arrays_give(made):
 
 
 def test_many_classes_from_files_give_what_arrays_give(made):
-    _, run, (kind, p, weight, fold) = made
+    _, run, (kind, p, weight, fold, counts) = made
     found, options = run.multiclass["flavour"], {"missing": [-1], "threshold": 0.4}
-    expected = hf.multiclass(kind, p, weight, groups={"heavy": [0, 1]}, split=fold, **options)
+    actual, folds, weights, *scores = (ak.unflatten(a, counts) for a in (kind, fold, weight, *p.T))
+    expected = hf.multiclass(
+        actual, dict(enumerate(scores)), weights, groups={"heavy": [0, 1]}, split=folds, **options
+    )
     assert found.confusion.counts == pytest.approx(expected.confusion.counts)
     assert found.at_threshold.variances == pytest.approx(expected.at_threshold.variances)
     assert found.groups["heavy"].auc == pytest.approx(expected.groups["heavy"].auc)
