@@ -5,6 +5,9 @@ from typing import Any, ClassVar, Self, TypeVar
 
 from numpy.typing import NDArray
 
+from hepfit.core.numpy_speed import Packed, packed
+from hepfit.core.results import Floats
+
 Columns = Mapping[str, NDArray[Any]]
 Work = TypeVar("Work")
 
@@ -26,6 +29,16 @@ def once(columns: Columns, names: Iterable[str], what: Hashable, work: Callable[
     if key not in columns.done:
         columns.done[key] = work(), arrays  # An id is unique only while its array lives.
     return columns.done[key][0]  # type: ignore[no-any-return]
+
+
+def packed_once(columns: Columns, weight: Floats | None) -> Packed | None:
+    """The ``packed`` weights. Only the latest are kept: all who use them follow one another."""
+    if weight is None:
+        return None
+    done = columns.done if isinstance(columns, SharedColumns) else {}
+    if done.get(packed, (None,))[0] is not weight:
+        done[packed] = weight, packed(weight)
+    return done[packed][1]  # type: ignore[no-any-return]
 
 
 class Additive:

@@ -9,9 +9,9 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from hepfit.core.additive import Additive, Columns, SharedColumns, once
+from hepfit.core.additive import Additive, Columns, SharedColumns, once, packed_once
 from hepfit.core.arrays import as_floats
-from hepfit.core.numpy_speed import FEW_EDGES, count_below, count_edges
+from hepfit.core.numpy_speed import FEW_EDGES, Packed, count_below, count_edges, packed
 from hepfit.core.results import Floats
 
 
@@ -82,7 +82,9 @@ class GridSums(OnGrid):
         self.sums = np.zeros((2, *self.shape))
 
     def fill(self, columns: Columns, weight: Floats | None) -> None:
-        counts = weighted_counts(self.cells(columns), weight, self.sums[0].size + 1)
+        counts = weighted_counts(
+            self.cells(columns), packed_once(columns, weight), self.sums[0].size + 1
+        )
         self.sums += counts[:, :-1].reshape(self.sums.shape)
 
     @property
@@ -173,8 +175,10 @@ def levels(thresholds: Floats, score: Floats) -> NDArray[np.intp]:
     return level
 
 
-def weighted_counts(cell: NDArray[np.intp], weight: Floats | None, size: int) -> Floats:
+def weighted_counts(cell: NDArray[np.intp], weight: Floats | Packed | None, size: int) -> Floats:
     """Σw and Σw² per cell."""
-    sumw = np.bincount(cell, weight, size)
-    sumw2 = sumw if weight is None else np.bincount(cell, weight**2, size)
-    return np.array([sumw, sumw2], dtype=np.float64)
+    if weight is None:
+        return np.tile(np.bincount(cell, minlength=size).astype(np.float64), (2, 1))
+    sums = np.zeros(size, dtype=np.complex128)
+    np.add.at(sums, cell, weight if weight.dtype.kind == "c" else packed(weight.real))
+    return np.array([sums.real, sums.imag])

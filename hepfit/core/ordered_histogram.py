@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from hepfit.core.float_keys import Keys, bin_number, coarsen, keys_of, largest_value, shift_for
 from hepfit.core.grid import weighted_counts
+from hepfit.core.numpy_speed import Packed, packed
 from hepfit.core.results import Floats
 
 MAX_BINS = 1 << 17
@@ -25,7 +26,7 @@ _FEW_BINS = 1 << 15
 _LONGEST_TABLE = 1 << 22
 _SHARED_BINS = 1 << 20
 
-WeightedKeys = tuple[Keys, Floats | None]
+WeightedKeys = tuple[Keys, Packed | None]
 Sums = tuple[Keys, Floats, Floats]
 
 
@@ -102,20 +103,28 @@ class OrderedHistogram:
         self._n_waiting = 0
         self._dense: _DensePages | None = None
 
-    def fill(self, values: NDArray[Any] | KeyedValues, weight: Floats | None = None) -> None:
+    def fill(
+        self,
+        values: NDArray[Any] | KeyedValues,
+        weight: Floats | None = None,
+        both: Packed | None = None,
+    ) -> None:
+        """``both`` are the weights ``packed``, for a caller that has them."""
         keyed = values if isinstance(values, KeyedValues) else KeyedValues(values)
         if weight is not None and not weight.all():
-            keyed, weight = KeyedValues(keyed.values[weight != 0]), weight[weight != 0]
+            keyed, both = KeyedValues(keyed.values[weight != 0]), packed(weight[weight != 0])
+        elif weight is not None and both is None:
+            both = packed(weight)
         if not len(keyed.values):
             return
         self._float32 = self._float32 and keyed.are_float32
         if self._max_bins <= _FEW_BINS:
             shift, keys, index = keyed.binned(self._shift, self._max_bins)
-            self._add_sums(shift, keys, *weighted_counts(index, weight, len(keys)))
+            self._add_sums(shift, keys, *weighted_counts(index, both, len(keys)))
             return
         for start in range(0, len(keyed.values), _BLOCK):
             rows = slice(start, start + _BLOCK)
-            self._add(keyed.keys(rows), None if weight is None else weight[rows])
+            self._add(keyed.keys(rows), None if both is None else both[rows])
             if self._n_waiting >= 2 * self._max_bins:
                 self._make_room()
 
@@ -148,7 +157,7 @@ class OrderedHistogram:
         if len(self._sums) > 16 or sum(len(own) for own, _, _ in self._sums) > 1.2 * self._max_bins:
             self._compact()
 
-    def _add(self, keys: Keys, weight: Floats | None) -> None:
+    def _add(self, keys: Keys, weight: Packed | None) -> None:
         if self._dense is not None and self._dense.can_hold(keys, self._shift):
             keys, weight = self._dense.fill(keys, weight)
         if len(keys):
@@ -174,7 +183,8 @@ class OrderedHistogram:
         sums = self._sums + ([self._dense.sums()] if self._dense else [])
         if self._waiting:
             keys = np.concatenate([keys for keys, _ in self._waiting])
-            weight = np.concatenate([np.ones(len(k)) if w is None else w for k, w in self._waiting])
+            own = [np.ones(len(k)) if w is None else w.real for k, w in self._waiting]
+            weight = np.concatenate(own)
             order = np.argsort(keys)
             weight = weight[order]
             sums.append(_add_equal(keys[order], weight, weight * weight))
@@ -237,15 +247,13 @@ def _add_equal(sorted_keys: Keys, sumw: Floats, sumw2: Floats) -> Sums:
 
 
 class _DensePages:
-    """A boost-histogram over the stretches of keys where a sample crowds: no sorting needed."""
+    """Plain arrays over the stretches of keys where a sample crowds: no sorting needed."""
 
     PAGE_BITS = 10
     PAGES = 1 << 16
     MIN_ENTRIES = 128  # of the sample, for a page to be worth its memory
 
     def __init__(self, sorted_sample: Keys, shift: int) -> None:
-        import boost_histogram as bh
-
         # Values stored with few digits are held exactly on a grid coarser than ``shift``.
         bits = int(np.bitwise_or.reduce(sorted_sample)) | 1 << 48
         self.shift = max(shift, (bits & -bits).bit_length() - 1)
@@ -257,30 +265,27 @@ class _DensePages:
         # Cells start after page 0, which takes the entries that have no page.
         self.offsets = np.zeros(self.PAGES, dtype=np.int32)
         self.offsets[self.pages - self.first] = np.arange(1, len(self.pages) + 1) << self.PAGE_BITS
-        cells = (len(self.pages) + 1) << self.PAGE_BITS
-        axis = bh.axis.Integer(0, cells, underflow=False, overflow=False)
-        self.histogram = bh.Histogram(axis, storage=bh.storage.Weight())
+        self.cells = np.zeros((len(self.pages) + 1) << self.PAGE_BITS, dtype=np.complex128)
         self.entries = 0
 
     def can_hold(self, keys: Keys, shift: int) -> bool:
         return self.shift <= shift or not np.bitwise_or.reduce(keys) & (1 << self.shift) - 1
 
-    def fill(self, keys: Keys, weight: Floats | None) -> WeightedKeys:
+    def fill(self, keys: Keys, weight: Packed | None) -> WeightedKeys:
         """Fill, and give back the entries that have no page."""
         bins = bin_number(keys, self.shift)
-        cells = bins.astype(np.int32)
-        cells &= (1 << self.PAGE_BITS) - 1
+        cells = bins & (1 << self.PAGE_BITS) - 1
         bins >>= self.PAGE_BITS
         bins -= self.first
         cells += self.offsets.take(bins, mode="clip")
-        self.histogram.fill(cells, weight=weight)
+        np.add.at(self.cells, cells, np.complex128(1 + 1j) if weight is None else weight)
         left = np.flatnonzero(cells < 1 << self.PAGE_BITS)
         self.entries += len(keys) - len(left)
         return keys[left], None if weight is None else weight[left]
 
     def sums(self) -> Sums:
-        view: Any = self.histogram.view()
-        sumw, sumw2 = view.value[1 << self.PAGE_BITS :], view.variance[1 << self.PAGE_BITS :]
+        paged = self.cells[1 << self.PAGE_BITS :]
+        sumw, sumw2 = paged.real, paged.imag
         cells = np.flatnonzero(sumw2 != 0)
         bins = self.pages[cells >> self.PAGE_BITS] << self.PAGE_BITS
         bins += cells & (1 << self.PAGE_BITS) - 1

@@ -90,7 +90,7 @@ HEAVY = [(100, 200, 0), (100, 2000, 0), (10, 200, 0), (2, 1000, 0), (1000, 20, 0
 
 
 def heavy_coverage(toys, seed, count, weight, shift, tail=0.005):
-    """At a cut that a ``tail`` of the light entries passes, or fails, and for a confusion matrix."""
+    """At a cut that a ``tail`` of the light entries passes or fails, and in a confusion matrix."""
     rng, weights = np.random.default_rng(seed), np.r_[np.ones(20_000), np.full(count, weight)]
     cut, found = -ndtri(tail), []
     truth = (20_000 * tail + count * weight * ndtr(shift - cut)) / weights.sum()

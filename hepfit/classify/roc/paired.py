@@ -70,14 +70,17 @@ class PairedSums(Additive):
         reference = self._lookups[self._reference]
         at_reference = levels(reference.upper, columns[self._reference])
         squares = np.ones(len(at_reference)) if weight is None else weight**2
+        its_level = reference.level.take(at_reference)
+        others = {key: values.take(at_reference) for key, values in reference.influence.items()}
         for name, joint in self.joint.items():
             lookup = self._lookups[name]
             at = levels(lookup.upper, columns[name])
-            cells = (lookup.level * len(joint)).take(at) + reference.level.take(at_reference)
-            joint += np.bincount(cells, squares, joint.size).reshape(joint.shape)
-            for background in lookup.influence.keys() & reference.influence.keys():
-                own, other = lookup.influence[background], reference.influence[background]
-                gap = own.take(at) - other.take(at_reference)
+            cells = (lookup.level * len(joint)).take(at)
+            cells += its_level
+            np.add.at(joint.reshape(-1), cells, squares)
+            for background in lookup.influence.keys() & others.keys():
+                gap = lookup.influence[background].take(at)
+                gap -= others[background]
                 self.auc[name][background] += np.einsum("i,i,i", squares, gap, gap)
 
     def __getstate__(self) -> dict[str, Any]:

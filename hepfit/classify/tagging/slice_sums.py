@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hepfit.classify.scores.score_sums import ScoreSums, weight_sums
-from hepfit.core.additive import Columns, once
+from hepfit.core.additive import Columns, once, packed_once
 from hepfit.core.arrays import taken
 from hepfit.core.grid import CellEntries, GridSums, OnGrid, PerCell, Thresholds, weighted_counts
 from hepfit.core.numpy_speed import count_below
@@ -42,7 +42,8 @@ class SliceLevels(OnGrid):
 
     def fill(self, columns: Columns, weight: Floats | None) -> None:
         cells = _cells(columns, "score", self._thresholds, self.cells(columns), self._are_shared)
-        self._sums += weighted_counts(cells, weight, self._sums[0].size).reshape(self._sums.shape)
+        counts = weighted_counts(cells, packed_once(columns, weight), self._sums[0].size)
+        self._sums += counts.reshape(self._sums.shape)
 
 
 class JointLevels(OnGrid):
@@ -76,10 +77,9 @@ class JointLevels(OnGrid):
             self._places[name].take(_cells(columns, name, thresholds, slices, True))
             for name, thresholds in self._thresholds.items()
         )
-        squares = np.bincount(
-            one + other, weight if weight is None else weight**2, self._squares.size
-        )
-        self._squares += squares.reshape(self._squares.shape)
+        one += other
+        both = packed_once(columns, weight)
+        np.add.at(self._squares.reshape(-1), one, 1.0 if both is None else both.imag)
 
 
 def _cells(

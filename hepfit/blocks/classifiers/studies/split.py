@@ -21,8 +21,8 @@ def steps(setup: Setup, split: str | Mapping[str, str]) -> Steps[Found]:
     columns, names = split_columns(split)
     requests = {}
     for name in setup.scores:
-        sums, own = setup.score_sums(name)
-        start = partial(PartSums, sums, names)
+        of_part, own = setup.score_sums(name)
+        start = partial(PartSums, of_part, names)
         for class_name in setup.classes:
             sample, request = setup.request(start, class_name, name, own | columns)
             requests[name, class_name] = sample, replace(request, narrow=True)
