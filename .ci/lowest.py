@@ -5,6 +5,6 @@ from pathlib import Path
 
 project = tomllib.loads(Path("pyproject.toml").read_text())["project"]
 extras = project["optional-dependencies"]
-for_users = [extras[name] for name in extras if name not in ("test", "lint")]
+for_users = [extras[name] for name in extras if name not in ("test", "lint", "docs")]
 for requirements in (project["dependencies"], *for_users):
     print("\n".join(requirements).replace(">=", "=="))

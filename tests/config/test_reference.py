@@ -1,4 +1,4 @@
-"""docs/configuration.md ends in a reference made from the schema. Run this file to rewrite it."""
+"""configuration.md ends in a reference made from the schema. Run this file to rewrite it."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from hepfit.analysis.registry import Config
 from hepfit.config.annotations import Expected
 
-PAGE = Path(__file__).parents[2] / "docs" / "configuration.md"
+PAGE = Path(__file__).parents[2] / "docs/reference/configuration.md"
 MARK = "<!-- The rest is written from the schema by: python tests/config/test_reference.py -->\n"
 LIMITS = [
     "config.parsing:MAX_BYTES",

@@ -10,7 +10,7 @@ from matplotlib import pyplot
 import hepfit as hf
 
 REPOSITORY = Path(__file__).parents[2]
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("**/*.md"))]
 pytestmark = pytest.mark.filterwarnings(
     "ignore::hepfit.HepfitWarning", "ignore:More than 20 figures"
 )
@@ -50,9 +50,11 @@ def test_links_lead_to_files(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text(encoding="utf-8")
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+def test_the_contents_list_every_page():
+    contents = REPOSITORY / "docs/README.md"
+    names = [page.relative_to(contents.parent) for page in PAGES[1:] if page != contents]
+    text = contents.read_text(encoding="utf-8")
+    assert [name for name in names if f"({name.as_posix()})" not in text] == []
 
 
 @pytest.mark.parametrize(

@@ -235,7 +235,7 @@ _SHARED_ARGUMENTS = """\
     ax: matplotlib axes to draw on, or a list with one for each panel. By default a new figure.
     style: An experiment's name, a ``Style``, or the keys of the ``style`` block.
     **options: The options of every figure, such as ``x_range``, ``log_y``, ``y_label``,
-        ``text``, ``legend``, ``hide`` and ``curves``. docs/figures.md lists them.
+        ``text``, ``legend``, ``hide`` and ``curves``. The guide to figures lists them.
 
 Returns:
     The figure and its axes, which are a list where there are several panels.
