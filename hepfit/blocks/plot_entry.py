@@ -29,7 +29,7 @@ class PlotEntry(FigureOptions):
     background: str | list[str] | None = None
     """Fits: the parts that count as background. Curves: the background classes to draw."""
     band: bool | None = None
-    """Fits and histograms: whether to draw the band of errors."""
+    """Fits and histograms: whether to draw the band of errors. against: boxes in place of bars."""
     stacked: bool | None = None
     """Fits: the model's parts stacked and filled; by default if they are all templates."""
     rebin: Annotated[int, Field(ge=1)] | None = None

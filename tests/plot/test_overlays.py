@@ -11,6 +11,7 @@ from scipy import stats
 
 import hepfit as hf
 from hepfit.classify.roc.curve import GRID
+from hepfit.core.histogram import Histogram
 
 pytestmark = pytest.mark.filterwarnings("ignore::hepfit.HepfitWarning")
 EDGES = np.array([0.0, 1, 2, 3, 4])
@@ -83,8 +84,6 @@ def test_histograms_with_other_bins_are_divided_by_the_width():
 
 
 def test_a_blinded_window_is_left_out_of_every_sum():
-    from hepfit.core.histogram import Histogram
-
     hidden = np.where([0, 1, 0, 0], np.nan, 2 * OLD)
     data = Histogram(edges=EDGES, values=hidden, variances=hidden, blind=((1, 2),))
     given = {"data": data, "simulation": (OLD, EDGES)}
@@ -192,3 +191,20 @@ def test_several_backgrounds_have_panels_of_one_kind(btag):
 
 def test_an_empty_fraction_scan_says_why(btag):
     assert "Graph: no $c$-jets pass the cut" in texts(hf.plot.fraction_scan(btag)[1])
+
+
+def test_rates_as_boxes_hold_the_same_numbers_as_bars(runs):
+    classifier = runs["old"]
+    rates = classifier.against["pt"].fixed["Deep"]["eff70"].classes["light"]
+    _, (main, _) = hf.plot.against(classifier, of="light", band=True)
+    box = main.patches[0].get_data()
+    np.testing.assert_allclose([box.baseline, box.values], rates.rejection_interval)
+    np.testing.assert_allclose(main.lines[0].get_ydata()[::3], rates.rejection)
+
+
+def test_points_beyond_a_ratio_panel_leave_a_mark_at_its_edge():
+    given = {"old": (OLD, EDGES), "new": (NEW, EDGES)}
+    options = {"reference": "old", "curves": {"new": {"marker": "o"}}, "ratio_range": (1.8, 3)}
+    _, (_, lower) = hf.plot.histogram(given, **options)
+    marks = {line.get_marker(): list(line.get_xdata()) for line in lower.lines}
+    assert (marks["^"], marks["v"]) == ([0.5], [3.5])

@@ -32,6 +32,7 @@ def frame(main: Axes, lower: Sequence[Axes], wishes: Wishes, has_lost_curves: bo
         _set_axis(panel, "y", "ratio", log, ends, wishes)
         if log is not None:
             label_panel(panel, panel.get_ylabel())
+        _point_to_outliers(panel)
     for mesh in main.collections:
         if mesh.colorbar is not None:
             _set_colours(mesh, wishes)
@@ -134,6 +135,18 @@ def _set_axis(
         else:
             ax.set(**{f"{which}lim": (low, high)})
             wishes.grant(range_key)
+
+
+def _point_to_outliers(ax: Axes) -> None:
+    """A point beyond a lower panel's range leaves an open triangle at the edge."""
+    low, high = ax.get_ylim()
+    for line in [line for line in ax.lines if line.get_marker() in line.filled_markers]:
+        x, y = np.asarray(line.get_xydata()).T
+        for is_out, height, marker in ((y > high, 0.93, "^"), (y < low, 0.07, "v")):
+            if is_out.any():
+                look: dict[str, Any] = {"c": line.get_color(), "mfc": "none", "ms": 6}
+                look |= {"transform": ax.get_xaxis_transform(), "scalex": False, "scaley": False}
+                ax.plot(x[is_out], np.full(is_out.sum(), height), marker, **look)
 
 
 def _close_in(ax: Axes) -> None:

@@ -5,6 +5,7 @@ import inspect
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import pairwise
 from typing import Any, Concatenate
 
 import matplotlib as mpl
@@ -23,7 +24,7 @@ from hepfit.plot.canvas.options import STYLE_KEYS, FigureOptions, bare_texts, ch
 from hepfit.plot.canvas.placement import place_blocks
 from hepfit.plot.canvas.style import COLOURS, Style, StyleLike, as_style
 from hepfit.plot.canvas.text_blocks import anchored, experiment_label, lines_of
-from hepfit.plot.canvas.ticks import label_ticks, unlabel_above
+from hepfit.plot.canvas.ticks import keep_labels_apart, label_ticks, unlabel_above
 from hepfit.plot.canvas.wishes import Wishes
 
 AxesLike = Axes | Sequence[Axes] | None
@@ -154,6 +155,8 @@ class Canvas:
         axis_options.draw_guides(ax, lower, wishes)
         if most is not None and ax.get_ylim()[1] > most:
             unlabel_above(ax.yaxis, most)
+        for upper, under in pairwise([ax, *lower]):
+            keep_labels_apart(upper, under)
         if options.legend and options.legend.texts and "legend" in wishes.owned:
             written = "\n".join(text.get_text() for text in ax.findobj(Text))
             for name, text in options.legend.texts.items():

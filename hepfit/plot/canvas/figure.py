@@ -107,6 +107,8 @@ def _stated(rc: Mapping[str, Any]) -> dict[Any, Any]:
     if "font.size" in stated:
         factor = stated["font.size"] / _SIZES["font.size"]
         following |= {key: _SIZES[key] * factor for key in _FONT_SIZES}
+    if stated.get("axes.grid"):
+        following["axes.axisbelow"] = "line"
     if "font.family" in stated:
         font = stated["font.family"][0].replace("-", r"\-")
         following |= {f"mathtext.{face}": font + variant for face, variant in _FACES.items()}

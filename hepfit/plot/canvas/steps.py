@@ -37,6 +37,7 @@ class Steps:
         ax.stairs(self.values, self.edges, baseline=None, lw=1.8, ls=self.dashes, **look)
         if band:
             low, high = self.values - self.errors, self.values + self.errors
+            look["gid"] = (*self.name, "band")
             ax.stairs(high, self.edges, baseline=low, fill=True, alpha=0.25, lw=0, **look)
             self.draw_systematic(ax)
 

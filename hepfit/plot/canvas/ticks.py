@@ -1,6 +1,7 @@
 """How the ticks of an axis read."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -36,11 +37,33 @@ class _PlainTicks(ScalarFormatter):
         return typeset(super().get_offset().replace("−", "-")).removeprefix("1")
 
 
+def keep_labels_apart(upper: Axes, under: Axes) -> None:
+    """Where two panels' labels would touch, the upper panel's lowest goes. Call it once laid out."""
+    ends = []
+    for ax, pick in ((upper, min), (under, max)):
+        low, high = ax.get_ylim()
+        slack = 1e-9 * max(abs(low), abs(high)) if ax.get_yscale() == "linear" else 1e-9 * low
+        ticks = [
+            tick for tick in ax.yaxis.get_majorticklocs() if low - slack <= tick <= high + slack
+        ]
+        if not ticks:
+            return
+        ends.append((pick(ticks), ax.get_yaxis_transform().transform((0, pick(ticks)))[1]))
+    (lowest, above), (_, below) = ends
+    size = under.yaxis.get_major_ticks(1)[0].label1.get_fontproperties().get_size_in_points()
+    if above - below < size * under.figure.dpi / 72:
+        _label_only(upper.yaxis, lambda value: value != lowest)
+
+
 def unlabel_above(axis: Axis, most: float) -> None:
+    _label_only(axis, lambda value: value <= most * (1 + 1e-9))
+
+
+def _label_only(axis: Axis, is_labelled: Callable[[float], bool]) -> None:
     def bounded(formatter: Formatter) -> FuncFormatter:
         def label(value: float, position: int) -> str:
             formatter.set_locs(list(axis.get_majorticklocs()))
-            return formatter(value, position) if value <= most * (1 + 1e-9) else ""
+            return formatter(value, position) if is_labelled(value) else ""
 
         return FuncFormatter(label)
 

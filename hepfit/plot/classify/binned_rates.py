@@ -15,6 +15,7 @@ from hepfit.plot.canvas.labels import axis_label, safe
 from hepfit.plot.canvas.marks import HATCHED, frame_ratios, systematic_entry
 from hepfit.plot.classify.taggers import Classifiers, Tagger, is_paired, references_of, taggers_of
 from hepfit.plot.classify.tagging_marks import (
+    binned_boxes,
     binned_points,
     limit_arrows,
     one_name,
@@ -36,6 +37,7 @@ def against(
     of: str | None = None,
     flat: bool = False,
     reference: str | None = None,
+    band: bool = False,
     log_y: bool | None = None,
 ) -> None:
     """Draw each score's efficiency, rejection or mistag rate in the bins of a variable.
@@ -49,6 +51,7 @@ def against(
         of: The class; by default the signal. A background is shown as in the main curves.
         flat: The working point as found anew in each bin, in place of its fixed threshold.
         reference: The score or key that the others are divided by. By default the classifier's.
+        band: Errors as shaded boxes, in place of markers with bars.
         log_y: A logarithmic y axis. By default where a background's rate spans a factor of 8.
 
     Example:
@@ -86,14 +89,13 @@ def against(
     main, span = axes[0], np.concatenate(list(edges.values()))
     main.set(xlim=(span.min(), span.max()), ylabel=rate_label(first, of))
     _scale(main, [rates[one] for one in shown], inverted, is_signal, log_y)
-    handles = []
+    handles, mark = [], binned_boxes if band else binned_points
     for one in shown:
         look = one.look(one in references.values())
-        handles.append(
-            _series(main, edges[one], places[one], rates[one], inverted, is_signal, look)
-        )
+        series = _series(main, edges[one], places[one], rates[one], inverted, is_signal, look)
+        handles.append(mark(main, edges[one], places[one], *series, look))
     if any(rates[one].variations for one in shown):
-        handles.append(systematic_entry((None, "systematic")))
+        handles.append(systematic_entry((None, None, "systematic")))
     for panel in axes[1:]:
         seen = []
         for one, other in references.items():
@@ -101,7 +103,7 @@ def against(
             ratio, relative = _ratio(rates[one], rates[other], is_paired(one, other))
             ratio = ratio ** (-1 if inverted else 1)
             interval = ratio * np.exp(np.minimum(relative, 10) * np.array([[-1], [1]]))
-            binned_points(panel, edges[one], places[one], ratio, interval, one.look())
+            mark(panel, edges[one], places[one], ratio, interval, one.look())
             seen += [ratio, *np.where(relative < 0.3, interval, np.nan)]
         frame_ratios(panel, seen, "Ratio")
     axis = studies[shown[0]].variable
@@ -165,19 +167,20 @@ def _series(
     inverted: bool,
     is_signal: bool,
     look: Mapping[str, Any],
-) -> Any:
+) -> tuple[Floats, Floats]:
+    """Draws the systematic band and the limits. Returns the other values, and their intervals."""
     y, interval = _shown(rates, inverted)
     if rates.variations:
         band = np.where(rates.systematic_band[0] > 0, rates.systematic_band, np.nan)
         low, high = rejection_of(band) if inverted else band
-        hatched = HATCHED | {"ec": look["color"], "gid": (look["gid"], "systematic")}
+        hatched = HATCHED | {"ec": look["color"], "gid": (look["gid"], None, "systematic")}
         ax.stairs(high, edges, baseline=low, fill=True, **hatched)
     if not is_signal:
         nothing = rates.efficiency <= 0
         limit = np.where(nothing & (rates.interval[1] > 0), interval[0 if inverted else 1], np.nan)
         limit_arrows(ax, edges, x, limit, look["color"], lower=inverted)
         y = np.where(nothing, np.nan, y)
-    return binned_points(ax, edges, x, y, interval, look)
+    return y, interval
 
 
 def _ratio(own: BinnedRates, other: BinnedRates, paired: bool) -> tuple[Floats, Floats]:

@@ -123,6 +123,10 @@ def _point_look(trace: Trace) -> dict[str, Any]:
     return {"color": trace.colour, "gid": (*trace.look["gid"], _POINTS)}
 
 
+def _band_look(trace: Trace) -> dict[str, Any]:
+    return {"color": trace.colour, "alpha": 0.2, "lw": 0, "gid": (*trace.look["gid"], "band")}
+
+
 def _span(traces: Sequence[Trace], log_x: bool) -> tuple[float, float]:
     """From where the curves begin, or from 50% if they are all long; working points included."""
     starts = [t.curve.efficiency[t.curve.mistag > 0].min(initial=1.0) for t in traces]
@@ -156,7 +160,7 @@ def _against_efficiency(
         x, y = curve.efficiency[cuts][usable], shown(rate.efficiency[usable])
         ax.plot(x, y, linestyle=dashes[curve.background], **trace.look)
         band = shown(rate.low[usable]), shown(rate.high[usable])
-        ax.fill_between(x, *band, alpha=0.2, linewidth=0, **trace.look)
+        ax.fill_between(x, *band, **_band_look(trace))
         if len(x):
             heights += [y[(x >= left) & (x <= right)], np.interp([left], x[::-1], y[::-1])]
         if (varied := _systematic(curve)) is not None:
@@ -216,7 +220,7 @@ def _ratios(
         ratio = np.where(relative < 0.7, ratio ** (1 if kind == "rejection" else -1), np.nan)
         ax.plot(GRID, ratio, linestyle=dash, **trace.look)
         band = ratio * np.exp(-relative), ratio * np.exp(relative)
-        ax.fill_between(GRID, *band, alpha=0.2, linewidth=0, **trace.look)
+        ax.fill_between(GRID, *band, **_band_look(trace))
         seen.append(ratio[(left <= GRID) & (right >= GRID)])
     return seen
 

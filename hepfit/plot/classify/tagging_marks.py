@@ -100,6 +100,18 @@ def binned_points(
     return ax.errorbar(x, y, bars, across, linestyle="none", linewidth=1.3, ms=5, **look)
 
 
+def binned_boxes(
+    ax: Axes, edges: Floats, x: Floats, y: Floats, interval: Any, look: Mapping[str, Any]
+) -> Any:
+    """As ``binned_points``, but each is a line across its bin inside a shaded box."""
+    top = np.inf if ax.get_autoscaley_on() else ax.get_ylim()[1]
+    low, high = np.where(np.isfinite(y), np.minimum(interval, top), np.nan)
+    shade = {"color": look["color"], "alpha": 0.25, "lw": 0, "gid": (look["gid"], None, "band")}
+    ax.stairs(high, edges, baseline=low, fill=True, **shade)
+    ends = np.column_stack([edges[:-1], edges[1:], np.full(len(y), np.nan)])
+    return ax.plot(ends.ravel(), y.repeat(3), solid_capstyle="butt", **{**look, "marker": ""})[0]
+
+
 def limit_arrows(
     ax: Axes, edges: Floats, x: Floats, limit: Floats, colour: str, lower: bool = False
 ) -> None:

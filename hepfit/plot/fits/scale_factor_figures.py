@@ -212,5 +212,4 @@ def scale_factor_summary(canvas: Canvas, result: ScaleFactor | ScaleFactors, /) 
     if canvas.is_own:
         canvas.figure.set_size_inches(5.5 + 1.3 * len(columns), 1.8 + 0.32 * len(bins))
     keys = [Patch(color=colour, label=name) for name, colour in _STATES.items()]
-    main.legend(handles=keys, loc="upper left", bbox_to_anchor=(1, 1), fontsize=12)
-    canvas.finish(main, legend=[], grow=False)
+    canvas.finish(main, legend=keys, grow=False, beside=True)
