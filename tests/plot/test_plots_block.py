@@ -1,6 +1,7 @@
 """The config's ``plots``, from YAML to the files."""
 
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -90,3 +91,12 @@ def test_options_that_no_figure_can_use_are_mistakes_that_lose_no_result(config)
         assert reason in str(caught.value)
     assert "log_y" not in str(caught.value)
     assert list(hf.load("out").histograms) == ["all", "passed"]
+
+
+def test_the_shipped_example_has_a_use_for_each_option(demo_files, tmp_path):
+    (tmp_path / "hepfit-demo").symlink_to(demo_files)
+    (tmp_path / "configs").mkdir()
+    config = shutil.copy(Path(__file__).parents[2] / "configs/figures.yaml", tmp_path / "configs")
+    changes = {"style.formats": ["png"], "exports": []}
+    hf.run(config, tmp_path / "out", set=changes)
+    assert len(list((tmp_path / "out/plots").iterdir())) == 4

@@ -38,7 +38,7 @@ class _PlainTicks(ScalarFormatter):
 
 
 def keep_labels_apart(upper: Axes, under: Axes) -> None:
-    """Where two panels' labels would touch, the upper panel's lowest goes. Call it once laid out."""
+    """Where two panels' labels would touch, the upper panel's lowest goes. It needs the layout."""
     ends = []
     for ax, pick in ((upper, min), (under, max)):
         low, high = ax.get_ylim()
