@@ -30,6 +30,7 @@ from hepfit.fitting.inference.derived import (
 from hepfit.fitting.inference.goodness import headline_test, runs_pvalue
 from hepfit.fitting.minimise.minimum import Minimum
 from hepfit.fitting.minimise.problem import Problem, of_shapes
+from hepfit.fitting.minimise.refining import refined
 from hepfit.fitting.minimise.restart import start_from
 from hepfit.fitting.minimise.reweighing import reweighed
 from hepfit.fitting.minimise.search import (
@@ -64,7 +65,8 @@ def fit_observed(
     problem = Problem.of(terms, names, options.parameters, borrowed.correlations())
     _refuse_too_few(problem)
     with np.errstate(all="ignore"):
-        found = _minimum_like(problem, like) if like and like.valid else minimise(problem)
+        search = partial(_minimum_like, like=like) if like and like.valid else minimise
+        found = refined(problem, search)
         if found is None:
             return Fit.failure(method, why_undefined(problem))
         found = reweighed(found)

@@ -63,3 +63,12 @@ def test_one_entry_an_event_has_no_pairs():
     config = {"samples": {"s": {"files": EVENTS}}, "histograms": {"h": {"sample": "s", **BINS}}}
     config["histograms"]["h"]["value"] = "w"
     assert hf.run(config).histograms["h"].pairs is None
+
+
+def test_unbinned_fits_count_events():
+    fit = {"histogram": "h", "method": "unbinned", "model": "uniform"}
+    config = {"samples": {"s": {"files": EVENTS}}, "histograms": {"h": {"sample": "s", **BINS}}}
+    from_sample = hf.run(config | {"fits": {"f": fit}}).fits["f"]
+    assert from_sample.parameters["yield"].error == pytest.approx(error_of(X >= 0), rel=1e-3)
+    jagged = hf.fit_unbinned(EVENTS.Jet_x, "uniform", (0, 0.4), weight=WEIGHT)
+    assert jagged.parameters["yield"].error == pytest.approx(error_of(X < 0.4, WEIGHT), rel=1e-3)

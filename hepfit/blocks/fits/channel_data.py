@@ -16,6 +16,7 @@ from hepfit.core.grid import PerCell
 from hepfit.core.histogram import Histogram
 from hepfit.data.request import Filled, Request
 from hepfit.fitting.against import Cell
+from hepfit.fitting.fit_records import Window
 
 # What is filled: a role such as "passed", or a template's name after this word.
 TEMPLATE = "template "
@@ -32,8 +33,12 @@ class ChannelData:
         against: Mapping[str, Against],
         edges: Mapping[str, Any],
         context: Context,
+        wanted: tuple[Window, ...] = (),
     ) -> None:
-        """``edges`` are those of the histograms that the entry names."""
+        """``edges`` are those of the histograms that the entry names.
+
+        An unbinned fit keeps the events in the ``wanted`` windows, however many there are.
+        """
         self.part, self.warnings = part, list[str]()
         self.reads: dict[Key, tuple[str, Request]] = {}
         self._fillings: dict[str, Filling] = {}
@@ -42,7 +47,7 @@ class ChannelData:
         self._inclusive: dict[str, Any] = {}
         self._fixed: dict[str, Any] = {}
         self.add(inputs.stored_input(part, context))
-        self._plan(edges, context)
+        self._plan(edges, context, wanted)
         self._data = [role for role in self._fillings if not role.startswith(TEMPLATE)]
         self.reads = {
             (role, None): own[:2] for role, own in self._fillings.items() if role not in self._waits
@@ -54,7 +59,7 @@ class ChannelData:
             for role in self._data if bins.templates == "inclusive" else self._fillings:
                 self.reads[role, name] = in_cells(self._fillings[role], bins.named(name))
 
-    def _plan(self, edges: Mapping[str, Any], context: Context) -> None:
+    def _plan(self, edges: Mapping[str, Any], context: Context, kept: tuple[Window, ...]) -> None:
         """A histogram is waited for if it has the bins that the fit asks for, or else filled."""
         part, own = self.part, None
         wanted = {}
@@ -63,7 +68,7 @@ class ChannelData:
         if part.histogram and part.method == "unbinned":
             name, own = wanted.pop("histogram")[0], None
             self._fillings["events"] = inputs.events_filling(
-                part, inputs.own_edges(part, edges[name]), context
+                part, inputs.own_edges(part, edges[name]), context, kept
             )
         elif part.points and part.points.sample:
             self._fillings["points"] = inputs.points_filling(part.points, context)

@@ -1,11 +1,9 @@
 """The data of one channel of a ``fits`` entry, under the keywords of the fitting functions."""
 
-from collections.abc import Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hepfit.blocks.blinding import blind_windows
 from hepfit.blocks.context import Context, Steps, result_of, stored_file
@@ -25,6 +23,9 @@ from hepfit.data.stored_objects import (
 )
 from hepfit.fitting.fit_records import Window
 from hepfit.fitting.fit_result import Fit
+from hepfit.fitting.observations.event_sums import EventSums
+from hepfit.fitting.observations.events import breaks_of
+from hepfit.fitting.options import Region
 
 
 class Input(NamedTuple):
@@ -66,28 +67,13 @@ def histogram_filling(source: HistogramEntry, edges: Floats, context: Context) -
     return Filling(str(source.sample), request, finish, (edges[0], edges[-1]))
 
 
-class KeptValues(KeptColumns):
-    """Keeps the values in [low, high) that no window blinds, and counts those that are NaN."""
+def events_filling(
+    part: Channel, edges: Floats, context: Context, wanted: tuple[Window, ...]
+) -> Filling:
+    """What a histogram's entry selects, unbinned. Its bins serve the plot and the test.
 
-    def __init__(self, span: Window, blind: tuple[Window, ...]) -> None:
-        super().__init__()
-        self._span, self._blind, self.nan = span, blind, 0
-
-    def fill(self, columns: Mapping[str, NDArray[Any]], weight: Floats | None) -> None:
-        values = np.asarray(columns["values"], dtype=np.float64)
-        self.nan += int(np.count_nonzero(np.isnan(values)))
-        keep = (values >= self._span[0]) & (values < self._span[1])
-        for low, high in self._blind:
-            keep &= (values < low) | (values >= high)
-        super().fill({"values": values[keep]}, None if weight is None else weight[keep])
-
-    def merge(self, other: Any) -> None:
-        super().merge(other)
-        self.nan += other.nan
-
-
-def events_filling(part: Channel, edges: Floats, context: Context) -> Filling:
-    """What a histogram's entry selects, unbinned. Its bins serve the plot and the test."""
+    However many events there are, those in the ``wanted`` windows are kept.
+    """
     source = context.config.histograms[str(part.histogram)]
     if source.sample is None or source.value is None:
         message = f"'{part.histogram}' is a stored histogram: it has no events to fit unbinned"
@@ -98,23 +84,24 @@ def events_filling(part: Channel, edges: Floats, context: Context) -> Filling:
         message = f"the range must lie within that of the histogram, {whole[0]:g} to {whole[1]:g}"
         raise HepfitError(message, key=("range",))
     blind, slack = blind_windows(source.origin, context.config), 1e-6 * np.diff(edges).min()
+    region = Region(range=(low, high), exclude=part.exclude, blind=(*blind, *part.blind))
 
-    def finish(sums: KeptValues, per_event: bool) -> Input:
-        arrays = sums.arrays()
-        inside = (arrays["values"] >= low) & (arrays["values"] < high)
-        arguments = {name: array[inside] for name, array in arrays.items()} | {
+    def finish(sums: EventSums, per_event: bool) -> Input:
+        arguments = {
+            "values": sums,
             "range": (low, high),
             "bins": np.r_[low, edges[(edges > low + slack) & (edges < high - slack)], high],
-            "blind": (*blind, *part.blind),
+            "blind": region.blind,
             "label": source.value if source.label is None else source.label,
             "unit": source.unit,
             "y_label": "Events" if per_event else "Entries",
         }
         return Input(arguments, (f"{sums.nan} NaN values are left out",) if sums.nan else ())
 
-    # The histogram's range, not the fit's: changing that then reads nothing again.
-    start = partial(KeptValues, whole, blind)
-    request = Request(start, {"values": source.value}, given(source.cut), given(source.weight))
+    # All of the histogram's bins: moving the fit's range to other edges then reads nothing again.
+    start = partial(EventSums, breaks_of(edges, region), wanted)
+    columns = {"values": source.value, "event": EVENT}
+    request = Request(start, columns, given(source.cut), given(source.weight), narrow=True)
     return Filling(source.sample, request, finish, (low, high))
 
 

@@ -1,5 +1,6 @@
 """The steps of a ``fits`` entry: fill what it needs in one pass, wait for the rest, and fit."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -18,6 +19,8 @@ from hepfit.core.errors import HepfitError, under
 from hepfit.core.results import all_keys
 from hepfit.data.request import given
 from hepfit.fitting.against import Cell, Cells, fit_against
+from hepfit.fitting.costs.event_nodes import EventsNeeded
+from hepfit.fitting.fit_records import Window
 from hepfit.fitting.fit_result import Fit
 from hepfit.fitting.inference.toys import run_toys
 from hepfit.fitting.task import FitTask
@@ -40,7 +43,18 @@ def own_variations(entry: FitEntry) -> dict[str, FitEntry]:
 
 
 def fits_steps(entry: FitEntry, context: Context) -> Steps[Fit]:
+    """An unbinned fit of a large sample reads it again if it needs some events themselves."""
     check(entry, context)
+    wanted: tuple[Window, ...] = ()
+    for _ in range(3):
+        try:
+            return (yield from _read_and_fitted(entry, context, wanted))
+        except EventsNeeded as needed:
+            wanted = (*wanted, *needed.windows)
+    return (yield from _read_and_fitted(entry, context, ((-math.inf, math.inf),)))
+
+
+def _read_and_fitted(entry: FitEntry, context: Context, wanted: tuple[Window, ...]) -> Steps[Fit]:
     edges = {}
     for name in histograms_of(entry):
         source = context.config.histograms.get(name)
@@ -50,7 +64,7 @@ def fits_steps(entry: FitEntry, context: Context) -> Steps[Fit]:
     data = {}
     for key, part in entry.parts.items():
         with under(*entry.key_of(key)):
-            data[key] = ChannelData(part, entry.against, edges, context)
+            data[key] = ChannelData(part, entry.against, edges, context, wanted)
     curves = {
         key: curve_input(part.curve, context) for key, part in entry.parts.items() if part.curve
     }

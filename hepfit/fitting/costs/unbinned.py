@@ -12,11 +12,14 @@ from hepfit.core.results import Floats
 from hepfit.fitting.costs import deviance
 from hepfit.fitting.costs.base import CostTerm, Given, Limits, Slope, gram, project
 from hepfit.fitting.costs.counts import CountsCost
+from hepfit.fitting.costs.event_nodes import Nodes, Points
 from hepfit.fitting.models import Spectrum, Start
 
 # Events are evaluated in blocks whose temporaries stay in the processor's cache.
 BLOCK = 16_384
 SAMPLING_CELLS = 20_000
+# More events than these are replaced by nodes.
+MANY_EVENTS = 50_000
 
 
 def sums_in_bins(edges: Floats, x: Floats, weight: Floats | None) -> tuple[Floats, Floats]:
@@ -33,6 +36,8 @@ class EventsCost(CostTerm):
 
     ``weight`` holds w/scale, or None if all weights are equal.
     ``shown`` and ``fine`` are histograms of the same events: one to test, one for a first fit.
+    Where ``points`` stand in for the events, x are their places. The ``nodes`` that gave them are
+    kept until the minimum is found.
     """
 
     model: Spectrum
@@ -41,11 +46,30 @@ class EventsCost(CostTerm):
     scale: float
     shown: CountsCost
     fine: CountsCost
+    points: Points | None = None
+    nodes: Nodes | None = None
     _samplers: dict[bytes, tuple[Floats, Floats, Floats]] = field(default_factory=dict, init=False)
 
     def with_steps(self, steps: Floats) -> Self:
         shown, fine = self.shown.with_steps(steps), self.fine.with_steps(steps)
         return replace(self, steps=steps, shown=shown, fine=fine)
+
+    def with_nodes(self, nodes: Nodes) -> Self:
+        if nodes is self.nodes:
+            return self
+        points = nodes.points
+        weight = None if self.weight is None else points.weight / self.scale
+        return replace(self, x=points.x, weight=weight, points=points, nodes=nodes)
+
+    def without_events(self) -> Self:
+        """Enough to draw toys from."""
+        weight = None if self.weight is None else np.zeros(0)
+        return replace(self, x=np.zeros(0), weight=weight, points=None, nodes=None)
+
+    @property
+    def identity(self) -> Floats:
+        """The same for the same events."""
+        return np.sort(self.x) if self.points is None else self.fine.y
 
     @property
     def binned(self) -> CountsCost:
@@ -65,18 +89,22 @@ class EventsCost(CostTerm):
         return float(self.fine.y.max() / np.diff(self.fine.edges).max())
 
     @cached_property
+    def _weight(self) -> Floats | None:
+        return self.weight if self.points is None else self.points.weight / self.scale
+
+    @cached_property
     def _total_weight(self) -> float:
-        return float(len(self.x) if self.weight is None else self.weight.sum())
+        return float(len(self.x) if self._weight is None else self._weight.sum())
 
     @property
     def offset(self) -> float:
         """What to add to the cost to get −2 ln L as defined above."""
         return float(2 * self._total_weight * (1 - np.log(self._level)))
 
-    def _blocks(self) -> Iterator[tuple[Floats, Floats | None]]:
+    def _blocks(self, weight: Floats | None) -> Iterator[tuple[Floats, Floats | None]]:
         for start in range(0, len(self.x), BLOCK):
             block = slice(start, start + BLOCK)
-            yield self.x[block], None if self.weight is None else self.weight[block]
+            yield self.x[block], None if weight is None else weight[block]
 
     def _log_sum(self, density: Floats, weight: Floats | None) -> Floats:
         logarithm = np.log(density * (1 / self._level) + deviance.TINY)
@@ -89,7 +117,7 @@ class EventsCost(CostTerm):
 
     def cost(self, theta: Floats) -> Floats:
         log_sum = np.zeros(len(theta))
-        for x, weight in self._blocks():
+        for x, weight in self._blocks(self._weight):
             log_sum += self._log_sum(self.model.density(theta, x), weight)
         return self._cost(self.model.total(theta), log_sum, self.shown.expected(theta))
 
@@ -97,7 +125,7 @@ class EventsCost(CostTerm):
         total, total_gradient = self.model.total_gradient(theta, self.steps)
         log_sum, score = np.zeros(len(theta)), -total_gradient / self.scale
         information = np.zeros((*theta.shape, theta.shape[-1]))
-        for x, weight in self._blocks():
+        for x, weight in self._blocks(self._weight):
             density, jacobian = self.model.density_gradient(theta, x, self.steps)
             log_sum += self._log_sum(density, weight)
             jacobian *= 1 / (density + deviance.TINY)[:, None, :]
@@ -112,13 +140,21 @@ class EventsCost(CostTerm):
         return Slope(self._cost(total, log_sum, bins), score, information)
 
     def score_variance(self, theta: Floats) -> Floats | None:
-        if self.weight is None:
+        if self.weight is None and not self.shown.pairs:
             return None
         variance = np.zeros((*theta.shape, theta.shape[-1]))
-        for x, weight in self._blocks():
-            assert weight is not None
+        squares = None if self.weight is None else self.weight**2
+        if self.points is not None:
+            squares = self.points.squares / self.scale**2
+        for x, own in self._blocks(squares):
             density, jacobian = self.model.density_gradient(theta, x, self.steps)
-            variance += gram(jacobian / (density + deviance.TINY)[:, None, :], np.square(weight))
+            scores = jacobian / (density + deviance.TINY)[:, None, :]
+            variance += gram(scores, 1.0 if own is None else own)
+        if pairs := self.shown.pairs:
+            # Each entry of a pair counts with the mean score of its bin.
+            counts, jacobian = self.shown.expected_gradient(theta)
+            scores = jacobian / np.where(counts > 0, counts, np.inf)[:, None, :]
+            variance += pairs.covariance.of(scores / self.scale)
         return variance
 
     def reweighed(self, theta: Floats) -> Self:
@@ -129,7 +165,7 @@ class EventsCost(CostTerm):
         return self.fine.starts(given, limits)
 
     def toys(self, theta: Floats, rng: np.random.Generator, count: int) -> Self:
-        """One toy. Weighted events are drawn with the scale at their x as their weight."""
+        """One toy of independent events. Weighted ones have the scale at their x as weight."""
         if (key := theta.tobytes()) not in self._samplers:
             self._samplers[key] = self._sampler(theta)
         low, width, running = self._samplers[key]
@@ -138,8 +174,10 @@ class EventsCost(CostTerm):
         x = low[cell] + width[cell] * rng.random(len(cell))
         weight = None if self.weight is None else self._scale_at(theta, x) / self.scale
         values, variances = np.array(sums_in_bins(self.shown.edges, x, weight))[:, self.shown.used]
-        shown = replace(self.shown, y=values * self.scale, variances=variances * self.scale**2)
-        return replace(self, x=x, weight=weight, shown=shown)
+        shown = replace(
+            self.shown, y=values * self.scale, variances=variances * self.scale**2, pairs=None
+        )
+        return replace(self, x=x, weight=weight, shown=shown, points=None, nodes=None)
 
     def _sampler(self, theta: Floats) -> tuple[Floats, Floats, Floats]:
         """Narrow cells that cover the domain, and the running sum of their effective entries."""

@@ -112,7 +112,7 @@ def _unseen(found: Minimum) -> Floats:
     """What enters a cost but does not show in the plotted values and their errors."""
     term = next(iter(found.problem.terms.values()))
     if isinstance(term, EventsCost):
-        return np.concatenate([term.model.domain.edges, np.sort(term.x)])
+        return np.concatenate([term.model.domain.edges, term.identity])
     if not isinstance(term, PointsCost):
         return np.zeros(0)
     below = np.zeros(0) if term.cholesky is None else np.tril(term.cholesky, -1)

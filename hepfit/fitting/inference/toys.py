@@ -102,9 +102,7 @@ def _minimum_of(fit: Fit) -> Minimum:
 
 
 def _without_events(term: Any) -> Any:
-    if not isinstance(term, EventsCost):
-        return term
-    return replace(term, x=term.x[:0], weight=None if term.weight is None else term.weight[:0])
+    return term.without_events() if isinstance(term, EventsCost) else term
 
 
 def _joined(results: Iterable[Fitted]) -> Fitted:

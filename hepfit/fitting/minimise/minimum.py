@@ -8,15 +8,13 @@ import numpy as np
 
 from hepfit.core.results import Floats
 from hepfit.fitting.costs.base import Mask, Rows, Slope
-from hepfit.fitting.costs.unbinned import EventsCost
+from hepfit.fitting.costs.unbinned import MANY_EVENTS, EventsCost
 from hepfit.fitting.minimise import covariance
 from hepfit.fitting.minimise.errors import errors_at
 from hepfit.fitting.minimise.fisher_scoring import Descent, descend
 from hepfit.fitting.minimise.idle import without_idle_features
 from hepfit.fitting.minimise.minuit import Frame
 from hepfit.fitting.minimise.problem import Problem
-
-MANY_EVENTS = 50_000
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from hepfit.core.results import Floats
 from hepfit.fitting.shapes.quadrature import integrate
 
 Density = Callable[[Floats], Floats]
-_ZOOM_POINTS = 65
+_ZOOM = np.linspace(0, 1, 129)
 
 
 def moments(
@@ -30,21 +30,22 @@ def moments(
 def _fwhm(density: Density, grid: Floats) -> float:
     """The distance between the half-maximum points nearest to the maximum."""
     heights = np.nan_to_num(density(grid))
+    if np.argmax(heights) in (0, len(grid) - 1):
+        return np.nan
     x, y = grid, heights
-    for _ in range(4):
+    for _ in range(3):
         best = int(np.argmax(y))
-        x = np.linspace(x[max(best - 1, 0)], x[min(best + 1, len(x) - 1)], _ZOOM_POINTS)
-        y = density(x)
+        first, last = x[max(best - 1, 0)], x[min(best + 1, len(x) - 1)]
+        y = density(x := first + (last - first) * _ZOOM)
     top, half = x[np.argmax(y)], y.max() / 2
     left, right = grid[(heights < half) & (grid < top)], grid[(heights < half) & (grid > top)]
     if not (half > 0 and left.size and right.size):
         return np.nan
-    return _crossing(density, half, top, right[0]) - _crossing(density, half, top, left[-1])
-
-
-def _crossing(density: Density, level: float, above: float, below: float) -> float:
-    for _ in range(7):
-        x = np.linspace(above, below, _ZOOM_POINTS)
-        first = int(np.argmax(np.r_[density(x[1:-1]) < level, True]))
-        above, below = x[first], x[first + 1]
-    return float((above + below) / 2)
+    above, below, sides = np.array([top, top]), np.array([left[-1], right[0]]), np.arange(2)
+    for _ in range(5):
+        x = above[:, None] + (below - above)[:, None] * _ZOOM
+        is_below = density(x) < half
+        is_below[:, 0], is_below[:, -1] = False, True
+        crossing = is_below.argmax(1)
+        above, below = x[sides, crossing - 1], x[sides, crossing]
+    return float(np.diff(above + below).item() / 2)

@@ -17,6 +17,7 @@ from hepfit.core.results import Floats
 from hepfit.fitting.models import Domain, Spectrum
 from hepfit.fitting.models.probing import undefined_region
 from hepfit.fitting.models.spec import PartSpec, is_histogram, terms_of
+from hepfit.fitting.observations.event_sums import EventSums
 from hepfit.fitting.observations.events import shown_edges
 from hepfit.fitting.options import Region
 from hepfit.fitting.shapes.catalogue import shape_class
@@ -57,8 +58,11 @@ def of_histograms(data: list[Histogram], model: Any, region: Region) -> Reading:
 
 
 def of_events(values: Any, model: Any, region: Region, bins: Any) -> Reading:
-    x = as_floats(flat_arrays(values=values).get("values"), "the values")
-    if region.range is None or has_fractions(x) or np.diff(np.ceil(region.range)) < 1:
+    if isinstance(values, EventSums):
+        x = values.whole_numbers()
+    else:
+        x = as_floats(flat_arrays(values=values).get("values"), "the values")
+    if region.range is None or x is None or has_fractions(x) or np.diff(np.ceil(region.range)) < 1:
         if region.range and _is_discrete(model):
             raise HepfitError(
                 "the model is one of whole numbers, but some entries lie between them"
