@@ -25,7 +25,26 @@ from hepfit.regression.residuals_result import Residuals
 
 
 class Run(Result):
-    """Everything that one run of a config gave."""
+    """Everything that one run of a config gave. Each block is a dict of results by name.
+
+    Attributes:
+        format: The version of the stored format.
+        provenance: The config, the input files and the versions that made the run.
+        style: The config's ``style``.
+        samples: For each sample, a summary of what was read.
+        histograms: Each `Histogram`, or one with classes or with two variables.
+        classifiers: Each `Classifier`.
+        regressions: Each predictor's `Residuals`.
+        learning_curves: Each `LearningCurve`.
+        fits: Each `Fit`.
+        fit_comparisons: Each `FitComparison`.
+        scale_factors: Each `ScaleFactor`. An entry with several has them under ``selections``.
+        stacks: Each `Stack`. An entry with several has them under ``variables``.
+        multiclass: Each `Multiclass`.
+        requirements: Each ``condition`` under ``require``, and whether it ``passed``.
+        failures: The invalid results and the requirements that were not met, in words. If there
+            are any, ``hepfit run`` exits with status 3.
+    """
 
     format: int = 2
     provenance: Provenance
@@ -43,7 +62,18 @@ class Run(Result):
     requirements: tuple[Requirement, ...] = ()
 
     def entries(self, samples: bool = False) -> Iterator[tuple[str, str, Result]]:
-        """Each result, after its block and its name; with ``samples``, their summaries too."""
+        """Go through all results of the run.
+
+        Args:
+            samples: Whether to include the summaries of the samples.
+
+        Yields:
+            The block, the name and the result.
+
+        Example:
+            >>> [f"{block}.{name}" for block, name, result in run.entries()]
+            ['histograms.mass', 'fits.z', 'fits.z_gauss']
+        """
         for block in (*BLOCKS, "samples") if samples else BLOCKS:
             for name, result in getattr(self, block).items():
                 yield block, name, result

@@ -43,7 +43,31 @@ class CurveLook(Record):
 
 
 class Classifier(Result):
-    """The scores, and then the studies that were asked for, each under the name of its key."""
+    """The scores of one entry of ``classifiers``, and the studies that it asked for.
+
+    Attributes:
+        signal: The name of the signal class.
+        reference: The score that the others are compared with.
+        scores: For each score, a `RocCurve` for each background under ``roc``, and each
+            `WorkingPoint` under ``working_points``.
+        confusion: For each score, a `Confusion` at each working point, under ``points``.
+        best: For each score, a `Confusion` at each optimised threshold, under ``points``.
+        scan: Each score's `ThresholdScan`.
+        significance: Each score's `SignificanceScan`.
+        calibration: Each score's `Calibration`.
+        split: Each score's `Split`.
+        probability_distributions: For each score, its probabilities in each true class.
+        pseudo_continuous: Each class's share between successive working points.
+        against: By name, the efficiencies in bins of a variable, at a ``fixed`` or ``flat`` cut.
+        efficiency_maps: By name, the efficiencies in bins of two variables.
+        fraction_scans: By class, the rejections as its fraction in the discriminant varies.
+        score_pairs: By name, the working points that cut on two scores.
+        sculpting: By name, a spectrum before and after the cut.
+        classes: Each class's label and colour on plots.
+        counted: What the entries are called on plots.
+        curves: How the main curves are drawn.
+        point_labels: The names of working points on plots, where they were stated.
+    """
 
     signal: str
     reference: str | None = None

@@ -10,10 +10,13 @@ KeyPath = tuple[str | int, ...]
 
 
 class HepfitError(ValueError):
-    """Bad input. The message names the cause.
+    """Raised for bad input. The message names the cause.
 
-    ``key`` (a path below the entry at work, such as ``("parameters", "mean")``) and ``subject``
-    (the user's text at fault, such as an expression) let a run point at the config line.
+    Args:
+        message: What is wrong.
+        key: Where in a config's entry the cause lies, such as ``("parameters", "mean")``.
+        subject: The user's text at fault, such as an expression. With this or ``key``, a run can
+            give the line of the config.
     """
 
     def __init__(self, message: str, *, key: KeyPath = (), subject: str | None = None) -> None:
@@ -23,7 +26,7 @@ class HepfitError(ValueError):
 
 
 class HepfitWarning(UserWarning):
-    """A result was computed, but needs a second look."""
+    """A result was computed, but should be checked. The result keeps the text in ``warnings``."""
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -22,12 +22,25 @@ MAX_BINS = 1_000_000
 
 
 class Histogram(Result):
-    """Σw and Σw² in bins [low, high). ``nan`` and ``infinite`` count entries left unbinned.
+    """A run's histogram, with bins [low, high). ``to_boost()`` gives it as a boost-histogram.
 
-    Where there are ``blind`` windows, the bins that overlap them and the flow bins hold NaN.
-    ``variations`` has the histogram under each systematic variation of its sample.
-    ``pairs`` holds what entries of one event, such as its jets, add to the covariance of the bins.
-    ``whole_numbers`` says that the entries are known to be such.
+    Attributes:
+        edges: The edges of the bins.
+        values: Σw in each bin.
+        variances: Σw² in each bin.
+        underflow: Σw below the bins.
+        overflow: Σw above the bins.
+        underflow_variance: Σw² below the bins.
+        overflow_variance: Σw² above the bins.
+        nan: How many entries were NaN, and so are in no bin.
+        infinite: How many were infinite, and are in no bin either.
+        label: The quantity on the x axis.
+        unit: Its unit.
+        counted: What the entries are called on the y axis.
+        blind: The blinded windows. The bins that overlap them, and the flow bins, hold NaN.
+        variations: The histogram under each systematic variation of its sample.
+        pairs: What entries of one event, such as its jets, add to the covariance of the bins.
+        whole_numbers: Whether the entries are known to be whole numbers.
     """
 
     edges: Array

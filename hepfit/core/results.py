@@ -47,7 +47,15 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     def to_dict(self) -> dict[str, Any]:
-        """The fields as nested dicts, with arrays as NumPy arrays."""
+        """The result as plain data.
+
+        Returns:
+            The attributes as nested dicts, with arrays as NumPy arrays.
+
+        Example:
+            >>> round(fit.to_dict()["parameters"]["sig.mean"]["value"], 1)
+            91.2
+        """
         return self.model_dump()
 
     def __eq__(self, other: object) -> bool:
@@ -55,20 +63,52 @@ class Record(BaseModel):
 
 
 class Result(Record):
-    """A record that can show itself."""
+    """What every result offers. Results cannot be changed, and ``print`` shows their tables.
+
+    An undefined number is NaN; one that does not apply is None.
+
+    Attributes:
+        warnings: What should be checked before the result is used.
+    """
 
     warnings: tuple[str, ...] = ()
 
     def tables(self) -> list[Table]:
-        """What a terminal, a notebook and the report show. The main table comes first."""
+        """All tables of the result, as a terminal, a notebook and the report show them.
+
+        Returns:
+            Each `Table`, with the main one first.
+
+        Example:
+            >>> [table.title for table in fit.tables()]
+            ['Parameters', 'Goodness of fit', 'Shapes over the fit range']
+        """
         raise NotImplementedError
 
     def exports(self) -> list[Export]:
-        """The histograms, curves and files that a run writes out, besides the tables."""
+        """The histograms, curves and files that a run writes out, besides the tables.
+
+        Returns:
+            A record for each, with its ``name`` and its arrays.
+
+        Example:
+            >>> [export.name for export in fit.exports()]
+            ['data', 'expected', 'model']
+        """
         return []
 
     def table(self, title: str | None = None) -> Table:
-        """The table of that title, or else the main one."""
+        """One table of the result.
+
+        Args:
+            title: Its title. By default it is the main table.
+
+        Returns:
+            The `Table`.
+
+        Example:
+            >>> latex = fit.table("Goodness of fit").to_latex()
+        """
         tables = self.tables()
         for table in tables:
             if title in (None, table.title):
@@ -76,11 +116,30 @@ class Result(Record):
         raise HepfitError(f"no table '{title}'{suggest(str(title), (t.title for t in tables))}")
 
     def to_dataframe(self, title: str | None = None) -> Any:
-        """``table(title)`` as a pandas DataFrame: unrounded, with columns for the errors."""
+        """One table as a pandas DataFrame. This needs the ``pandas`` extra.
+
+        Args:
+            title: The table's title. By default it is the main table.
+
+        Returns:
+            The numbers unrounded, with errors and intervals in columns of their own.
+
+        Example:
+            >>> fit.to_dataframe()["parameter"].tolist()[:2]
+            ['sig.yield', 'sig.mean']
+        """
         return self.table(title).to_dataframe()
 
     def all_warnings(self) -> list[str]:
-        """This result's warnings and those of the results inside it, each after its name."""
+        """The warnings of this result and of all results inside it.
+
+        Returns:
+            Each warning once, after the name of the result that it belongs to.
+
+        Example:
+            >>> run.all_warnings()
+            []
+        """
         return list(dict.fromkeys(_warnings_in(self, "")))
 
     def _warned(self, *messages: str) -> Self:

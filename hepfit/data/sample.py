@@ -48,7 +48,7 @@ class Sample(SampleSpec):
         lumi: In 1/fb, by default 1. Combined samples with a ``cross_section`` are scaled to it.
 
     Example:
-        >>> import hepfit as hf
+        >>> jets = hf.Sample("jets.root", weight="genWeight", cut="Jet_pt > 30")
         >>> events = {"pt": [25.0, 40.0, 90.0], "w": [1.0, 0.5, 2.0]}
         >>> hf.Sample(events, weight="w", cut="pt > 30").histogram("pt", bins=[0, 50, 100]).values()
         array([0.5, 2. ])
@@ -82,9 +82,9 @@ class Sample(SampleSpec):
             A boost-histogram with Σw and Σw² in each bin.
 
         Example:
-            >>> import hepfit as hf
-            >>> hf.Sample({"m": [1.0, 2.5, 2.6]}).histogram("m", bins=[0, 2, 4]).values()
-            array([1., 2.])
+            >>> muons = hf.Sample("dimuon.root")
+            >>> muons.histogram("mass", bins=60, range=(60, 120), unit="GeV").sum().value
+            20000.0
         """
         from hepfit.core.progress import progress_bars
         from hepfit.data.engine import Engine

@@ -27,28 +27,30 @@ AxesLike = str | int | Sequence[str | int] | None
 # The arguments that mean the same wherever they appear, for the docstrings.
 _SHARED = {
     "exclude": "Windows ``(low, high)`` that are shown but not fitted. Yields leave them out.",
-    "blind": "Windows like those, whose content appears nowhere in the result.",
-    "parameters": """For each name, or pattern such as ``"sig.*"``, a start or a dict with
-        ``value``, ``fixed``, ``limits``, ``constraint`` (mean, sigma), ``tied`` (an expression
-        of other parameters, or a pattern), or ``from`` (another fit) with ``use`` (``"fixed"``,
-        ``"start"`` or ``"constraint"``) and ``parameter`` (the name there).""",
+    "blind": "Windows ``(low, high)`` that are not fitted, and appear nowhere in the result.",
+    "parameters": """Settings by name, or by a pattern such as ``"sig.*"``. A number is a start
+        value. A dict may have ``value``, ``fixed``, ``limits``, ``constraint`` (mean, sigma) or
+        ``tied`` (an expression of other parameters, or a pattern). Or it takes the value ``from``
+        another fit: ``use`` says how (``"fixed"``, ``"start"`` or ``"constraint"``), and
+        ``parameter`` gives its name in that fit.""",
     "derived": """For each name a formula of the parameters, or a yield in a window:
         ``{"window": (low, high), "of": part}``. Errors are propagated linearly.""",
     "results": """Other results by name. With ``{"mc": other_fit}``, a derived formula may use
         ``mc.sig.mean``, and ``from`` may say ``"mc"``.""",
     "minos": "Profile-likelihood intervals for all free parameters (True), or the named ones.",
-    "confidence_level": "Of those intervals, such as 0.95. By default that of 1σ.",
+    "confidence_level": "The level of those intervals, such as 0.95. By default it is 68.27%.",
     "profiles": "Profile scans for all free parameters (True), or the named ones.",
     "contours": "Pairs of parameters whose 68% and 95% regions are traced.",
-    "significance": """The part whose yield is tested against 0, one-sided and with the
-        look-elsewhere effect; or a free parameter that scales the signal; or a dict with that as
-        ``of``, and ``toys`` and ``seed``.""",
-    "variations": """For each name, the arguments to change in a repeat of the fit. The shifts
-        give ``systematics``. The variations of a histogram or of a fit in ``from`` are added.""",
-    "sign": "Of pulls and residuals: ``'data-model'`` or ``'model-data'``.",
+    "significance": """Test for a signal, one-sided and with the look-elsewhere effect. Give the
+        name of the signal's part, or of a free parameter that scales it. A dict takes that name
+        as ``of``, and also ``toys`` and ``seed``.""",
+    "variations": """Repeat the fit with other arguments: ``{"narrow": {"range": (75, 105)}}``.
+        The shifts give the result's ``systematics``. Any variations that the histogram has, or a
+        fit named in ``from``, are included.""",
+    "sign": "The sign of pulls and residuals: ``'data-model'`` or ``'model-data'``.",
     "label": "The quantity on the x axis of plots.",
     "unit": "The unit of that quantity.",
-    "y_label": "The y axis of plots.",
+    "y_label": "The title of the y axis of plots.",
 }
 
 
@@ -109,8 +111,10 @@ def fit(
         The fit. If it failed, ``valid`` is false and ``warnings`` say why.
 
     Example:
-        >>> fit = hf.fit(np.histogram(mass, 80, (70, 110)), {"sig": "voigt", "bkg": "exponential"})
-        >>> fit.parameters["sig.mean"].value, fit.pvalue
+        >>> fit = hf.fit(np.histogram(mass, 60, (60, 120)), {"sig": "voigt", "bkg": "exponential"})
+        >>> mean = fit.parameters["sig.mean"]
+        >>> print(f"{mean.value:.2f} ± {mean.error:.2f}, p = {fit.pvalue:.1f}")
+        91.18 ± 0.02, p = 0.9
     """
     return fit_from(locals())
 
@@ -157,7 +161,9 @@ def fit_unbinned(
         The fit. If it failed, ``valid`` is false and ``warnings`` say why.
 
     Example:
-        >>> hf.fit_unbinned(mass, {"sig": "gauss", "bkg": "exponential"}, range=(70, 110))
+        >>> fit = hf.fit_unbinned(mass[:2000], model, range=(60, 120))
+        >>> round(fit.parameters["sig.mean"].value, 1)
+        91.2
     """
     return fit_from(locals())
 
@@ -206,7 +212,11 @@ def fit_points(
         The fit. If it failed, ``valid`` is false and ``warnings`` say why.
 
     Example:
-        >>> hf.fit_points(t, v, "a*(1 - exp(-b*x))", yerr=0.1)
+        >>> t, v, dv = np.loadtxt("points.csv", delimiter=",", skiprows=1, unpack=True)
+        >>> starts = {"a": 200, "b": 1e-3}
+        >>> fit = hf.fit_points(t, v, "a*(1 - exp(-b*x))", yerr=dv, parameters=starts)
+        >>> round(fit.parameters["a"].value)
+        236
     """
     return fit_from(locals())
 
@@ -250,7 +260,12 @@ def fit_efficiency(
         The fit. If it failed, ``valid`` is false and ``warnings`` say why.
 
     Example:
-        >>> hf.fit_efficiency(np.histogram(pt[fired], edges), np.histogram(pt, edges), "erf")
+        >>> probes = hf.Sample("pairs_simulation.root", cut="is_z")
+        >>> total = probes.histogram("probe_pt", bins=20, range=(20, 60))
+        >>> passed = probes.histogram("probe_pt", bins=20, range=(20, 60), cut="probe_iso < 0.15")
+        >>> fit = hf.fit_efficiency(passed, total, "logistic")
+        >>> round(fit.parameters["plateau"].value, 2)
+        0.98
     """
     return fit_from(locals())
 
@@ -290,13 +305,13 @@ def fit_simultaneous(
         The fit, with each channel's own χ² in ``channels``.
 
     Example:
-        >>> hf.fit_simultaneous(
-        ...     {
-        ...         "main": {"histogram": histogram, "model": {"sig": "gauss", "bkg": "uniform"}},
-        ...         "control": {"values": mass, "range": (80, 100), "model": {"sig": "gauss"}},
-        ...     },
-        ...     shared="sig.*",
-        ... )
+        >>> channels = {
+        ...     "early": {"histogram": np.histogram(mass[:5000], 60, (60, 120)), "model": model},
+        ...     "late": {"histogram": np.histogram(mass[5000:], 60, (60, 120)), "model": model},
+        ... }
+        >>> both = hf.fit_simultaneous(channels, shared=["sig.mean", "sig.sigma", "sig.width"])
+        >>> [name for name in both.parameters if name.endswith("sig.yield")]
+        ['early.sig.yield', 'late.sig.yield']
     """
     return fit_from(locals())
 
@@ -315,7 +330,9 @@ def compare_fits(fits: Mapping[str, Fit]) -> FitComparison:
         Each fit's χ², AIC and nested test, the ``preferred`` one, and the ``shared`` parameters.
 
     Example:
-        >>> hf.compare_fits({"line": line, "parabola": parabola}).preferred
+        >>> flat = hf.fit(histogram, {"sig": "voigt", "bkg": "uniform"})
+        >>> hf.compare_fits({"exponential": fit, "flat": flat}).preferred
+        'exponential'
     """
     return compare(fits)
 
@@ -340,7 +357,9 @@ def toys(
         Each parameter's bias, pulls and coverage, and the toys' p-values.
 
     Example:
-        >>> hf.toys(fit, n=1000, seed=1).parameters["sig.mean"].pull_width
+        >>> study = hf.toys(fit, n=20, seed=1)  # a real study takes 1000
+        >>> study.failed, len(study.pulls["sig.mean"])
+        (0, 20)
     """
 
     def on_cluster(function: Callable[[Batch], Fitted], jobs: Sequence[Batch]) -> Iterator[Fitted]:

@@ -23,11 +23,20 @@ class Estimate(Record):
 
 
 class Parameter(Record):
-    """A fitted parameter. A fixed one has error 0; a ``tied`` one has the propagated error.
+    """A fitted parameter.
 
-    ``interval`` is the profile-likelihood (MINOS) interval, if that was asked for, at the fit's
-    ``confidence_level``. ``source`` names the fit that it was fixed, constrained or started from.
-    A template's yield has an ``error_with_total``, which adds that of the template's own total.
+    Attributes:
+        value: The best value.
+        error: Its standard error. That is 0 if it is fixed, and propagated if it is tied.
+        fixed: Whether it was kept at its value.
+        limits: Its lower and upper limit; None for an open side.
+        at_limit: Whether it ended at one of them. The symmetric error then means little.
+        constraint: The mean and sigma of its Gaussian constraint.
+        tied: The expression that it is computed from.
+        interval: The MINOS interval at the fit's ``confidence_level``, if that was asked for.
+        unit: Its unit.
+        source: The fit that it was fixed, constrained or started from.
+        error_with_total: For a template's yield, the error with that of the template's own total.
     """
 
     value: float

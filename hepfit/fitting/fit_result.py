@@ -54,10 +54,20 @@ class ToyParameter(Record):
 class ToyStudy(Result):
     """Fits to pseudo-data drawn from a fitted model. Arrays hold the toys that did not fail.
 
-    ``pulls`` are (fitted − true)/error. ``pvalue`` is the share of toys that fit no better than the
-    data, ``rejected`` the share with p ≤ 0.05, and ``uniformity_pvalue`` comes from a
-    Kolmogorov-Smirnov test of ``pvalues`` against the uniform distribution. ``truth`` is the model
-    that the toys were drawn from, if that is not the fitted one.
+    Attributes:
+        n: The number of toys drawn.
+        seed: Their random seed.
+        failed: How many of their fits failed.
+        pvalue: The share of toys that fit no better than the data, with its error.
+        rejected: The share of toys with p ≤ 0.05, which should be 0.05.
+        uniformity_pvalue: From a Kolmogorov-Smirnov test of whether ``pvalues`` are uniform.
+        parameters: Each one's ``true`` value, ``bias``, ``pull_mean``, ``pull_width``, and
+            ``coverage``: how often value ± error holds the truth.
+        pvalues: Each toy's p-value.
+        values: For each parameter, its value in each toy.
+        errors: For each parameter, its error in each toy.
+        pulls: For each parameter, (fitted − true) / error in each toy.
+        truth: The model that the toys were drawn from, if that is not the fitted one.
     """
 
     n: int
@@ -122,11 +132,18 @@ class VariedFit(Result):
 
 
 class FitsAgainst(Result):
-    """The same fit in each bin of one or two ``variables``. Arrays have an axis for each.
+    """The same fit in each bin of one or two variables. Arrays have an axis for each variable.
 
-    ``edges`` are those of the first variable, and ``means`` has each one's mean in each bin, or the
-    bin's centre where that is unknown. A bin that is not ``valid`` holds NaN. ``fits`` has every
-    bin's own result, with the last variable changing fastest.
+    Attributes:
+        variables: Each variable's edges, label and unit.
+        edges: The edges of the first variable.
+        means: Each variable's mean in each bin, or the bin's centre where that is unknown.
+        valid: Whether each bin's fit is valid. Other bins hold NaN in all arrays.
+        pvalues: Each bin's p-value.
+        parameters: Each parameter's ``values`` and ``errors``, and under variations its systematic
+            errors ``down`` and ``up``.
+        derived: The same for the derived values.
+        fits: Each bin's own `Fit`, with the last variable changing fastest.
     """
 
     variables: dict[str, Axis]
@@ -159,7 +176,10 @@ class FitsAgainst(Result):
             variables), ``y``, ``yerr`` (the statistical error), and the labels of the axes.
 
         Example:
-            >>> hf.fit_points(model="a + b*x", **fit.against["pt"].points("sig.sigma"))
+            >>> eta = {"value": "Muon_eta[0]", "bins": [-2.5, -0.5, 0.5, 2.5]}
+            >>> fit = hf.run("dimuon.yaml", set={"fits.z.against.eta": eta}).fits["z"]
+            >>> hf.fit_points(model="a + b*x", **fit.against["eta"].points("sig.mean")).ndof
+            1
         """
         return points_of(self, name)
 
@@ -175,13 +195,48 @@ class FitsAgainst(Result):
 
 
 class Fit(Result):
-    """A fitted model and how well it describes the data.
+    """A fitted model, and how well it describes the data.
 
-    ``valid`` is about the minimum and its errors; ``verdict`` is about the model. ``chi2``,
-    ``ndof`` and ``pvalue`` belong to ``test``. ``minimum`` is the minimised χ² or −2 ln L.
-    ``pulls`` and ``residuals`` have an entry for each bin or point used. ``covariance`` and
-    ``correlation`` are in the order of ``free``. A single dataset has the name ``"data"``.
-    ``gradients`` are those of the tied and derived values by the free parameters.
+    Attributes:
+        valid: Whether the minimum and its errors can be used. A wrong model can have a valid fit.
+        verdict: One sentence on how well the model describes the data.
+        method: How it was fitted.
+        test: The goodness-of-fit test that gave ``chi2``, ``ndof`` and ``pvalue``.
+        chi2: The statistic of that test.
+        ndof: Its degrees of freedom.
+        reduced_chi2: χ² / ndof.
+        pvalue: The chance of so large a χ² if the model is right.
+        minimum: The minimised χ² or −2 ln L.
+        aic: Akaike's information criterion, for comparing models. Lower is better.
+        statistics: The Poisson, Neyman and Pearson χ² of a histogram, with no bins merged.
+        regression: For points: ``sse``, ``r2``, ``adjusted_r2`` and the residual ``sigma``.
+        parameters: Each `Parameter` by name.
+        derived: Each derived quantity's ``value`` and ``error``.
+        shapes: Each part's ``mean``, ``variance`` and ``fwhm`` over the fit range.
+        free: The names of the free parameters.
+        covariance: Their covariance matrix, in the order of ``free``.
+        correlation: Their correlation matrix, in the same order.
+        gradients: The derivatives of tied and derived values by the free parameters.
+        sign: Whether pulls and residuals are data − model or model − data.
+        pulls: One for each bin or point that was fitted.
+        residuals: One for each bin or point that was fitted.
+        pull_mean: The mean of the pulls, which should be 0.
+        pull_width: Their standard deviation, which should be near 1.
+        runs_pvalue: From a test of whether the signs of the pulls come in random order.
+        notes: What a reader must know about the meaning of the parameters.
+        datasets: The data and the curve as plots draw them: by channel, or else under ``"data"``.
+        channels: In a simultaneous fit, each channel's ``chi2``, ``ndof`` and ``pvalue``.
+        confidence_level: That of the MINOS intervals.
+        profiles: For each scanned parameter, the ``rise`` of −2 ln L at its ``values``.
+        contours: The confidence regions of pairs of parameters.
+        toys: The `ToyStudy`, if a config asked for one.
+        significance: The test for a signal, if that was asked for: see `FitSignificance`.
+        against: For each set of bins, the fit in each of them: see `FitsAgainst`.
+        variations: The fit's numbers under each systematic variation.
+        systematics: Each parameter's total systematic error, ``down`` and ``up``.
+        constraint_correlations: The correlations of constraints that come from one other fit.
+        stored: What rebuilds the model of a loaded fit. It is empty if the model is Python code.
+        plot: The keywords of ``hf.plot.fit`` that a config asked for.
     """
 
     valid: bool
@@ -254,7 +309,9 @@ class Fit(Result):
             spectrum they are entries per unit of x.
 
         Example:
-            >>> background, error = fit.evaluate([85, 90, 95], of="bkg", error=True)
+            >>> background, error = fit.evaluate([80, 90, 100], of="bkg", error=True)
+            >>> background.round()
+            array([79., 50., 32.])
         """
         return evaluated(self._minimum(), x, of, error)
 
@@ -277,8 +334,10 @@ class Fit(Result):
             A flat array of weights for each part.
 
         Example:
-            >>> weights = fit.sweights(mass, check=time)
-            >>> hf.fit_unbinned(time, "decay", range=(0, 10), weight=weights["sig"])
+            >>> fit = run.fits["z"]
+            >>> eta = events["Muon_eta"].array()[:, 0].to_numpy()
+            >>> weights = fit.sweights(mass, check=eta)
+            >>> signal, edges = np.histogram(eta, bins=10, weights=weights["sig"])
         """
         key = channel_and_part(self._minimum(), channel)[0]
         weights = self._sweights(key)
@@ -309,8 +368,10 @@ class Fit(Result):
             quadrature to its error. There are none where the shapes' errors do not matter.
 
         Example:
-            >>> varied = {k: {"weight": w["sig"]} for k, w in fit.sweight_variations(mass).items()}
-            >>> hf.fit_unbinned(time, "decay", (0, 10), weight=weights["sig"], variations=varied)
+            >>> varied = fit.sweight_variations(mass)
+            >>> variations = {name: {"weight": weights["sig"]} for name, weights in varied.items()}
+
+            Give these as ``variations`` to the `fit_unbinned` that uses the sWeights.
         """
         x = as_floats(flat_arrays(values=values)["values"], "the values")
         varied = self._varied_sweights(channel_and_part(self._minimum(), channel)[0])
@@ -342,7 +403,15 @@ class Fit(Result):
         return found
 
     def estimates(self) -> dict[str, Estimate]:
-        """Every parameter and derived value by name, each with its ``value`` and ``error``."""
+        """The parameters and the derived values together.
+
+        Returns:
+            A dict by name, in which each has its ``value`` and ``error``.
+
+        Example:
+            >>> round(fit.estimates()["sig.mean"].value, 1)
+            91.2
+        """
         own = {name: Estimate(value=p.value, error=p.error) for name, p in self.parameters.items()}
         return own | self.derived
 
@@ -356,7 +425,8 @@ class Fit(Result):
             A matrix in the order of ``names``.
 
         Example:
-            >>> fit.covariance_of(["sig.yield", "purity"])
+            >>> fit.covariance_of(["sig.yield", "bkg.yield"]).shape
+            (2, 2)
         """
         estimates = self.estimates()
         errors = [estimates[known_name(name, estimates, "parameter")].error for name in names]
@@ -498,10 +568,15 @@ class ComparedFit(Record):
 
 
 class FitComparison(Result):
-    """Several models on the same data. ``preferred`` is the valid one with the lowest AIC.
+    """Several models fitted to the same data.
 
-    A model that only adds a floating peak to another is passed over if that may well be chance.
-    ``shared`` has the parameters and derived values that several valid fits have, by fit.
+    Attributes:
+        models: For each fit: ``valid``, ``n_free``, ``chi2``, ``ndof``, ``pvalue``, ``aic``,
+            ``delta_aic``, and its ``nested`` test against a simpler model that it contains.
+        preferred: The valid fit with the lowest AIC. A model that only adds a floating peak to
+            another is not preferred if that peak may well be a fluctuation.
+        shared: The parameters and derived values that several valid fits have, by name and fit.
+        datasets: Each fit's data and curve, as the plot draws them.
     """
 
     models: dict[str, ComparedFit]

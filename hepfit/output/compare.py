@@ -31,7 +31,10 @@ def compare_runs(
         The ``changes`` of the results, those of the ``settings``, and the ``unchanged`` results.
 
     Example:
-        >>> print(hf.compare_runs("before", "after", "comparison.html"))
+        >>> narrow = hf.run("dimuon.yaml", set={"fits.z.range": [70, 110]})
+        >>> comparison = hf.compare_runs(run, narrow)
+        >>> {change.result for change in comparison.changes}
+        {'fits.z'}
     """
     path = None if out is None else page_path(Path(out).expanduser())
     runs = [run if isinstance(run, Run) else load(run) for run in (first, second)]

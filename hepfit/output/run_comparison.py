@@ -36,9 +36,15 @@ class Change(Record):
 
 
 class RunComparison(Result):
-    """What differs between two runs. ``settings`` are the differences of configs and inputs.
+    """What differs between two runs.
 
-    ``sharing_events`` names the results that moved, and have an input file in common.
+    Attributes:
+        changes: Each number that moved: its ``result`` and ``quantity``, the ``first`` and the
+            ``second`` value as text, their ``difference``, and that in ``sigmas``.
+        settings: The differences of the configs and the inputs, in the same form.
+        unchanged: The results that are the same in both runs.
+        sharing_events: The results that moved and have an input file in common. Their shifts are
+            not given in σ, since their errors are correlated.
     """
 
     changes: tuple[Change, ...]

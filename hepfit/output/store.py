@@ -53,7 +53,9 @@ def load(folder: str | os.PathLike[str]) -> Run:
         HepfitError: If the folder is damaged, was edited, or mixes the files of two runs.
 
     Example:
-        >>> hf.load("results").fits["z"].parameters["sig.mean"].value
+        >>> hf.save(run, "results", plots=False)
+        >>> round(hf.load("results").fits["z"].parameters["sig.mean"].value, 1)
+        91.2
     """
     path = Path(folder)
     output = OutputFolder(path.parent if path.name == RESULTS else path)
@@ -89,7 +91,7 @@ def save(
         workers: How many processes draw; by default one for each core.
 
     Example:
-        >>> hf.save(hf.load("results"), "paper", style="ATLAS", exports=["latex"])
+        >>> hf.save(run, "paper", exports=["latex"], plots=False)
     """
     stated = {"experiment": style} if isinstance(style, str) else dict(style or {})
     changes = {f"style.{key}": value for key, value in stated.items()}

@@ -35,11 +35,30 @@ def residuals(
     label: str = "",
     unit: str = "",
 ) -> Residuals:
-    """The bias and resolution of predicted − actual, R² and, given each prediction's σ, χ².
+    """The bias and resolution of a predictor, from its residuals: predicted − actual.
 
-    ``n_parameters`` counts those fitted to these very entries, with the intercept. ``against`` maps
-    names to variables in whose bins to repeat the measurement, each as
-    ``{"value": array, "bins": edges or a number, "range": (low, high), "label": …, "unit": …}``.
+    Centre and width are measured in three ways: by moments, by quantiles, and by a Gaussian fit to
+    the core. Their errors assume independent entries, but not Gaussian residuals.
+
+    Args:
+        actual: The true values: a flat or jagged array, a Series or a list.
+        predicted: The predicted values.
+        sigma: The uncertainty of each prediction. It gives the pulls and χ².
+        n_parameters: How many parameters were fitted to these same entries, counting the intercept.
+            It gives the adjusted R², and lowers ndof.
+        weight: A weight for each entry. It may be negative.
+        against: Repeats the measurement in bins: ``{"pt": {"value": array, "bins": edges}}``, also
+            with ``range``, ``label`` and ``unit``.
+        label: The predicted quantity, for plots.
+        unit: Its unit.
+
+    Returns:
+        The `Residuals`.
+
+    Example:
+        >>> quality = hf.residuals(events["mass_true"].array(), mass, unit="GeV")
+        >>> round(quality.resolution, 1)
+        1.4
     """
     if n_parameters is not None and not (
         isinstance(n_parameters, int | np.integer) and n_parameters >= 0

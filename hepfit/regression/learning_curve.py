@@ -17,11 +17,18 @@ _FEWEST_FOR_A_SLOPE = 4
 
 
 class LearningCurve(Result):
-    """``train`` and ``validation`` at each ``epoch``; NaN where the log has no value.
+    """The loss of a training against the epoch.
 
-    ``best_epoch`` has the best validation value (the first such, in a tie). ``divergence_epoch``
-    is the first epoch from which validation stays further behind training than it was before;
-    None if that never happens.
+    Attributes:
+        best_epoch: The first epoch with the best validation value.
+        best_validation: That value.
+        divergence_epoch: The first epoch from which validation stays further behind training than
+            it was before; None if that never happens.
+        higher_is_better: Whether the values are a score instead of a loss.
+        label: What the values are.
+        epoch: The epochs.
+        train: The training value at each; NaN where the log has none.
+        validation: The validation value at each.
     """
 
     best_epoch: float
@@ -61,10 +68,23 @@ def learning_curve(
     higher_is_better: bool = False,
     label: str = "Loss",
 ) -> LearningCurve:
-    """Judge a training from its loss (or a score, with ``higher_is_better``) at each epoch.
+    """Find the best epoch of a training, and the epoch at which it begins to overtrain.
 
-    Epochs count from 1 unless given. NaN stands for a value that was not logged, and rows of one
-    epoch are averaged.
+    Args:
+        train: The loss on the training sample at each epoch. NaN is a value that was not logged.
+        validation: The loss on the validation sample.
+        epoch: The epoch of each value; by default 1, 2, 3 and so on. Values of the same epoch are
+            averaged.
+        higher_is_better: The values are a score, such as the accuracy, instead of a loss.
+        label: What the values are, for the table and the plot.
+
+    Returns:
+        A `LearningCurve`.
+
+    Example:
+        >>> log = np.genfromtxt("training.csv", delimiter=",", names=True)
+        >>> hf.learning_curve(log["loss"], log["val_loss"]).best_epoch
+        36.0
     """
     columns = flat_arrays(train=train, validation=validation, epoch=epoch)
     return curve_from(columns, higher_is_better, label)._announced()

@@ -76,13 +76,41 @@ class PredictionPlane(Record):
 
 
 class Residuals(Distribution, Result):
-    """A predictor's residuals, predicted − actual, and its goodness.
+    """A predictor's residuals, predicted − actual, and how good it is.
 
-    ``relative`` describes residual / actual (where actual is not 0), and ``pulls`` residual / σ.
-    ``adjusted_r2`` needs ``n_parameters``; ``pulls``, ``chi2``, ``ndof`` and ``pvalue`` need σ.
+    The centres, the widths, ``rmse``, ``r2`` and ``adjusted_r2`` each have a standard error, named
+    like ``bias_error``.
 
-    ``variations`` has the whole result under each systematic variation of the sample, and
-    ``systematics`` their total effect on each number, by its name, such as ``relative.bias``.
+    Attributes:
+        entries: The number of entries.
+        effective_entries: (Σw)² / Σw².
+        bias: The mean residual.
+        resolution: The standard deviation of the residuals.
+        median: Their median.
+        half_68: Half the range from their 15.87% to their 84.13% quantile.
+        core_mean: The mean of a Gaussian that is fitted within ±2σ of that mean.
+        core_sigma: The σ of that Gaussian.
+        core_fraction: Its area over that of the data.
+        histogram: The distribution of the residuals.
+        relative: All of the above for residual / actual, where actual is not 0.
+        pulls: All of the above for residual / σ, if σ was given.
+        against: The centres and widths as arrays, for each set of bins by its name.
+        rmse: The root of the mean squared residual.
+        sse: Σw (actual − predicted)².
+        ssr: Σw (predicted − mean of actual)².
+        sst: Σw (actual − mean of actual)².
+        r2: R² = 1 − SSE / SST.
+        adjusted_r2: R² adjusted for ``n_parameters``, if that was given.
+        n_parameters: How many parameters were fitted to these entries.
+        chi2: The sum of the squared pulls, scaled to the effective entries.
+        ndof: Its degrees of freedom.
+        reduced_chi2: χ² / ndof.
+        pvalue: The chance of so large a χ² if the pulls are a unit Gaussian.
+        plane: The histogram of predicted against actual values.
+        label: The predicted quantity.
+        unit: Its unit.
+        variations: The whole result under each systematic variation of the sample.
+        systematics: Their total effect on each number, by its name, such as ``"relative.bias"``.
     """
 
     effective_entries: float

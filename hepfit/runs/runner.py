@@ -64,8 +64,9 @@ def run(
         HepfitError: With all of the config's mistakes, or for an input that cannot be read.
 
     Example:
-        >>> run = hf.run("dimuon.yaml", "results", set={"histograms.mass.bins": 120})
-        >>> run.fits["z"].pvalue
+        >>> run = hf.run("dimuon.yaml", set={"histograms.mass.bins": 120})
+        >>> run.fits["z"].pvalue > 0.05, run.fits["z_gauss"].pvalue > 0.05
+        (True, False)
     """
     with progress_bars() as progress:
         results = execute(
@@ -99,6 +100,7 @@ def check(config: ConfigSource, *, set: Overrides = ()) -> list[str]:
 
     Example:
         >>> hf.check("dimuon.yaml")
+        ['histograms.mass', 'fits.z', 'fits.z_gauss']
     """
     checked = validate(document := load_document(config, SCHEMA, set), Config, labels=True)
     with Engine() as engine:

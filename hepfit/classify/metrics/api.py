@@ -31,9 +31,23 @@ def confusion(
 ) -> Confusion:
     """The confusion matrix of true against predicted labels, and its metrics.
 
-    ``labels`` orders the classes, which are otherwise sorted. ``signal`` is a class, or a list of
-    classes to take together against the rest; among 0 and 1 it is 1. With a ``threshold``,
-    ``predicted`` holds scores, and those above it are predicted to be signal.
+    Args:
+        actual: The true labels: integers, booleans or strings.
+        predicted: The predicted labels, or scores if there is a ``threshold``.
+        weight: A weight for each entry. It may be negative.
+        labels: The classes in the order wanted. By default they are sorted.
+        signal: The signal class, or a list of classes to take together against the rest. Among
+            0 and 1 it is 1 by default.
+        threshold: Entries whose score is above this are predicted to be signal.
+        beta: The β of Fβ. Above 1, the sensitivity counts more than the precision.
+
+    Returns:
+        A `Confusion`. Its rows are the predicted classes: the transpose of scikit-learn's matrix.
+
+    Example:
+        >>> matrix = hf.confusion(is_b, score, threshold=0.5)
+        >>> round(matrix.accuracy, 2), round(matrix.precision, 2)
+        (0.94, 0.96)
     """
     if actual is None or predicted is None:
         raise HepfitError("a confusion matrix needs both actual and predicted")

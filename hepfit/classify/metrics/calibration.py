@@ -16,10 +16,18 @@ _LEAST = float(np.finfo(np.float64).eps)
 
 
 class Calibration(Result):
-    """Per bin (low, high] of the score: its mean, ``predicted``, and the ``observed`` signal share.
+    """How well a score gives the probability of being signal. Empty bins hold NaN.
 
-    Both are NaN in an empty bin; ``interval`` (lows, highs) is the share's. ``brier`` is the mean
-    of (score − truth)², and ``log_loss`` that of −ln(probability given to the true class).
+    Attributes:
+        brier: The Brier score: the mean of (score − truth)².
+        brier_error: Its standard error.
+        log_loss: The mean of −ln(probability given to the true class).
+        log_loss_error: Its standard error.
+        edges: The edges of the score's bins, which are (low, high].
+        totals: Σw in each bin.
+        predicted: The mean score in each bin.
+        observed: The share of signal in each bin.
+        interval: The lower ends and the upper ends of that share's interval.
     """
 
     brier: float

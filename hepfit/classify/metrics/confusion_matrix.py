@@ -88,11 +88,38 @@ class Claims:
 
 
 class Confusion(Result, Metrics):
-    """``counts[predicted, actual]``, in the order of ``labels``.
+    """A confusion matrix and its metrics. TP, FP, TN and FN are true and false sums of weights.
 
-    Accuracy, balanced accuracy, MCC and ``macro_f1`` are those of the whole matrix. The other
-    metrics are the ``signal``'s, if there is one; ``classes`` has them for each against the rest.
-    ``baseline_accuracy`` is that of always guessing the largest class.
+    Accuracy, balanced accuracy, MCC and macro F1 belong to the whole matrix. The other metrics are
+    those of the signal, and None if there is no signal.
+
+    Attributes:
+        labels: The classes, in the order of the rows and columns.
+        signal: The signal class.
+        threshold: The cut, if the predictions came from scores.
+        counts: Σw in each cell, as ``counts[predicted, actual]``.
+        variances: Σw² in each cell.
+        totals: Σw of each actual class.
+        total_variances: Σw² of each actual class.
+        balance: Each actual class's share of all entries.
+        unclaimed: With a threshold for each class, Σw of the entries that are above none of them,
+            by actual class.
+        contested: Likewise, Σw of the entries that are above several.
+        accuracy: The share of correct predictions.
+        baseline_accuracy: The accuracy of always guessing the largest class.
+        balanced_accuracy: The mean of the classes' sensitivities.
+        sensitivity: TP / (TP + FN): the signal efficiency, or recall.
+        specificity: TN / (TN + FP).
+        mistag: FP / (TN + FP): the background efficiency.
+        rejection: 1 / mistag.
+        precision: TP / (TP + FP): the purity.
+        f1: 2 TP / (2 TP + FN + FP).
+        fbeta: (1 + β²) TP / [(1 + β²) TP + β² FN + FP].
+        beta: That β.
+        mcc: Matthews' correlation of the predicted with the actual class.
+        macro_f1: The mean of the classes' F1.
+        intervals: The 68.27% interval of each metric, by its name.
+        classes: The metrics of each class against the rest.
     """
 
     labels: tuple[str, ...]
@@ -147,7 +174,20 @@ class Confusion(Result, Metrics):
         return ratio(self.totals, self.totals.sum())
 
     def fractions(self, normalise: Normalise = "total") -> Floats:
-        """The counts over all entries, over their actual class, or over their predicted class."""
+        """The matrix as fractions.
+
+        Args:
+            normalise: Divide by all entries (``"total"``), by each ``"actual"`` class, which gives
+                efficiencies, or by each ``"predicted"`` class, which gives purities.
+
+        Returns:
+            An array like ``counts``.
+
+        Example:
+            >>> hf.confusion([0, 0, 1, 1], [0, 1, 1, 1]).fractions("actual")
+            array([[0.5, 0. ],
+                   [0.5, 1. ]])
+        """
         return ratio(self.counts, self._wholes(normalise)[0])
 
     def fraction_intervals(self, normalise: Normalise = "total") -> tuple[Floats, Floats]:

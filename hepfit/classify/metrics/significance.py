@@ -66,7 +66,19 @@ class Optimum(Record):
 
 
 class SignificanceScan(Result):
-    """Each formula at the ``thresholds`` that leave enough background, and its ``best``."""
+    """The expected significance against the threshold.
+
+    Attributes:
+        thresholds: The thresholds that leave enough background.
+        signal: The signal yield at each of them.
+        background: The background yield at each of them.
+        significances: The ``values`` and band of ``s_over_sqrt_b``, ``s_over_sqrt_s_plus_b`` and
+            ``asimov``.
+        best: For each formula, the highest ``significance``, its ``error`` and its ``threshold``.
+        yields: The yields and limits that were given.
+        label: The score's name on plots.
+        range: The span of thresholds that plots show.
+    """
 
     yields: Yields
     best: dict[str, Optimum]

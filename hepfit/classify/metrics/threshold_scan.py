@@ -33,10 +33,19 @@ class Band(Record):
 
 
 class ThresholdScan(Result):
-    """``metrics`` at ``thresholds``: all of them, or up to 2000 that outline the curves.
+    """The metrics of a `Confusion` against the threshold.
 
-    The precision-recall curve is ``precision`` against ``sensitivity``. ``prevalence``, the
-    signal's share of all entries, is the precision of guessing.
+    Attributes:
+        thresholds: All thresholds, or up to 2000 that outline the curves.
+        metrics: Each metric's ``values`` at those, with its band. The precision-recall curve is
+            ``precision`` against ``sensitivity``.
+        average_precision: The area under that curve.
+        average_precision_error: Its standard error.
+        prevalence: The signal's share of all entries, which is the precision of guessing.
+        beta: The β of Fβ.
+        label: The score's name on plots.
+        range: The span of thresholds that plots show.
+        shown: The metrics that plots show by default.
     """
 
     average_precision: float

@@ -31,13 +31,40 @@ class TwoClasses(Result):
         threshold: float | None = None,
         beta: float = 1,
     ) -> Confusion:
-        """The confusion matrix and every metric, at the cut that ``at`` finds."""
+        """The confusion matrix at a working point. Give one of the first three arguments.
+
+        Args:
+            efficiency: Take the tightest cut that keeps at least this share of the signal.
+            mistag: Take the loosest cut that passes at most this share of the background.
+            threshold: Cut at this score.
+            beta: The β of Fβ. Above 1, the sensitivity counts more than the precision.
+
+        Returns:
+            A `Confusion`, with every metric and its interval.
+
+        Example:
+            >>> round(curve.confusion(efficiency=0.8).precision, 2)
+            0.97
+        """
         bins, target = self._aim(efficiency, mistag, threshold)
         threshold = target.value if target.of is None else bins.threshold(target.cut(bins))
         return confusion_at(bins, self.signal, [self.background], threshold, beta)._announced()
 
     def scan(self, *, beta: float = 1) -> ThresholdScan:
-        """Every metric against the threshold, the precision-recall curve and its average."""
+        """Every metric against the threshold, and the precision-recall curve.
+
+        The average precision is Σ (step in recall) × precision, without interpolation.
+
+        Args:
+            beta: The β of Fβ.
+
+        Returns:
+            A `ThresholdScan`.
+
+        Example:
+            >>> round(curve.scan().average_precision, 2)
+            0.98
+        """
         return scan(*self._sides(), beta)._announced()
 
     def best(
@@ -48,10 +75,23 @@ class TwoClasses(Result):
         max_false_negatives: float | None = None,
         beta: float = 1,
     ) -> Confusion:
-        """The matrix at the ``threshold`` with the best metric, within limits on sums of weights.
+        """Find the threshold at which a metric is best.
 
-        Without a metric, a limit on one kind of error gives the fewest of the other kind, and no
-        limit the highest accuracy.
+        The best value is biased upwards, so quote the metric from other entries.
+
+        Args:
+            metric: Its name in a `Confusion`, such as ``"f1"`` or ``"mcc"``. By default it is the
+                accuracy; or, with one of the two limits, the other kind of error is minimised.
+            max_false_positives: The most background that may pass, as a sum of weights.
+            max_false_negatives: The most signal that may fail, as a sum of weights.
+            beta: The β of Fβ.
+
+        Returns:
+            The `Confusion` at that ``threshold``.
+
+        Example:
+            >>> round(curve.best("f1").f1, 2)
+            0.93
         """
         limits = max_false_positives, max_false_negatives
         return best(*self._sides(), metric, *limits, beta)._announced()
@@ -65,11 +105,25 @@ class TwoClasses(Result):
         min_background: float = 1,
         min_entries: float = 10,
     ) -> SignificanceScan:
-        """S/√B, S/√(S+B) and the Asimov significance against the threshold.
+        """The expected significance of a counting experiment against the threshold.
 
-        The yields are those before the cut, by default the sums of weights; the uncertainty is
-        relative. A threshold must leave a background yield of ``min_background``, from at least
-        ``min_entries`` effective entries.
+        The formulas are S/√B, S/√(S+B), and the Asimov significance of Cowan et al., EPJC 71
+        (2011) 1554, which here allows for an uncertain background.
+
+        Args:
+            signal_yield: The signal expected before the cut. By default its sum of weights.
+            background_yield: The same for the background.
+            background_uncertainty: The relative uncertainty of the background, such as 0.1.
+            min_background: The least background yield that a threshold must leave.
+            min_entries: The fewest effective background entries that it must leave.
+
+        Returns:
+            A `SignificanceScan`, with each formula's optimum under ``best``.
+
+        Example:
+            >>> expected = curve.significance(20, 20_000, min_entries=5)
+            >>> round(expected.best["asimov"].significance)
+            2
         """
         try:
             yields = Yields(
@@ -87,7 +141,18 @@ class TwoClasses(Result):
         return significance(*self._sides(), yields)._announced()
 
     def calibration(self, bins: int | Sequence[float] = 10) -> Calibration:
-        """The share of signal in bins of a score from 0 to 1, the Brier score and the log loss."""
+        """Check whether a score from 0 to 1 is the probability of being signal.
+
+        Args:
+            bins: A number of equal bins of the score, or their edges.
+
+        Returns:
+            A `Calibration`: the share of signal in each bin, the Brier score and the log loss.
+
+        Example:
+            >>> round(curve.calibration(bins=10).brier, 2)
+            0.04
+        """
         return calibration(*self._sides(), bins)._announced()
 
     def _sides(self) -> tuple[ScoreBins, str, list[str]]:

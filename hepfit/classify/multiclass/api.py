@@ -30,12 +30,29 @@ def multiclass(
 ) -> Multiclass:
     """Confusion matrices, curves and average AUCs of a model that gives each class a score.
 
-    ``scores`` is a dict of arrays by class, or has a column per class, in the order of ``labels``
-    (by default the sorted labels, as from scikit-learn's ``predict_proba``). A DataFrame whose
-    columns are named after the classes is read by name. With a ``threshold``, one for all or one
-    each, every class also claims the entries whose score for it is above that. ``groups`` names
-    sets of classes to take as signal against the rest. ``split`` labels each entry's part, such as
-    "train" or "test".
+    The one-against-one average is that of Hand and Till, Machine Learning 45 (2001) 171.
+
+    Args:
+        actual: The true labels.
+        scores: A dict of arrays by class, a DataFrame whose columns are named after the classes, or
+            an array with a column for each class, as from scikit-learn's ``predict_proba``.
+        weight: A weight for each entry. It may be negative.
+        labels: The class of each column. By default the sorted labels.
+        threshold: One for all classes, or one for each. It gives a second matrix, in which an entry
+            is assigned to every class whose score is above its threshold.
+        groups: Names for sets of classes, each of which is taken as signal against the rest.
+        split: Each entry's part, such as ``"train"`` or ``"test"``, to compare the parts.
+        beta: The β of Fβ.
+        missing: Values that mean "no score", such as ``[-1]``.
+
+    Returns:
+        A `Multiclass`.
+
+    Example:
+        >>> scores = {5: jets["Graph_pb"], 4: jets["Graph_pc"], 0: jets["Graph_pu"]}
+        >>> flavours = hf.multiclass(flavour, scores)
+        >>> round(flavours.one_vs_one["5"]["4"].auc, 2)
+        0.96
     """
     if actual is None or scores is None:
         raise HepfitError("multiclass needs both actual and scores")

@@ -67,10 +67,22 @@ class ClassSplit(Result):
 
 
 class Multiclass(Result):
-    """``confusion`` is by the highest score, and ``at_threshold`` by each class's threshold.
+    """How well a model with a score for each class tells them apart.
 
-    ``one_vs_rest[a]`` and ``one_vs_one[a][b]`` are curves of the score for a. A group's score is
-    the sum of its classes', and its matrix merges theirs in ``confusion``.
+    Attributes:
+        confusion: The `Confusion` in which each entry goes to the class with the highest score.
+        at_threshold: The `Confusion` in which it goes to every class whose threshold it passes.
+        one_vs_rest: For each class, the `RocCurve` of its score against all other classes.
+        one_vs_one: ``one_vs_one[a][b]`` is the curve of the score for a, against the class b.
+        averages: The ``auc`` and ``auc_error`` of ``one_vs_rest_macro``, ``one_vs_one_macro``, and
+            their ``_weighted`` versions.
+        groups: For each group, the curve of the sum of its classes' scores.
+        group_confusion: For each group, ``confusion`` with its classes merged.
+        members: The classes of each group.
+        split: The metrics in each part of a split, and the overtraining checks.
+        variations: The matrices and AUCs under each systematic variation.
+        classes: Each class's label and colour on plots.
+        bins: The fine histograms of the scores that the curves are made from.
     """
 
     confusion: Confusion

@@ -34,9 +34,29 @@ def roc(
     drop_missing: bool = False,
     lower_is_signal: bool = False,
 ) -> RocCurve:
-    """The ROC curve of two arrays of scores (flat or jagged), or of two histograms of them.
+    """The ROC curve of a score: the signal efficiency against the background's, at every cut.
 
-    NaN and the ``missing`` values fail every cut and stay in the denominator, unless dropped.
+    An entry passes when its score is above the threshold. The AUC is the chance that a signal entry
+    scores higher than a background entry, with ties counting half. Its error is that of DeLong et
+    al., Biometrics 44 (1988) 837, extended to weights.
+
+    Args:
+        signal_scores: The scores of the signal: a flat or jagged array, a Series or a list. Or a
+            histogram of them, which gives points at its edges only.
+        background_scores: The scores of the background, in the same form.
+        signal_weight: A weight for each signal entry, or for each event of a jagged array.
+        background_weight: The same for the background. Weights may be negative.
+        missing: Values that mean "no score", such as ``[-1]``. Like NaN, they fail every cut.
+        drop_missing: Leave entries without a score out of the efficiencies' denominators too.
+        lower_is_signal: Entries pass below the threshold, instead of above it.
+
+    Returns:
+        A `RocCurve`. Its methods give working points, metrics and the best thresholds.
+
+    Example:
+        >>> curve = hf.roc(score[is_b], score[~is_b])
+        >>> print(f"{curve.auc:.3f} ± {curve.auc_error:.3f}")
+        0.989 ± 0.001
     """
     sign = -1 if lower_is_signal else 1
     if _is_histogram(signal_scores) or _is_histogram(background_scores):

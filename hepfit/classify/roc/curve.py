@@ -34,13 +34,27 @@ class Comparison(Record):
 
 
 class RocCurve(TwoClasses):
-    """AUC = P(signal score > background score) + P(equal)/2, with DeLong's error.
+    """The ROC curve of a signal against one background.
 
-    ``binning_error`` bounds what the bins that mix distinct scores can have changed it by.
+    Metrics that mix the two classes, such as the precision, take them in the ratio of their Σw.
 
-    With systematic variations, ``auc_systematic`` is their total effect on the AUC. Two arrays
-    then hold a low and a high mistag rate at signal efficiencies of 0.5%, 1%, ... 100%:
-    ``systematic_band`` adds the sources in quadrature, and ``envelope`` spans the variations.
+    Attributes:
+        signal: The name of the signal.
+        background: The name of the background.
+        auc: The area under the curve: P(signal score > background score) + P(equal) / 2.
+        auc_error: Its statistical error, by DeLong's method.
+        binning_error: The most that the AUC can be off because distinct scores share a bin. That
+            happens only in large samples.
+        thresholds: Every threshold, from the loosest to one that passes nothing.
+        efficiency: The signal efficiency at each threshold.
+        mistag: The background efficiency at each threshold.
+        rejection: 1 / mistag.
+        comparison: With a reference score: ``auc_difference``, its error and ``pvalue``, and the
+            ``ratio`` of the rejections at signal efficiencies of 0.5%, 1%, ... 100%.
+        auc_systematic: The total effect of the systematic variations on the AUC.
+        systematic_band: A low and a high mistag rate at those efficiencies, from the sources of
+            systematic error added in quadrature.
+        envelope: The lowest and the highest mistag rate of any variation there.
     """
 
     auc: float
@@ -109,15 +123,39 @@ class RocCurve(TwoClasses):
         mistag: float | None = None,
         threshold: float | None = None,
     ) -> WorkingPoint:
-        """The tightest cut with at least this efficiency, the loosest with at most this mistag
-        rate, or the cut at this threshold. Ties are never split."""
+        """Find a working point. Give exactly one of the arguments. Tied scores are never split.
+
+        Args:
+            efficiency: Take the tightest cut that keeps at least this share of the signal.
+            mistag: Take the loosest cut that passes at most this share of the background.
+            threshold: Cut at this score.
+
+        Returns:
+            A `WorkingPoint`, with the threshold, the efficiency, the rejection and their intervals.
+
+        Example:
+            >>> point = curve.at(efficiency=0.7)
+            >>> round(point.efficiency, 2), round(point.rejection)
+            (0.7, 204)
+        """
         bins, target = self._aim(efficiency, mistag, threshold)
         if len(bins.sumw) > 2:
             bins = bins.grouped({name: [name] for name in (self.signal, self.background)})
         return working_point(bins, self.signal, target)._announced()
 
     def accuracy(self, point: WorkingPoint) -> float:
-        """The share of signal and background that a working point classifies rightly."""
+        """The accuracy at a working point.
+
+        Args:
+            point: What `at` gave.
+
+        Returns:
+            The share of signal and background together that the cut classifies correctly.
+
+        Example:
+            >>> round(curve.accuracy(curve.at(threshold=0.5)), 2)
+            0.94
+        """
         signal, background = (self._bins.total(name)[0] for name in (self.signal, self.background))
         rejected = 1 - point.classes[self.background].efficiency
         return (signal * point.efficiency + background * rejected) / (signal + background)

@@ -90,7 +90,21 @@ def rate_cells(signal: str, classes: Iterable[str], found: Mapping[str, ClassRat
 
 
 class WorkingPoint(Result):
-    """An entry passes when its score is above ``threshold`` (below, if lower means signal)."""
+    """A cut on a score, and what it does to each class. Intervals are 68.27%.
+
+    Attributes:
+        threshold: An entry passes when its score is above this (below, if lower means signal).
+        requested: What was asked for: its ``kind``, its ``value``, and the class it is ``of``.
+        signal: The name of the signal.
+        classes: For each class, its ``efficiency`` and ``interval``, its ``rejection`` and
+            ``rejection_interval``, the ``ratio`` to the reference score, and ``systematic`` errors.
+        efficiency: The signal efficiency achieved.
+        efficiency_interval: Its interval.
+        mistag: The background's efficiency. With several backgrounds, use ``classes`` instead.
+        mistag_interval: Its interval.
+        rejection: 1 / mistag. It is infinite if nothing passes.
+        rejection_interval: Its interval, whose lower end is then the limit.
+    """
 
     threshold: float
     requested: Target

@@ -29,7 +29,14 @@ class ClassCheck(TwoSampleTest):
 
 
 class Overtraining(Result):
-    """A two-sample test per class. ``pvalue`` is the chance of a p-value as low as their lowest."""
+    """A test of whether two samples have the same distribution of scores.
+
+    Attributes:
+        pvalue: The chance that the lowest p-value of the classes is as low as it is.
+        samples: The names of the two samples.
+        classes: For each class, its ``pvalue``, the largest ``distance`` between the cumulative
+            distributions, and the histograms ``train`` and ``test``.
+    """
 
     pvalue: float
     samples: tuple[str, str]
@@ -111,9 +118,24 @@ def overtraining(
 ) -> Overtraining:
     """Test whether the scores of a training and a test sample have the same distribution.
 
-    Each argument is an array, or a dict with an array for each class. NaN and the ``missing``
-    values are tied below every score. Jagged arrays hold several entries of each event, and the
-    events are then the independent units.
+    This is a Cramér-von Mises test for each class, whose p-value holds with weights and ties. It
+    needs 10 effective entries in each sample. Šidák's formula combines the classes. Jagged
+    arrays hold several entries of each event, and the events are then the independent units.
+
+    Args:
+        train: The scores of the training sample: an array, or a dict with an array for each class.
+        test: The scores of the test sample, in the same form.
+        train_weight: The weights of the training sample, in the same form.
+        test_weight: The weights of the test sample.
+        missing: Values that mean "no score". Like NaN, they count as lower than every score.
+
+    Returns:
+        An `Overtraining`. A ``pvalue`` below 0.01 draws a warning.
+
+    Example:
+        >>> b_jets = score[is_b]
+        >>> hf.overtraining(b_jets[::2], b_jets[1::2]).pvalue > 0.01
+        True
     """
     given = {"train": (train, train_weight), "test": (test, test_weight)}
     classes = list(train) if isinstance(train, Mapping) else ["all"]

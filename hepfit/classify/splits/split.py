@@ -42,9 +42,16 @@ PartsOfSums = Mapping[str, Mapping[str, ScoreSums]]
 
 
 class Split(Result):
-    """``metrics`` need no threshold; ``working_points`` has those at each of ``thresholds``.
+    """A score's metrics in each part of a sample.
 
-    ``overtraining`` compares each part with the one named train, or else with all the others.
+    Attributes:
+        parts: The names of the parts.
+        metrics: Those that need no threshold, such as ``auc``. Each has its value in the ``parts``,
+            and their ``mean`` and ``spread``.
+        thresholds: The threshold of each working point, which is the same in all parts.
+        working_points: The metrics at each of those.
+        overtraining: For each part, its `Overtraining` test against the part named train, or else
+            against all the others.
     """
 
     parts: tuple[str, ...]
@@ -163,10 +170,27 @@ def split(
     drop_missing: bool = False,
     lower_is_signal: bool = False,
 ) -> Split:
-    """A score's metrics in each part, their mean and spread, and the overtraining check.
+    """A score's metrics in each part of a sample, such as train and test, or the folds.
 
-    ``parts`` labels each entry: "train", "validation" and "test", say, or the number of its fold.
-    With a ``threshold``, the metrics at that cut are ``working_points["threshold"]``.
+    Args:
+        actual: The true labels.
+        scores: The score of each entry.
+        parts: Each entry's part: a name such as ``"train"``, or the number of its fold.
+        weight: A weight for each entry. It may be negative.
+        signal: The signal class. Among 0 and 1 it is 1 by default.
+        threshold: A cut. The metrics at it are given as ``working_points["threshold"]``.
+        beta: The β of Fβ.
+        missing: Values that mean "no score", such as ``[-1]``. Like NaN, they fail every cut.
+        drop_missing: Leave entries without a score out of the efficiencies' denominators too.
+        lower_is_signal: Entries pass below the threshold, instead of above it.
+
+    Returns:
+        A `Split`, with each metric's mean and spread, and the checks of `overtraining`.
+
+    Example:
+        >>> folds = hf.split(is_b, score, np.arange(len(score)) % 3)
+        >>> round(folds.metrics["auc"].mean, 2)
+        0.99
     """
     if actual is None or scores is None or parts is None:
         raise HepfitError("a split needs actual, scores and parts")

@@ -23,11 +23,24 @@ class StackPart(ClassLook):
 
 
 class Stack(Result):
-    """The ``parts`` as normalised, from the bottom up, and their sum ``simulation``.
+    """Data against the stacked simulation.
 
-    ``samples`` is the same sum split into the independent simulated samples. ``scale`` is the
-    factor that brought it to the data, or 1. ``ratio`` is data over simulation, with the data's
-    interval (lows, highs). The histograms hold their ``variations``, and χ² allows for those.
+    Attributes:
+        data: The histogram of the data, if there are any.
+        parts: The normalised parts of the stack, from the bottom up.
+        simulation: Their sum. Like the other histograms, it holds its ``variations``.
+        samples: The same sum, split into the independent simulated samples.
+        normalise: Whether the simulation was scaled to the ``"lumi"`` or to the ``"data"``, or kept
+            its ``"weights"``.
+        lumi: The luminosity in 1/fb.
+        scale: The factor that brought the simulation to the data, or 1.
+        ratio: Data over simulation in each bin.
+        ratio_interval: Its lower ends and its upper ends, from the errors of the data.
+        chi2: The χ² of data against simulation, which allows for the variations.
+        ndof: Its degrees of freedom.
+        pvalue: The chance of so large a χ² if the simulation is right.
+        fold: Which flow bins were added to the outer bins.
+        log_y: Whether the config asked for a logarithmic y axis.
     """
 
     data: Histogram | None

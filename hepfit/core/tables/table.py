@@ -13,7 +13,15 @@ from hepfit.core.tables.cells import Cell, format_cell, one_line
 class Table:
     """Rows of cells under a title. All text is plain text: each format escapes it.
 
-    The report shows a result's tables and figures of one ``topic`` under a heading.
+    ``to_text()``, ``to_markdown()``, ``to_html()`` and ``to_latex()`` give it as text, with numbers
+    rounded to their errors. ``to_csv()`` and ``to_dataframe()`` keep every digit.
+
+    Attributes:
+        title: The heading.
+        columns: The names of the columns.
+        rows: The cells, row by row.
+        note: A remark below the table.
+        topic: The report shows a result's tables and figures of one topic under a heading.
     """
 
     title: str

@@ -46,7 +46,13 @@ def scale_factor(
         ``error`` and an ``interval``. If it is not ``valid``, ``status`` says why.
 
     Example:
-        ``hf.scale_factor((passed, failed), model={"sig": "voigt", "bkg": "exponential"}).data``
+        >>> def spectra(sample):
+        ...     cuts = "probe_iso < 0.15", "probe_iso >= 0.15"
+        ...     return [sample.histogram("mass", bins=60, range=(60, 120), cut=cut) for cut in cuts]
+        >>> data = spectra(hf.Sample("pairs_data.root"))
+        >>> simulation = spectra(hf.Sample("pairs_simulation.root", cut="is_z"))
+        >>> round(hf.scale_factor(data, simulation, model=model, counted=True).ratio.value, 2)
+        0.96
     """
     settings = checked(FitOptions, parameters=parameters).parameters
     method: TagAndProbe | FlavourTemplates

@@ -58,11 +58,19 @@ class ScaleFactorsAgainst(Result):
 
 
 class ScaleFactor(Result):
-    """The efficiency in ``data``, that in ``simulation``, and their ``ratio``.
+    """A selection's efficiency in data and in simulation, and their ratio.
 
-    ``status`` is empty if all is well, and otherwise says what is not. Where the result is not
-    ``valid``, the ratio is NaN. ``fits`` has the fits to "data" and "simulation" that were made.
-    ``selection`` and ``flavour`` are the keys of the correctionlib file.
+    Attributes:
+        valid: Whether the measurement can be used. If not, the ratio is NaN.
+        status: Empty if all is well; otherwise it says what is wrong.
+        signal: The part or class whose efficiency was measured.
+        data: The efficiency in data, with ``value``, ``error``, ``interval`` and ``systematic``.
+        simulation: The efficiency in simulation, or None if there is no simulation.
+        ratio: The scale factor, data over simulation.
+        fits: The fits that were made, under ``"data"`` and ``"simulation"``.
+        against: The same numbers as arrays, for each set of bins by its name.
+        selection: The selection's name, which is a key of the correctionlib file.
+        flavour: The signal's truth label, which is such a key too, if there is one.
     """
 
     valid: bool

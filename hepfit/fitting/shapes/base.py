@@ -20,10 +20,14 @@ Gradient = tuple[Floats, Sequence[Floats]]
 
 @dataclass(frozen=True)
 class Hint:
-    """What the data look like.
+    """What the data look like, for choosing start values in `Shape.starts`.
 
-    ``position`` and ``sigma`` describe a bump that the rest of the model leaves unexplained.
-    ``first`` and ``last`` enclose the data that are not zero; ``height`` is their mean size.
+    Attributes:
+        position: The place of a bump that the rest of the model leaves unexplained.
+        sigma: The width of that bump.
+        first: The lowest x at which the data are not zero.
+        last: The highest such x.
+        height: The mean size of the data.
     """
 
     position: float
@@ -34,12 +38,39 @@ class Hint:
 
 
 class Shape:
-    """A function of x on the fit range [low, high]. hepfit normalises it and adds its ``yield``.
+    """The base class for a shape of your own. hepfit normalises it and adds its ``yield``.
 
-    A subclass sets ``parameters`` and defines ``density`` and ``starts``; all else is optional.
+    A subclass sets ``parameters`` and defines `density` and `starts`; all else is optional.
     Keyword arguments of its ``__init__`` are the options that a model can set. Methods get the
-    parameters in order, as arrays that broadcast against x. A peak sets ``is_peak``, and its
-    first two parameters are then its position and its σ, unless it defines ``peak``.
+    parameters in order, as arrays that broadcast against x, so use ``np.where`` and not ``if``.
+
+    Args:
+        low: The lower end of the fit range.
+        high: Its upper end.
+
+    Attributes:
+        parameters: The names of the parameters.
+        is_peak: Set this for a peak. Its first two parameters are then its position and its σ,
+            unless it defines `peak`.
+        span: The length of the fit range.
+
+    Example:
+        >>> class Logistic(hf.Shape):
+        ...     parameters = ("mean", "scale")
+        ...     is_peak = True
+        ...
+        ...     def density(self, x, mean, scale):
+        ...         decay = np.exp(-np.abs(x - mean) / scale)
+        ...         return decay / (1 + decay) ** 2
+        ...
+        ...     def starts(self, hint):
+        ...         return [(hint.position, 0.6 * hint.sigma)]
+        ...
+        ...     def limits(self):
+        ...         return {"scale": (0, self.span)}
+        >>> fit = hf.fit(histogram, {"sig": Logistic, "bkg": "exponential"})
+        >>> round(fit.parameters["sig.mean"].value, 1)
+        91.2
     """
 
     parameters: tuple[str, ...] = ()
@@ -66,49 +97,120 @@ class Shape:
         return self.high - self.low
 
     def density(self, x: Floats, /, *parameters: Floats) -> Floats:
-        """The shape at x, times any factor that does not depend on x."""
+        """The shape itself, which need not be normalised.
+
+        Args:
+            x: Where to evaluate it.
+            *parameters: In the order of ``parameters``.
+
+        Returns:
+            The shape at x, times any factor that does not depend on x.
+        """
         raise NotImplementedError
 
     def starts(self, hint: Hint) -> Starts:
-        """Candidate parameter values. The one that suits the data best is taken further."""
+        """Start values for the fit.
+
+        Args:
+            hint: A `Hint` on what the data look like.
+
+        Returns:
+            Candidates, each with a value for every parameter. The best one starts the fit.
+        """
         raise NotImplementedError
 
     def limits(self) -> Limits:
-        """Lower and upper limits of those parameters that have any."""
+        """The default limits of the parameters.
+
+        Returns:
+            ``(low, high)`` by name, for those parameters that have limits.
+        """
         return {}
 
     def scales(self, *parameters: Floats) -> Sequence[Floats | float]:
-        """For each parameter, a change that alters the shape markedly."""
+        """The natural step size of each parameter.
+
+        Args:
+            *parameters: In the order of ``parameters``.
+
+        Returns:
+            For each parameter, a change that alters the shape markedly.
+        """
         scales = [np.where(value == 0, 1.0, np.abs(value)) for value in parameters]
         if self.is_peak:
             scales[0] = self.peak(*parameters)[1] / FWHM_PER_SIGMA
         return scales
 
     def peak(self, *parameters: Floats) -> tuple[Floats, Floats]:
-        """A peak's position and its approximate full width at half maximum."""
+        """Where a peak is and how wide, if its first two parameters are not its mean and σ.
+
+        Args:
+            *parameters: In the order of ``parameters``.
+
+        Returns:
+            The position and the approximate full width at half maximum.
+        """
         return parameters[0], FWHM_PER_SIGMA * np.abs(parameters[1])
 
     def landmarks(self, *parameters: Floats) -> Sequence[Floats]:
-        """Values of x at which the shape has a kink, or changes quickly."""
+        """Where the numerical integration must take care.
+
+        Args:
+            *parameters: In the order of ``parameters``.
+
+        Returns:
+            A list of arrays of x at which the shape has a kink, or changes quickly.
+        """
         if not self.is_peak:
             return ()
         position, fwhm = self.peak(*parameters)
         return [around(position, fwhm)]
 
     def integrals(self, edges: Floats, /, *parameters: Floats) -> Floats:
-        """Integrals of ``density`` between neighbouring edges."""
+        """The integrals over bins. Define this if they have a closed form.
+
+        Args:
+            edges: The edges of the bins.
+            *parameters: In the order of ``parameters``.
+
+        Returns:
+            The integrals of `density` between neighbouring edges.
+        """
         return integrate(self.density, edges, parameters, self.landmarks(*parameters))
 
     def density_gradient(self, x: Floats, /, *parameters: Floats) -> Gradient | None:
-        """``density`` and its derivative by each parameter; None to take differences."""
+        """Exact derivatives of `density`, which make a fit faster.
+
+        Args:
+            x: Where to evaluate them.
+            *parameters: In the order of ``parameters``.
+
+        Returns:
+            The density and a list of its derivatives; or None, for numerical ones.
+        """
         return None
 
     def integrals_gradient(self, edges: Floats, /, *parameters: Floats) -> Gradient | None:
-        """``integrals`` and their derivative by each parameter; None to take differences."""
+        """Exact derivatives of `integrals`, which make a fit faster.
+
+        Args:
+            edges: The edges of the bins.
+            *parameters: In the order of ``parameters``.
+
+        Returns:
+            The integrals and a list of their derivatives; or None, for numerical ones.
+        """
         return None
 
     def conventional(self, *parameters: float) -> Sequence[float]:
-        """Of several sets of parameters that give this same shape, the one to start from."""
+        """Choose between sets of parameters that give the same shape, such as ±σ.
+
+        Args:
+            *parameters: In the order of ``parameters``.
+
+        Returns:
+            The equivalent parameters that the fit should start from.
+        """
         return parameters
 
     def switches(self) -> Sequence[Mapping[str, float]]:

@@ -9,12 +9,21 @@ from hepfit.core.tables import Cell, Curve, Export, Quantity, Table
 
 
 class FitSignificance(Result):
-    """The one-sided test of the parameter ``of`` against 0. ``z`` is negative for a deficit.
+    """The one-sided test of a signal against none.
 
-    ``z`` and ``pvalue`` are local: they belong to the largest excess, whose parameters are in
-    ``at``. The global ones allow for the ``searched`` ranges. ``toy_error`` is the error of
-    ``global_z`` from the finite number of toys. ``scan_z`` is the asymptotic local significance at
-    each of the ``scan_values`` of the parameter ``scanned``, the peak's position.
+    Attributes:
+        of: The parameter that was tested against 0.
+        z: The local significance of the largest excess, in σ. It is negative for a deficit.
+        pvalue: The local p-value.
+        global_z: The significance after the look-elsewhere effect in the ``searched`` ranges.
+        global_pvalue: The global p-value.
+        method: Whether the p-values are ``"asymptotic"`` or from ``"toys"``.
+        toy_error: The error of ``global_z`` from the finite number of toys.
+        at: The signal's parameters at the largest excess.
+        searched: The range that was searched, for each of those parameters.
+        scanned: The name of the peak's position, if that was searched.
+        scan_values: The positions that were scanned.
+        scan_z: The asymptotic local significance at each of them.
     """
 
     of: str
