@@ -15,6 +15,7 @@ extensions = ["myst_nb", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "sphinx_co
 html_theme = "furo"
 html_title = "hepfit"
 html_show_copyright = False
+myst_enable_extensions = ["dollarmath", "html_image"]
 myst_heading_anchors = 4
 autodoc_typehints = "none"
 napoleon_use_ivar = True

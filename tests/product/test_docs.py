@@ -1,6 +1,7 @@
 """The code and configs in the README, the docs and configs/ run as they stand."""
 
 import re
+import runpy
 import shutil
 from pathlib import Path
 
@@ -21,6 +22,8 @@ def blocks(page, language):
 
 
 def configs(page):
+    if page.parent.name == "tutorials":
+        return runpy.run_path(REPOSITORY / "docs/draw_tutorials.py")["configs"](page)
     return [block for block in blocks(page, "yaml") if re.search(r"(?m)^samples:", block)]
 
 
@@ -29,11 +32,13 @@ def configs(page):
     [page for page in PAGES if configs(page) or blocks(page, "python")],
     ids=lambda p: p.name,
 )
-def test_a_page_runs(page, demo_files, tmp_path, monkeypatch):
+def test_a_page_runs(page, demo_files, tmp_path, monkeypatch, request):
     for file in demo_files.iterdir():
         (tmp_path / file.name).symlink_to(file)
     monkeypatch.chdir(tmp_path)
     for config in configs(page):
+        if (name := "Zmumu_Run2011A.csv") in config and not Path(name).exists():
+            Path(name).symlink_to(request.getfixturevalue("real_data") / "cms" / name)
         Path("analysis.yaml").write_text(config, encoding="utf-8")
         run = hf.run("analysis.yaml", "results", plots=False)
         assert list(run.entries())
@@ -46,7 +51,9 @@ def test_a_page_runs(page, demo_files, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#\s]+)", page.read_text(encoding="utf-8"))
+    targets = re.findall(
+        r'(?:\]\(|src=")(?!https?:|#)([^)#"\s]+)', page.read_text(encoding="utf-8")
+    )
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
