@@ -84,7 +84,7 @@ class Blinding:
             if is_open and (name := self._blinded_in.get(member.name)):
                 note = (
                     f"'{member.name}' is blinded only as a part of '{name}', so this may show the "
-                    "hidden entries: give it a blind of its own"
+                    "hidden entries: add `blind` to that sample too"
                 )
                 self._notes.setdefault(entry, {})[note] = None
         for hidden in self._hidden if is_nominal and not self._marks_points(entry) else ():
@@ -101,7 +101,10 @@ class Blinding:
         notes = list(self._notes.get(entry, ()))
         if isinstance(result, Histogram) and result.blind and self._exposed:
             names = ", ".join(".".join(one).removeprefix("histograms.") for one in self._exposed)
-            notes.append(f"blinded, but {names} of the same sample may hold the hidden events")
+            notes.append(
+                f"this histogram is blinded, but {names} of the same sample may hold the hidden "
+                "events"
+            )
         return (
             result.model_copy(update={"warnings": (*result.warnings, *notes)}) if notes else result
         )

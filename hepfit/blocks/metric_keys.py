@@ -20,8 +20,9 @@ def _checked_split(split: Any) -> Any:
 
 SplitKey = Annotated[Expression | dict[str, Expression] | None, AfterValidator(_checked_split)]
 SPLIT = (
-    "An expression that numbers or names each entry's part, or a cut for each by name. Gives the "
-    "metrics per part, and compares each part's scores with those of the part named train."
+    "Splits the sample into parts, such as train and test: a cut for each part by name, or one "
+    "expression such as event % 5. Gives the metrics per part, and compares each part's scores "
+    "with those of the part named train."
 )
 
 

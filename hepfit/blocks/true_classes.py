@@ -127,8 +127,10 @@ class TrueClasses:
             stated = [n for n in samples if context.config.samples[n].cross_section is not None]
             if stated and (as_yields or len(samples) > 1):
                 return [
-                    f"the cross_section of {', '.join(stated)} scales only stacks: here each class "
-                    "counts by its sum of weights, so give it a weight or a yield"
+                    (
+                        f"the cross_section of {', '.join(stated)} is not applied here: each class "
+                        "counts by its sum of weights, so give it a weight or a yield"
+                    )
                 ]
         return []
 

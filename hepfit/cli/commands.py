@@ -33,7 +33,7 @@ _CHANGE = "KEY.PATH=VALUE"
 _set = option(
     "--set", "overrides", metavar=_CHANGE, multiple=True, help="Change a key; may be repeated."
 )
-_workers = option("--workers", metavar="N", type=int, help="The cores to use; by default all.")
+_workers = option("--workers", metavar="N", type=int, help="How many cores to use; by default all.")
 
 
 class _Commands(click.Group):
@@ -72,7 +72,14 @@ def app() -> None:
 
 @app.command()
 @argument("config", type=_PATH)
-@option("-o", "--out", metavar="DIR", type=_PATH, default="results", help="By default: results.")
+@option(
+    "-o",
+    "--out",
+    metavar="DIR",
+    type=_PATH,
+    default="results",
+    help="The output folder; by default 'results'.",
+)
 @_set
 @option(
     "--only",
@@ -81,8 +88,8 @@ def app() -> None:
     help="Run just this result or block, and what it needs; may be repeated. "
     "The folder's other results stay.",
 )
-@option("--no-plots", is_flag=True, help="Draw nothing.")
-@option("--no-cache", is_flag=True, help="Read all events afresh.")
+@option("--no-plots", is_flag=True, help="Do not draw the plots.")
+@option("--no-cache", is_flag=True, help="Ignore the cache, and read all events again.")
 @_workers
 @option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 @option("--max-entries", metavar="N", type=int, help="Read only the first N events of each sample.")
@@ -108,7 +115,7 @@ def run(config: Path, out: Path, no_plots: bool, no_cache: bool, **options: Any)
 @argument("config", type=_PATH)
 @_set
 def check(config: Path, overrides: tuple[str, ...]) -> None:
-    """Name all of a config's mistakes, reading no event."""
+    """Find a config's mistakes without reading the events."""
     from hepfit.runs import runner
 
     print(f"{config} is ready to run: {', '.join(runner.check(config, set=overrides))}")
@@ -129,7 +136,13 @@ def inspect(file: str, name_filter: str | None) -> None:
 
 @app.command()
 @argument("file")
-@option("-o", "--out", metavar="CONFIG", type=_PATH, help="Write this file, not stdout.")
+@option(
+    "-o",
+    "--out",
+    metavar="CONFIG",
+    type=_PATH,
+    help="Write the config to this file instead of printing it.",
+)
 @option("--tree", metavar="NAME", help="The tree, where the file has several.")
 def init(file: str, out: Path | None, tree: str | None) -> None:
     """Print a commented config for a file, ready to run."""

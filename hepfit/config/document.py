@@ -76,7 +76,7 @@ class _Columns:
 def from_python(value: Any, path: KeyPath = ()) -> ConfigNode:
     """The nodes of a config given as a dict, which may hold ``Sample`` and ``Style`` objects."""
     if len(path) > MAX_DEPTH:
-        raise HepfitError(f"the config is nested more than {MAX_DEPTH} deep, or holds itself")
+        raise HepfitError(f"the config is nested more than {MAX_DEPTH} deep, or contains itself")
     if path == ("samples",) and isinstance(value, Mapping):
         value = dict(item for name, one in value.items() for item in _with_members(name, one))
     elif isinstance(value, BaseModel) and (path == ("style",) or path[-2:-1] == ("variations",)):

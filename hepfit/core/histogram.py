@@ -160,7 +160,9 @@ def bin_edges(bins: int | Sequence[float] | Floats, range: Sequence[float] | Non
     if range is None or len(range) != 2:
         raise HepfitError(f"{bins} equal bins need a range: [low, high]", key=("bins",))
     if not (np.isfinite(range).all() and range[0] < range[1]):
-        raise HepfitError(f"the range must be finite and rise, not {list(range)}", key=("range",))
+        raise HepfitError(
+            f"the range must be finite and go from low to high, not {list(range)}", key=("range",)
+        )
     low, high = (Fraction(repr(float(limit))) for limit in range)
     step = (high - low) / int(bins)
     start, rise = low.numerator * step.denominator, step.numerator * low.denominator

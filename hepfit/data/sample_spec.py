@@ -31,7 +31,7 @@ class SampleVariation(Record):
     model_config = ConfigDict(coerce_numbers_to_str=True, use_attribute_docstrings=True)
 
     define: dict[str, str] = Field(default_factory=dict)
-    """New meanings for branches or defined names. All that uses them follows, cuts included."""
+    """New expressions for branches or defined names. Every cut, value and weight then uses them."""
     weight: str | None = None
     """Takes the place of the sample's weight."""
 
@@ -74,7 +74,11 @@ class SampleSpec:
         elif self.files is None:
             raise HepfitError("a sample needs files, or samples to combine")
         elif self.lumi is not None:
-            raise HepfitError("lumi goes with combine; a stack has its own", key=("lumi",))
+            raise HepfitError(
+                "only a sample with `combine` takes a lumi; for other samples, give it in the "
+                "stack",
+                key=("lumi",),
+            )
         if self.delimiter in _DELIMITER_NAMES:
             object.__setattr__(self, "delimiter", _DELIMITER_NAMES[self.delimiter])
         is_number = self.sum_of_weights is not None and not isinstance(self.sum_of_weights, str)
@@ -142,8 +146,8 @@ class SampleSpec:
                 raise HepfitError(message, key=("variations", name)) from None
             if self.combine and self.weight is None and settled[name].weight is not None:
                 raise HepfitError(
-                    "a combined sample without a weight has none to vary: vary the weight in its "
-                    "members, or redefine a name that their weights use",
+                    "this combined sample has no weight of its own to vary: vary the weight in "
+                    "its members, or redefine a name that their weights use",
                     key=("variations", name, "weight"),
                 )
         object.__setattr__(self, "variations", settled)

@@ -63,7 +63,7 @@ def expanded(node: Node, is_known: Callable[[str], bool]) -> Node:
         # Only the members that it needs are read, so only those may decide.
         if all(one in stored.values() and is_known(one) for one in names_of(found)):
             return found
-    raise HepfitError(f"'{owner}' is no stored vector with the members that {method}() needs")
+    raise HepfitError(f"'{owner}' is not a stored vector with the members that {method}() needs")
 
 
 def _layouts(owner: str) -> Iterator[dict[str, str]]:

@@ -270,7 +270,10 @@ def fixed_number(text: str, functions: Mapping[str, Function]) -> float:
         if names := names_of(root):
             raise HepfitError(f"a fixed number is needed here, but '{names[0]}' is a name")
         if awaited := [name for name in called_in([root]) if not functions[name].evaluate]:
-            raise HepfitError(f"'{awaited[0]}' is not known before the run, as this must be")
+            raise HepfitError(
+                f"this value is needed before the run starts, but '{awaited[0]}' is not known "
+                "until later"
+            )
         value = Scope({}, range(0), {}, (), functions).evaluate(text).values
         if value.ndim or is_text(value):
             raise HepfitError("a fixed number is needed here")

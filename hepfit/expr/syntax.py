@@ -32,7 +32,7 @@ _HINTS = {
 }
 # What other languages write, wherever in the text the parser then stops.
 _HABITS = {
-    r"\((float|double|int|bool|[A-Z]\w+_t)\)\s*[\w(]": "write a cast as float(x); / needs none",
+    r"\((float|double|int|bool|[A-Z]\w+_t)\)\s*[\w(]": "write a cast as float(x); a / b needs none",
     r"\(\*\w+\)\[": "write x[0] for (*x)[0]",
     r"/\*|//\s*\w+ +\w": "remove the comment",
     r"\b(AND|OR|NOT)\b": "write and, or and not in lower case",

@@ -33,8 +33,8 @@ def from_tf1(text: str, x: str = "x") -> tuple[str, list[str]]:
     found = list(_FUNCTION.finditer(text))
     if sum(one[2] is None for one in found) > 1:
         raise HepfitError(
-            "ROOT would give these functions the same parameters: say where each one's start, "
-            "as in gaus(0) + expo(3)",
+            "ROOT would give these functions the same parameters: give the number of each one's "
+            "first parameter, as in gaus(0) + expo(3)",
             subject=text,
         )
 

@@ -150,8 +150,14 @@ _SYNONYMS = {
 _SPELT = {"np.round": "rint", "numpy.round": "rint", "ak.count": "length$"}
 _SPELT |= {function: function for function in TMATH}
 _REFUSED = {
-    "DeltaR": "libraries order its arguments differently: write delta_r(eta1, phi1, eta2, phi2)",
-    "DeltaPhi": "libraries differ on its sign: write delta_phi(phi1, phi2), which is phi1 - phi2",
+    "DeltaR": (
+        "libraries order this function's arguments differently: write delta_r(eta1, phi1, eta2, "
+        "phi2)"
+    ),
+    "DeltaPhi": (
+        "libraries differ on this function's sign: write delta_phi(phi1, phi2), which is phi1 - "
+        "phi2"
+    ),
 }
 
 

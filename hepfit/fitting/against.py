@@ -93,7 +93,7 @@ def fit_like(task: FitTask, inclusive: Fit | None) -> Fit:
         if (second := again.run(inclusive or fit)).valid:
             where = f" as in {INCLUSIVE}" * bool(inclusive)
             return second._warned(
-                f"the entries do not determine {', '.join(held)}, fixed here{where}"
+                f"the entries do not determine {', '.join(held)}, which this bin holds fixed{where}"
             )
     return fit
 

@@ -117,7 +117,9 @@ def _warnings(names: list[str], fits: Sequence["Fit"], inclusive: "Fit") -> Iter
         elif fit.pvalue < BAD_PVALUE / len(fits):
             texts.append(f"the model fits badly (p = {fit.pvalue:.2g})")
         failed = [key for key, one in fit.variations.items() if fit.valid and not one.valid]
-        texts += [f"the fit is invalid under {key}, so has no systematic error" for key in failed]
+        texts += [
+            f"the fit is invalid under {key}, so it has no systematic error" for key in failed
+        ]
         for text in texts:
             found.setdefault(kind(text), (text, []))[1].append(name)
     for text, bins in found.values():

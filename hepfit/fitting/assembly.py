@@ -106,8 +106,8 @@ def _refuse_too_few(problem: Problem) -> None:
         )
     if size + problem.spare == 0 and problem.points and problem.points.estimated:
         raise HepfitError(
-            f"{size} points without errors leave nothing from which to estimate the errors of "
-            f"{free} free parameters: give yerr, or fix a parameter"
+            f"{size} points without errors are too few to estimate the errors of {free} free "
+            "parameters: give yerr, or fix a parameter"
         )
 
 

@@ -116,7 +116,9 @@ class Borrowed:
                     own if own in results else known_name(source, results, "fit", key)
                 ]
                 if not isinstance(sources[source], Fit):
-                    raise HepfitError(f"'{source}' is no fit to take parameters from", key=key)
+                    raise HepfitError(
+                        f"'{source}' is not a fit, so parameters cannot be taken from it", key=key
+                    )
                 _refuse_invalid(sources[source], source, name)
         offered = {name: fit.estimates() for name, fit in sources.items()}
         taken = counterparts(options.parameters, names, offered)

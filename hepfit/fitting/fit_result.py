@@ -471,7 +471,7 @@ class Fit(Result):
                 (name, f"{_chi2_text(one.chi2)} / {one.ndof:.1f}", float(f"{one.pvalue:.3g}"))
                 for name, one in self.channels.items()
             ]
-            note = "Each channel's ndof is less its share of the free parameters."
+            note = "A channel's ndof is its bins or points, minus its share of the free parameters."
             tables.append(Table("Channels", ["channel", "χ² / ndof", "p-value"], tests, note))
         tables += self._shifts()
         tables += [

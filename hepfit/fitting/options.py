@@ -23,7 +23,7 @@ HistogramMethod = Literal["poisson", "neyman", "pearson"]
 
 def _rising(window: tuple[float, float]) -> tuple[float, float]:
     if not window[0] < window[1]:
-        raise ValueError(f"[low, high] must rise, not {list(window)}")
+        raise ValueError(f"the two ends must go from low to high, not {list(window)}")
     return window
 
 
@@ -62,8 +62,12 @@ class Options(BaseModel):
 class ParameterOptions(Options):
     """How one parameter is treated. A bare number is a start."""
 
-    value: FiniteFloat | None = Field(default=None, description="The start, or the value if fixed.")
-    fixed: bool = Field(default=False, description="Keep the value.")
+    value: FiniteFloat | None = Field(
+        default=None, description="The start value, or the value if it is fixed."
+    )
+    fixed: bool = Field(
+        default=False, description="Do not fit this parameter, but keep it at its value."
+    )
     limits: tuple[float | None, float | None] | None = Field(
         default=None, description="[low, high]; null leaves a side open."
     )
@@ -72,10 +76,11 @@ class ParameterOptions(Options):
     )
     tied: str | None = Field(default=None, description="An expression of other parameters.")
     source: str | None = Field(
-        default=None, alias="from", description="Another fit, whose result is taken."
+        default=None, alias="from", description="Another fit to take this parameter from."
     )
     use: Literal["fixed", "start", "constraint"] = Field(
-        default="fixed", description="What the other fit's result is used as."
+        default="fixed",
+        description="Whether the other fit's result is a fixed value, a start or a constraint.",
     )
     parameter: str | None = Field(
         default=None, description="What the parameter is called in the other fit, if not the same."
@@ -104,7 +109,7 @@ class ParameterOptions(Options):
         if self.fixed and self.constraint:
             raise ValueError("a parameter is either fixed or constrained, not both")
         if not low < high:
-            raise ValueError(f"the limits must rise, not {[low, high]}")
+            raise ValueError(f"the limits must go from low to high, not {[low, high]}")
         if self.value is not None and not low <= self.value <= high:
             raise ValueError(f"the value {self.value:g} is outside the limits {[low, high]}")
         if self.constraint and self.constraint[1] <= 0:
@@ -140,9 +145,9 @@ class SignificanceOptions(Options):
         default=None,
         ge=100,
         le=MAX_TOYS,
-        description="Fit so many toys. By default 1000 are, and only where counts are few.",
+        description="The number of toys. By default 1000 if the counts are low, otherwise none.",
     )
-    seed: int = Field(default=0, ge=0, lt=2**63, description="Of the toys.")
+    seed: int = Field(default=0, ge=0, lt=2**63, description="The random seed of the toys.")
 
     @model_validator(mode="before")
     @classmethod
@@ -154,25 +159,30 @@ class FitOptions(Options):
     """What every kind of fit takes."""
 
     parameters: dict[str, ParameterOptions] = Field(
-        default={}, description="Starts and settings, by name or by a pattern such as sig.*."
+        default={}, description="Start values and settings, by name or by a pattern such as sig.*."
     )
     derived: dict[str, str | WindowYield] = Field(
         default={},
-        description="Formulas of the parameters, earlier entries and other results' numbers, or "
-        "yields in windows.",
+        description="Further quantities, with propagated errors: yields in windows, or formulas. A "
+        "formula may use the parameters, earlier derived values and the numbers of other "
+        "results.",
     )
     minos: bool | Names = Field(
         default=False, description="Profile-likelihood intervals: true, or names."
     )
     confidence_level: float = Field(
-        default=ONE_SIGMA, gt=0, lt=1, description="Of the MINOS intervals; by default that of 1σ."
+        default=ONE_SIGMA,
+        gt=0,
+        lt=1,
+        description="The level of the MINOS intervals, such as 0.95; by default 68.27%.",
     )
     profiles: bool | Names = Field(default=False, description="Profile scans: true, or names.")
     contours: Annotated[tuple[tuple[str, str], ...], BeforeValidator(_pairs)] = Field(
-        default=(), description="Pairs of parameters."
+        default=(), description="Pairs of parameters whose confidence regions are traced."
     )
     significance: SignificanceOptions | None = Field(
-        default=None, description="Test this part's yield against 0, one-sided."
+        default=None,
+        description="The significance of this part of the model, from a one-sided test against 0.",
     )
     sign: Sign = Field(default="data-model", description="The sign of pulls and residuals.")
 

@@ -45,7 +45,7 @@ def spelled_out(
             found |= _ties(setting.tied, stars, names, key)
         elif setting.parameter is not None and "*" in setting.parameter:
             if setting.parameter.count("*") != pattern.count("*"):
-                message = f"'{setting.parameter}' needs as many stars as '{pattern}'"
+                message = f"the pattern '{setting.parameter}' needs as many * as '{pattern}'"
                 raise HepfitError(message, key=(*key, "parameter"))
             for name, texts in stars.items():
                 found[name] = setting.model_copy(

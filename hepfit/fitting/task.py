@@ -91,7 +91,7 @@ class FitTask:
         except InvalidSource as error:
             return Fit.failure(self.method, str(error))
         except (ArithmeticError, np.linalg.LinAlgError) as error:
-            return Fit.failure(self.method, f"the arithmetic broke down ({error})")
+            return Fit.failure(self.method, f"a numerical error stopped the fit ({error})")
 
     def _fitted(self, like: Fit | None) -> Fit:
         # Models are built before their parameters are known, so patterns give them no values.

@@ -160,7 +160,9 @@ def _explained(moments: Moments, n_parameters: int | None, notes: list[str]) -> 
     adjusted = adjusted_error = None
     if n_parameters is not None:
         if not (enough := entries > n_parameters):
-            notes.append(f"{entries:g} entries and {n_parameters} parameters give no adjusted R²")
+            notes.append(
+                f"{entries:g} entries are too few for an adjusted R² with {n_parameters} parameters"
+            )
         penalty = (entries - 1) / (entries - n_parameters) if enough else math.nan
         adjusted, adjusted_error = 1 - (1 - r2) * penalty, r2_error * penalty
     return {

@@ -37,7 +37,7 @@ def with_earlier(run: Run, earlier: Run, states: InputStates) -> Run:
     warnings = [text for source in kept for text in _cautions(source, now, states)]
     if gone:
         warnings.append(
-            "these earlier results may show what the config blinds, so they are gone: "
+            "these earlier results may show what the config blinds, so they were removed: "
             + ", ".join(gone)
         )
     titles = {title for source in kept for title in source.results}

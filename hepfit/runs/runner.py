@@ -154,7 +154,7 @@ def execute(
             faults := store.write(results, folder, plots, engine.workers, progress, is_new=True)
         ):
             lines = [str(checked.document.blame((), fault)) for fault in faults]
-            raise HepfitError("\n".join([*lines, f"all else is written to {folder.path}"]))
+            raise HepfitError("\n".join([*lines, f"everything else was written to {folder.path}"]))
     return results
 
 

@@ -41,7 +41,7 @@ def test_all_kinds_of_mistake_come_at_once_in_the_order_of_their_lines(mistakes)
         r":12: histograms.c.bins: should be a whole number or a list, not 'many'",
         r":13: histograms.d.label: .*cannot be typeset",
         r":13: histograms.d.cut: ",
-        r":14: histograms.e.range: .*rise",
+        r":14: histograms.e.range: .*low to high",
         r":15: require: .*did you mean 'overflow'",
         r":16: exprots: unknown key; did you mean 'exports'",
     ]

@@ -94,7 +94,7 @@ def test_a_method_follows_a_redefined_member(draw):
     ("text", "message"),
     [
         ("p4.Pts()", "did you mean 'Pt'"),
-        ("v3.M()", "no stored vector with the members"),
+        ("v3.M()", "not a stored vector with the members"),
         ("p4.DeltaR(dotted)", "unknown function"),
         ("Jet[0].Pt", "no branch 'Jet.Pt'; did you mean 'Jet.PT'"),
         ("(p4 + dotted).M()", "only a stored object"),

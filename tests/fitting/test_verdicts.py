@@ -184,7 +184,7 @@ BAD = {
     "zero error": lambda: hf.fit((np.ones(50), EDGES, np.zeros(50)), "gauss"),
     r"more free parameters \(3\) than usable bins \(2\)": gauss(range=(4.8, 5.2)),
     "no whole bin": gauss(range=(20, 30)),
-    "must rise": gauss(range=(3, 1)),
+    "must go from low to high": gauss(range=(3, 1)),
     "leave no bin": gauss(exclude=(-1, 11)),
     "did you mean 'neyman'": gauss(method="neymann"),
     "did you mean 'sigma'": gauss(parameters={"sigam": 1}),

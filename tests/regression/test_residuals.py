@@ -198,7 +198,7 @@ def test_undefined_numbers_are_nan():
     assert (perfect.r2, perfect.rmse, perfect.resolution, perfect.chi2) == (1, 0, 0, None)
     with pytest.warns(hf.HepfitWarning, match="do not vary"):
         assert np.isnan(hf.residuals([0.1] * 3, [0.1, 0.2, 0.4]).r2)
-    with pytest.warns(hf.HepfitWarning, match="no adjusted R²|no p-value"):
+    with pytest.warns(hf.HepfitWarning, match="too few for an adjusted R²|no p-value"):
         saturated = hf.residuals([1, 2], [1.1, 2], 0.1, 2)
     assert np.isnan([saturated.adjusted_r2, saturated.pvalue]).all()
     with pytest.warns(hf.HepfitWarning, match="2 entries have a NaN or infinite"):

@@ -112,7 +112,7 @@ def test_only_drops_the_results_that_an_edit_could_unblind(config, edit):
     unedited = execute("a.yaml", "out", only="a", plots=False, overrides="fits.a.model=voigt")
     assert "wide" in unedited.histograms
     run = execute("a.yaml", "out", only="a", plots=False, overrides=edit)
-    assert run.warnings[-1].endswith("so they are gone: histograms.wide")
+    assert run.warnings[-1].endswith("so they were removed: histograms.wide")
     assert list(hf.load("out").histograms) == ["h", "simulated"]
     assert not list(Path("out").rglob("*wide*"))
 

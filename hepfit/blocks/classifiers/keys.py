@@ -18,7 +18,8 @@ class ScoreEntry(Section):
     """In place of value: each class's probability, or the NAME of the columns NAME_pb, NAME_pc,
     NAME_pu and so on. With fractions alone, NAME is the score's own."""
     fractions: dict[str, float] = Field(default_factory=dict)
-    """Each background's share in the discriminant (f_c is `c`). The one left out takes the rest."""
+    """Each background's fraction in the discriminant, as in {c: 0.2} for f_c. One background is
+    left out, and gets 1 minus their sum."""
     form: Literal["log", "ratio"] = "log"
     """ln(p_signal / Σ f p), or p_signal / (p_signal + Σ f p)."""
     missing: list[float] = Field(default_factory=list)
@@ -51,7 +52,7 @@ class WorkingPointEntry(Section):
     mistag: float | None = None
     """The loosest threshold that lets through at most this share of a background."""
     of: str | None = None
-    """The background of mistag. May be left out where there is only one."""
+    """The background that mistag refers to. May be left out where there is only one."""
     threshold: float | str | dict[str, float | str] | None = None
     """A fixed threshold, or one per score: a number, or a call of a correction such as wp("M")."""
     derived_on: str | None = None
@@ -73,7 +74,7 @@ class VariationEntry(Section):
     weight: Expression | None = None
     """Takes the place of the sample's and the classifier's weight."""
     scores: dict[str, Expression] = Field(default_factory=dict)
-    """Other expressions for some of the scores. What is missing nominally stays missing."""
+    """Other expressions for some of the scores. An entry without a nominal score stays without."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -208,7 +208,10 @@ class Setup(TrueClasses):
         elif point.mistag is None:
             return {}  # It is derived on another classifier.
         elif point.of is None and len(self.backgrounds) > 1:
-            raise HepfitError(f"say whose mistag rate it is: of: {' or '.join(self.backgrounds)}")
+            raise HepfitError(
+                "say which background's mistag rate is meant, with of: "
+                f"{' or '.join(self.backgrounds)}"
+            )
         else:
             name = known_name(
                 point.of or self.backgrounds[0], self.backgrounds, "background", ("of",)

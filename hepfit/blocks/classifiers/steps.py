@@ -158,8 +158,9 @@ def _unpaired(setup: Setup, scored: Scored) -> Iterator[str]:
         alike = setup.sample_of(setup.signal, name) == setup.sample_of(setup.signal, reference)
         if alike and not scored.share_entries(name, str(reference)):
             yield (
-                f"'{name}' and '{reference}' are of different entries (one is per object, or "
-                "lacks an indexed one), and are compared as independent; a cut can make them alike"
+                f"'{name}' and '{reference}' do not cover the same entries, so they are compared "
+                "as independent. One is per object and one per event, or one indexes an object "
+                "that some events lack: a cut can remove those events"
             )
 
 

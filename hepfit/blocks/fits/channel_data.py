@@ -53,7 +53,10 @@ class ChannelData:
             (role, None): own[:2] for role, own in self._fillings.items() if role not in self._waits
         }
         if against and (not self._data or "covariance" in self._fixed):
-            message = "only entries of a sample can be divided into bins, and without a covariance"
+            message = (
+                "`against` needs data that are read from a sample, and that have no covariance "
+                "matrix"
+            )
             raise HepfitError(message, key=("against",))
         for name, bins in against.items():
             for role in self._data if bins.templates == "inclusive" else self._fillings:

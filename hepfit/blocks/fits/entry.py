@@ -40,7 +40,7 @@ def _one_form(section: Section, forms: dict[tuple[str, ...], tuple[str, ...]]) -
         raise HepfitError("give " + ", or ".join(" and ".join(keys) for keys in forms))
     own = [key for key in given if key in required + forms[required]]
     if foreign := [key for key in given if key not in own]:
-        raise HepfitError(f"'{foreign[0]}' does not go with '{own[0]}'", key=(foreign[0],))
+        raise HepfitError(f"'{foreign[0]}' cannot be used with '{own[0]}'", key=(foreign[0],))
     if missing := [key for key in required if key not in given]:
         raise HepfitError(f"'{own[0]}' also needs {' and '.join(map(repr, missing))}")
 
@@ -134,7 +134,7 @@ class CurveSource(Section):
     of: str | None = None
     """The class; by default the signal."""
     flat: bool = False
-    """With the working point found anew in each bin: fitted as points, and not as counts."""
+    """Fit the curve whose threshold is found separately in each bin. It is fitted as x-y points."""
 
 
 class Channel(Section, Region):
@@ -179,7 +179,7 @@ class Channel(Section, Region):
         for key in UNUSED[inputs[0]]:
             if key in self.model_fields_set:
                 hint = ": set it in each channel" if inputs == ["channels"] else ""
-                raise HepfitError(f"'{key}' does not go with '{inputs[0]}'{hint}", key=(key,))
+                raise HepfitError(f"'{key}' cannot be used with '{inputs[0]}'{hint}", key=(key,))
         if inputs != ["channels"] and self.model is None:
             raise HepfitError("a fit needs a model: a shape such as gauss, a formula, or a sum")
         return self
@@ -230,7 +230,7 @@ class Toys(Section):
     """Pseudo-experiments drawn from the fitted model. A bare number is ``n``."""
 
     n: int = Field(1000, ge=2, le=MAX_TOYS)
-    """How many."""
+    """The number of toys."""
     seed: int = Field(0, ge=0, lt=2**63)
     """The same seed gives the same toys, on any number of workers."""
     truth: str | None = None
@@ -270,7 +270,7 @@ class Varying(Section):
         stated = self.model_dump(exclude_unset=True, by_alias=True, exclude=nominal_only)
         stated = changed(stated, self.variations[name])
         if ignored := stated.keys() & nominal_only:
-            raise HepfitError(f"'{min(ignored)}' does not go with a variation")
+            raise HepfitError(f"'{min(ignored)}' cannot be set in a variation")
         try:
             return self.model_validate(stated)
         except ValidationError as error:

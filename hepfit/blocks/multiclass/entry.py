@@ -13,7 +13,8 @@ class MulticlassEntry(BetaKey, SelectionKeys):
     scores: dict[str, Expression]
     """The model's score for each class."""
     threshold: float | dict[str, float] | None = None
-    """Each class claims the entries whose score for it is above this, or above its own."""
+    """One threshold, or one per class. An entry is assigned to every class whose threshold it
+    passes."""
     groups: dict[str, list[str]] = Field(default_factory=dict)
     """Sets of classes to take as signal against the rest. Their scores are summed."""
     missing: list[float] = Field(default_factory=list)

@@ -16,7 +16,8 @@ class RegressionEntry(Section):
     sigma: Expression | None = None
     """The prediction's uncertainty, for pulls and χ²."""
     n_parameters: int | None = Field(None, ge=0)
-    """Parameters fitted to these very entries, the intercept counted: for adjusted R² and ndof."""
+    """How many parameters were fitted to these entries, with the intercept: for adjusted R² and
+    ndof."""
     cut: Expression | None = None
     """Adds to the sample's cut."""
     weight: Expression | None = None

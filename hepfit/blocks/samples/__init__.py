@@ -52,13 +52,13 @@ class SampleEntry(Section):
     tree: str | None = None
     """The tree, or the HDF5 dataset. May be left out where a file has only one."""
     cut: Expression | None = None
-    """Applies to everything filled from this sample."""
+    """A selection that applies to everything filled from this sample."""
     weight: Expression | None = None
-    """Applies to everything filled from this sample."""
+    """A selection that applies to everything filled from this sample."""
     define: dict[str, Expression] = Field(default_factory=dict)
     """Names for expressions."""
     corrections: dict[str, StoredCorrection] = Field(default_factory=dict)
-    """Corrections of this sample alone, which come before those of the same name at the top."""
+    """Corrections for this sample alone. They override top-level corrections of the same name."""
     friends: dict[str, Friend] = Field(default_factory=dict)
     """Files with more branches for the same entries, each under a name."""
     delimiter: str | None = None
@@ -76,9 +76,9 @@ class SampleEntry(Section):
     cross_section: float | None = Field(default=None, gt=0)
     """In pb, to normalise a simulation to a luminosity."""
     sum_of_weights: float | str | None = None
-    """Before any selection: a number, or what each file stores, such as Runs/genEventSumw."""
+    """Σw before any selection: a number, or where each file stores it, as in Runs/genEventSumw."""
     blind: Expression | None = None
-    """The entries for which this holds are removed before anything sees them."""
+    """A condition. The entries that meet it are removed from every result."""
     variations: dict[str, SampleVariation] = Field(default_factory=dict)
     """Systematic variations, which every result gets. NAME_up and NAME_down are one source."""
     combine: list[str] | None = Field(default=None, min_length=1)

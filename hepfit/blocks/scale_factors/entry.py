@@ -75,5 +75,7 @@ class ScaleFactorEntry(Variable, Varying):
         }
         for key, other in needs.items():
             if getattr(self, key) is not None and getattr(self, other) is None:
-                raise HepfitError(f"{key} goes with {other}, which is not given", key=(key,))
+                raise HepfitError(
+                    f"{key} can only be used with {other}, which is not given", key=(key,)
+                )
         return self

@@ -43,7 +43,8 @@ class Setup:
                 self.axes[name] = own.axes(name)
                 if own.templates is not None:
                     raise HepfitError(
-                        "a scale factor's templates are always those of the same bin",
+                        "a scale factor always fills its templates in each bin, so `templates` "
+                        "cannot be set",
                         key=("templates",),
                     )
         self.method: TagAndProbe | FlavourTemplates

@@ -58,7 +58,7 @@ class StackEntry(Section):
             if missing := [key for key in ("value", "bins") if getattr(self, key) is None]:
                 raise HepfitError(f"{' and '.join(map(repr, missing))} must be given")
         elif own := [key for key in Variable.model_fields if key in self.model_fields_set]:
-            raise HepfitError(f"{own[0]} belongs to each of the variables", key=(own[0],))
+            raise HepfitError(f"with `variables`, give {own[0]} for each variable", key=(own[0],))
         if self.normalise == "data" and self.data is None:
             raise HepfitError("there is no data to normalise to", key=("normalise",))
         return self

@@ -108,9 +108,10 @@ def calibration(
     log_loss, log_loss_error = mean(-np.log(for_truth.clip(_LEAST)))
     doubts = {
         "entries without a score are left out of the calibration": unscored,
-        f"some entries give their true class no chance; the log loss takes that as {_LEAST:.2g}": (
-            sumw2[for_truth < _LEAST].any()
-        ),
+        (
+            "some entries have a probability of 0 for their true class; the log loss uses "
+            f"{_LEAST:.2g} instead"
+        ): (sumw2[for_truth < _LEAST].any()),
     }
     return Calibration(
         brier=brier,

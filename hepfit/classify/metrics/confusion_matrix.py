@@ -275,8 +275,9 @@ class Confusion(Result, Metrics):
             )
         if self.contested.any():
             yield (
-                f"{100 * ratio(self.contested.sum(), self.totals.sum()):.3g}% of the entries are "
-                "claimed by several classes, and count as right if their own is among them"
+                f"{100 * ratio(self.contested.sum(), self.totals.sum()):.3g}% of the entries pass "
+                "the thresholds of several classes, and count as correct if their true class is "
+                "among those"
             )
 
 

@@ -31,7 +31,7 @@ class Yields(Record):
     min_background: float = 1.0
     """Thresholds that leave a smaller background yield are not considered."""
     min_entries: float = 10.0
-    """Nor are those that leave fewer effective background entries, (Σw)²/Σw²."""
+    """Thresholds that leave fewer effective background entries, (Σw)²/Σw², are not considered."""
 
     @model_validator(mode="after")
     def _check(self) -> "Yields":
@@ -182,10 +182,15 @@ def significance(
     warnings = []
     if 0 < len(unstated := yields.unstated(signal, backgrounds)) <= len(backgrounds):
         sums = ", ".join(f"{bins.total(name)[0]:.4g} for {name}" for name in unstated)
-        warnings.append(f"only some yields are given, so sums of weights are taken: {sums}")
+        warnings.append(
+            f"only some yields are given, so sums of weights are used for the others: {sums}"
+        )
     if floored:
         formula_names = " and ".join(floored)
-        warnings.append(f"the floor on the background sets the best threshold for {formula_names}")
+        warnings.append(
+            f"the best threshold for {formula_names} is the tightest that min_background and "
+            "min_entries allow"
+        )
     return SignificanceScan(
         yields=yields,
         best=best,

@@ -59,7 +59,7 @@ def signal_among(names: Sequence[str], signal: Any) -> str | None:
 
 def required_signal(names: Sequence[str], signal: Any) -> str:
     if len(names) < 2:
-        raise HepfitError(f"actual holds the class '{names[0]}' alone; two are needed")
+        raise HepfitError(f"actual holds only the class '{names[0]}'; two are needed")
     if (found := signal_among(names, signal)) is None:
         raise HepfitError(f"say with signal= which class the score selects: {', '.join(names)}")
     return found

@@ -191,4 +191,4 @@ def _misses(
     elif 0 < target.value * entries < 1:
         yield f"{gave}: {entries:.0f} effective entries are too few for it"
     elif abs(achieved - target.value) > 0.01 * min(target.value, 1 - target.value) + 3 / entries:
-        yield f"{gave}: tied scores or heavy entries cannot be split"
+        yield f"{gave}: a cut cannot split tied scores, or an entry with a large weight"

@@ -104,7 +104,10 @@ def overtraining_table(checks: Mapping[str, Overtraining]) -> Table:
         [" against ".join(check.samples), *row] for check in checks.values() for row in check.rows()
     ]
     columns = ["samples", "class", "entries", "against", "largest gap", "p"]
-    note = "Entries are effective ones. p is that of a weighted Cramér-von Mises test."
+    note = (
+        "Entries are effective entries, (Σw)²/Σw². The p-value is from a weighted Cramér-von "
+        "Mises test."
+    )
     return Table("Overtraining", columns, rows, note)
 
 

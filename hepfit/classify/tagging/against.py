@@ -136,12 +136,15 @@ def gaps(against: RatesAgainst) -> Iterator[str]:
             continue
         target = point.requested
         if (lost := np.isnan(point.thresholds)).any():
-            yield f"flat '{name}' is left out of {spans(lost)}: too few entries for a {target}"
+            yield (
+                f"the flat curve of '{name}' is left out of {spans(lost)}: too few entries for a "
+                f"{target}"
+            )
         anchor = point.classes[str(target.of)]
         step = 3 * anchor.total[1] / anchor.total[0] ** 2
         allowed = 0.01 * min(target.value, 1 - target.value) + step
         if (off := np.abs(anchor.efficiency - target.value) > allowed).any():
             yield (
-                f"{score}: flat '{name}' misses the {target} in {spans(off)}: "
-                "ties, missing scores or heavy entries prevent it"
+                f"{score}: the flat curve of '{name}' misses the {target} in {spans(off)}, "
+                "because of tied scores, missing scores or large weights"
             )

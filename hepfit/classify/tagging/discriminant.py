@@ -25,7 +25,10 @@ def discriminant(
         message = f"probabilities needs the signal '{signal}' and at least one background"
         raise HepfitError(message, key=("probabilities",))
     for name in fractions.keys() - backgrounds:
-        message = f"'{name}' is no background with a probability{suggest(name, backgrounds)}"
+        message = (
+            f"'{name}' is not one of the backgrounds that have a "
+            f"probability{suggest(name, backgrounds)}"
+        )
         raise HepfitError(message, key=("fractions", name))
     rest = [name for name in backgrounds if name not in fractions]
     left = 1 - sum(fractions.values())

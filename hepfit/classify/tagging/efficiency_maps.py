@@ -146,7 +146,7 @@ def flag_warnings(maps: EfficiencyMaps) -> Iterator[str]:
     if flagged := [(names, count) for names, count in flagged if count]:
         listing = "; ".join(f"{' '.join(names)}: {count}" for names, count in flagged[:4])
         yield (
-            f"{sum(count for _, count in flagged)} cells are empty, 0 or 1 "
-            f"({listing}{'; ...' * (len(flagged) > 4)}); "
-            "they turn event weights into NaN, so widen the bins"
+            f"{sum((count for _, count in flagged))} cells are empty or have an efficiency of 0 "
+            f"or 1 ({listing}{'; ...' * (len(flagged) > 4)}); they turn event weights into NaN, "
+            "so widen the bins"
         )

@@ -84,7 +84,7 @@ class Sculpting(Result):
             for name, point, score, found in self.spectra()
         ]
         columns = ["class", "point", "score", "Jensen-Shannon distance", "by chance"]
-        note = "By chance: the typical distance at these statistics without any sculpting."
+        note = "By chance: the distance that fluctuations alone would typically give."
         return [Table("Sculpting", columns, rows, note)]
 
     def exports(self) -> list[Export]:

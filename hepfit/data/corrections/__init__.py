@@ -109,7 +109,9 @@ def _json_in(path: str) -> dict[str, Any]:
     except (ValueError, OSError, EOFError, zlib.error, RecursionError) as error:
         raise HepfitError(f"{path} is not valid JSON: {error}", key=("file",)) from None
     if not isinstance(content, dict):
-        raise HepfitError(f"{path} is no correctionlib file or luminosity mask", key=("file",))
+        raise HepfitError(
+            f"{path} is neither a correctionlib file nor a luminosity mask", key=("file",)
+        )
     return content
 
 

@@ -20,8 +20,9 @@ def from_ranges(content: dict[str, Any], path: str) -> Function:
         runs = shape.validate_python(content)
     except ValidationError as error:
         raise HepfitError(
-            f"{path} is no correctionlib file (it has no schema_version), and no luminosity mask "
-            f"('{error.errors()[0]['loc'][0]}' is not a run with a list of [first, last] blocks)",
+            f"{path} is neither a correctionlib file (it has no schema_version) nor a luminosity "
+            f"mask ('{error.errors()[0]['loc'][0]}' is not a run with a list of [first, last] "
+            "blocks)",
             key=("file",),
         ) from None
     ranges = [(run, first, last) for run, own in runs.items() for first, last in own]

@@ -108,7 +108,9 @@ class Cluster:
                 f"Install hepfit {__version__}, with the extras in use, where the workers run"
             ) from None
         except self._distributed.KilledWorker as error:
-            message = f"a job ended several Dask workers, perhaps for lack of memory: {error}"
+            message = (
+                f"several Dask workers died on the same job, perhaps for lack of memory: {error}"
+            )
             raise HepfitError(message) from None
         except (CancelledError, self._distributed.comm.CommClosedError) as error:
             raise HepfitError(f"the Dask scheduler is lost, or dropped the work: {error}") from None

@@ -52,7 +52,9 @@ def format_of(stream: IO[bytes], path: str) -> Format:
             return name
     expected = _format_by_name(path)
     if expected in ("ROOT", "Parquet"):
-        raise BadFileError(f"{path} is damaged, or is no {expected} file: it starts with {start!r}")
+        raise BadFileError(
+            f"{path} is damaged, or is not a {expected} file: it starts with {start!r}"
+        )
     return expected or "text"  # HDF5 allows a block of the user's own before its signature
 
 

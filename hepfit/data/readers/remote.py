@@ -37,7 +37,7 @@ def require_protocol(url: str) -> None:
 def matching_urls(pattern: str) -> list[str]:
     parts = urlsplit(pattern)
     if parts.scheme not in _XROOTD:
-        raise HepfitError(f"a web server cannot match {pattern}; list the URLs")
+        raise HepfitError(f"a web server cannot expand the pattern {pattern}; list the URLs")
     system, path = _locate(pattern)
     if not (paths := sorted(system.glob(path))):
         raise HepfitError(f"no file matches {pattern}")

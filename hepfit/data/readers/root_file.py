@@ -43,7 +43,7 @@ def tree_reader(
     key = None if tree is None else key_in(directory, tree)
     if key is None or key.fClassName not in TREES:
         if not directory.keys(recursive=False):
-            raise BadFileError(f"{path} holds nothing; the job that wrote it may not have ended")
+            raise BadFileError(f"{path} holds nothing; the job that wrote it may not have finished")
         trees = directory.keys(cycle=False, filter_classname=list(TREES))
         key = directory.key(choose_tree(path, trees, tree, is_hint))
     if key.fClassName == RNTUPLE:

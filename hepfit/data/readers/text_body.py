@@ -113,7 +113,7 @@ class TextBody:
             if len(cells) < width or any(cells[len(self._heading) :]):
                 raise LineError(
                     f"line {line}: {len(cells)} cells between {self._delimiter!r}, but the header "
-                    f"({', '.join(self._names)[:80]}) has {width}. If the line is no data, start "
+                    f"({', '.join(self._names)[:80]}) has {width}. If the line is not data, start "
                     "it with # or choose the table with 'lines'; if the table is misread, set "
                     "delimiter, skip_rows or header"
                 )

@@ -169,8 +169,8 @@ def _number(cell: str, notation: Notation) -> float:
         )
     if not is_number(cell):
         raise HepfitError(
-            f"'{cell[:40]}' is not a number; if the line is no data, start it with # "
-            "or choose the table with 'lines'"
+            f"'{cell[:40]}' is not a number; if the line is not data, start it with # or choose "
+            "the table with 'lines'"
         )
     text = cell.replace("−", "-").lower().replace("d", "e")
     if grouped := _GROUPED[notation.decimal].fullmatch(text):

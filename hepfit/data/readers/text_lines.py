@@ -62,8 +62,8 @@ def decoded(stream: IO[bytes], path: str) -> str:
     content = b"" if too_large else unpacked.read(MAX_BYTES + 1)
     if too_large or len(content) > MAX_BYTES:
         raise HepfitError(
-            f"{path} is no ROOT, Parquet or HDF5 file, and is too large: "
-            f"a text file may have {MAX_BYTES:,} bytes",
+            f"{path} is not a ROOT, Parquet or HDF5 file, and is too large: a text file may have "
+            f"{MAX_BYTES:,} bytes",
             key=("files",),
         )
     # A table is no prose. With no sample to judge, the library takes an encoding that fits.

@@ -45,7 +45,10 @@ def derived_mistakes(derived: Derived, names: Sequence[str], parts: Parts) -> It
                 yield error
                 unknown = []
             for used in unknown:
-                message = f"'{used}' is no parameter or earlier derived value{suggest(used, known)}"
+                message = (
+                    f"'{used}' is neither a parameter nor an earlier derived "
+                    f"value{suggest(used, known)}"
+                )
                 yield HepfitError(message, key=key, subject=quantity)
         elif not parts:
             yield HepfitError("a yield in a window needs a fit to counts or events", key=key)

@@ -41,7 +41,9 @@ def compare(fits: Mapping[str, Fit]) -> FitComparison:
     warnings: list[str] = []
     live = {name: fit for name, fit in valid.items() if fit._live is not None}
     if len(live) < len(valid):
-        warnings.append("loaded fits get no nested test: fit again")
+        warnings.append(
+            "a nested test cannot be made on fits that were loaded from a folder: fit them again"
+        )
     if len({frozenset(_side_data(fit._live)) for fit in live.values()}) > 1:
         warnings.append(
             "the fits differ in their constraints or templates, which count as data, so their AICs "
@@ -145,7 +147,8 @@ def _nested_test(name: str, fits: Mapping[str, Fit], warnings: list[str]) -> Nes
             test = test.model_copy(update={"test": GLOBAL, "pvalue": pvalue})
             warnings.append(
                 f"Wilks' theorem fails for the floating peak of '{name}', so its test against "
-                f"'{other}' allows for every place of a peak or dip: see also `significance`"
+                f"'{other}' includes the look-elsewhere effect, for peaks and dips alike: see "
+                "also `significance`"
             )
         elif not imitation.valid or imitation.at_limit.any() or vague.any():
             warnings.append(
@@ -153,7 +156,10 @@ def _nested_test(name: str, fits: Mapping[str, Fit], warnings: list[str]) -> Nes
                 "theorem fails and the p-value of their test is only a guide"
             )
         if fit.minimum > fits[other].minimum + 0.01:
-            warnings.append(f"'{name}' fits worse than '{other}', which it contains: give starts")
+            warnings.append(
+                f"'{name}' fits worse than '{other}', which it contains, so it has missed its "
+                "minimum: give start values"
+            )
         if added and fit.parameters[added].value < 0:
             warnings.append(
                 f"{added} is negative in '{name}'. The test against '{other}' is two-sided, so a "

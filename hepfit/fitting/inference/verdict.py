@@ -37,7 +37,10 @@ def verdict(found: Minimum, datasets: Iterable[Dataset], pvalue: float, runs_pva
     p = f"p = {pvalue:.2g}" if pvalue > 0 else "p < 1e-300"
     if pvalue < IMPROBABLE:
         size = _deviation(max(datasets, key=lambda one: np.nansum(one.pulls**2 - 1)))
-        return f"The model fits badly ({p}){size}: it fails, or the errors are too small."
+        return (
+            f"The model fits badly ({p}){size}: it does not describe the data, or their errors "
+            "are too small."
+        )
     if pvalue > 1 - IMPROBABLE:
         p = f"p = {pvalue:.4f}" if pvalue < 0.9999 else "p > 0.9999"
         return f"The model fits suspiciously well ({p}): it overfits, or the errors are too large."
@@ -64,7 +67,7 @@ def _deviation(dataset: Dataset) -> str:
 def minimum_warnings(found: Minimum, correlation: Floats) -> Iterator[str]:
     names = np.array(found.problem.parameters.free_names)
     if not found.converged:
-        yield "the minimiser did not converge: give starts, set limits or simplify the model"
+        yield "the minimiser did not converge: give start values, set limits or simplify the model"
     if found.undetermined.any():
         yield (
             f"the covariance is singular, since the data do not determine "
@@ -72,15 +75,15 @@ def minimum_warnings(found: Minimum, correlation: Floats) -> Iterator[str]:
         )
     if not found.curved:
         yield (
-            "the covariance is unreliable, since the cost does not rise in every direction: "
-            "fix a parameter, or simplify the model"
+            "the covariance is unreliable, since χ² or −2 ln L does not rise in every direction "
+            "from the minimum: fix a parameter, or simplify the model"
         )
     if found.idle.any():
         values = zip(names[found.idle], found.x[found.idle], strict=True)
         yield (
-            f"held without an error: {', '.join(f'{name} = {x:.4g}' for name, x in values)}. "
-            "The data show no sign of what that describes, and the other errors take it to be "
-            "absent: fix it from a simulation, or choose a simpler shape"
+            f"held without an error: {', '.join((f'{name} = {x:.4g}' for name, x in values))}. "
+            "The data do not show this feature of the shape, and the other errors assume that it "
+            "is absent: fix it from a simulation, or choose a simpler shape"
         )
     yield from found.remarks
     pressed = found.at_limit & ~found.undetermined
@@ -205,9 +208,9 @@ def _unphysical(dataset: Dataset) -> Iterator[str]:
     x, y = dataset.curve.x, dataset.curve.y
     if (negative := y < -1e-9 * np.abs(y).max()).any():
         yield (
-            f"the model goes negative near x = {x[negative][y[negative].argmin()]:.4g}, where it "
-            "is no expectation and errors are unreliable: choose a shape that stays positive, "
-            "or narrow the range"
+            f"the model goes negative near x = {x[negative][y[negative].argmin()]:.4g}, which an "
+            "expected count cannot do, so the errors are unreliable: choose a shape that stays "
+            "positive, or narrow the range"
         )
     far = (dataset.used > 0) & (dataset.pulls**2 > 1e8)
     if dataset.kind == "efficiency":

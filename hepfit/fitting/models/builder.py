@@ -150,8 +150,8 @@ class Builder:
         if self.in_part:
             if probe.sets_its_height():
                 raise HepfitError(
-                    f"'{custom.label}' sets its own height, which the part's yield does already: "
-                    "leave out the factor"
+                    f"'{custom.label}' sets its own height, but the part's yield already does "
+                    "that: leave out the factor"
                 )
             custom.has_yield = True
             return custom.label, custom

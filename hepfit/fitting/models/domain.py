@@ -25,13 +25,15 @@ class Domain:
         """Windows may overlap each other and the ends of the range."""
         if not (np.isfinite([low, high]).all() and low < high):
             raise HepfitError(
-                f"the range must be finite and rise, not [{low:g}, {high:g}]", key=("range",)
+                f"the range must be finite and go from low to high, not [{low:g}, {high:g}]",
+                key=("range",),
             )
         ends, start = [], float(low)
         for first, last in sorted(map(tuple, exclude)):
             if not first < last:
                 raise HepfitError(
-                    f"an excluded window must rise, not [{first:g}, {last:g}]", key=("exclude",)
+                    f"an excluded window must go from low to high, not [{first:g}, {last:g}]",
+                    key=("exclude",),
                 )
             if start < min(first, high):
                 ends += [start, float(min(first, high))]

@@ -77,7 +77,9 @@ class Model:
     def integral(self, theta: Floats, low: float, high: float, part: str | None = None) -> Floats:
         """The yield of a part, or of all, from low to high, whatever is excluded from the fit."""
         if not (np.isfinite([low, high]).all() and low < high):
-            raise HepfitError(f"a window must be finite and rise, not [{low:g}, {high:g}]")
+            raise HepfitError(
+                f"a window must be finite and go from low to high, not [{low:g}, {high:g}]"
+            )
         window = OverBins(np.array([low, high]), self.domain)
         return evaluate(self._chosen(part), window, theta)[..., 0]
 

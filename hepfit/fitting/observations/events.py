@@ -61,7 +61,10 @@ def observe_events(
         low, high = region.range
         raise HepfitError(f"no event lies in the fit range {low:g} to {high:g}", key=("range",))
     if (total := events.sums[0]) <= 0:
-        raise HepfitError(f"the weights in the fit range sum to {total:g}, which is no count")
+        raise HepfitError(
+            f"the weights in the fit range sum to {total:g}, but a likelihood fit needs a "
+            "positive sum"
+        )
 
     spectrum = Spectrum(model, domain, given=given)
     if spectrum.templates:

@@ -53,8 +53,8 @@ def counts_term(
         scales = Scales(scale, scale, exact=False)
     else:
         raise HepfitError(
-            f"the weights in the fit range sum to {values.sum():g}, which is no count: "
-            "only method 'neyman' can fit such a difference of histograms"
+            f"the weights in the fit range sum to {values.sum():g}, but this method needs a "
+            "positive sum: only method 'neyman' can fit such a difference of histograms"
         )
     return (TemplateCost if spectrum.templates else CountsCost)(
         model=spectrum,

@@ -46,7 +46,9 @@ def of_histograms(data: list[Histogram], model: Any, region: Region) -> Reading:
     lowest = _lowest(model, old[0], old[-1])
     new = _between(old, lowest)
     if np.nansum(data[-1].variances[np.diff(new) == 0]):
-        raise HepfitError("the model is one of whole numbers, but some entries lie between them")
+        raise HepfitError(
+            "the model describes whole numbers, but some entries are not whole numbers"
+        )
 
     def move(edges: Any) -> Floats:
         return np.asarray(edges + np.interp(edges, old, new - old))
@@ -65,7 +67,7 @@ def of_events(values: Any, model: Any, region: Region, bins: Any) -> Reading:
     if region.range is None or x is None or has_fractions(x) or np.diff(np.ceil(region.range)) < 1:
         if region.range and _is_discrete(model):
             raise HepfitError(
-                "the model is one of whole numbers, but some entries lie between them"
+                "the model describes whole numbers, but some entries are not whole numbers"
             )
         return Reading([values], model, region, bins)
     low, high = region.range
@@ -81,7 +83,8 @@ def of_events(values: Any, model: Any, region: Region, bins: Any) -> Reading:
     note = _note(lowest) + ", and has a bin of its own"
     if not is_binned:
         note = (
-            "the values are whole numbers: the model is taken at each, so widths include rounding"
+            "the values are whole numbers, and the model is evaluated at those, so widths include "
+            "the rounding"
         )
     region, model = _region(region, move), _with_moved(model, move)
     return Reading([values], model, region, np.unique(move(edges)), (note,), is_binned)

@@ -32,7 +32,8 @@ _NODES_PER_TEMPLATE_BIN, _MOST_NODES, _MOST_PANELS = 8, 4000, 60
 def smeared(shape: Shape, resolution: Shape) -> "Convolution":
     if shape.is_discrete:
         raise HepfitError(
-            "a distribution of whole numbers takes no resolution", key=("resolution",)
+            "a distribution of whole numbers cannot be smeared with a resolution",
+            key=("resolution",),
         )
     if isinstance(shape, Template | Kernel):
         return SmearedTemplate(shape, resolution)

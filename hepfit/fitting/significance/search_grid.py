@@ -71,7 +71,7 @@ def search_grid(problem: Problem, x: Floats, own: Mask) -> SearchGrid:
         rows = _along(problem, rows, position, part, at, bin_width)
         centres = problem.parameters.expand(rows)[:, place]
         if not (inside := domain.contains(centres)).any():
-            raise HepfitError("the peak's limits keep it out of what is fitted")
+            raise HepfitError("the limits of the peak's position keep it out of the fitted region")
         rows = rows[inside]
     return SearchGrid(rows, dict(sorted(ranges.items())), position, own & ~known)
 

@@ -54,8 +54,8 @@ def significance_of(found: Minimum, name: str, options: SignificanceOptions) -> 
     is_counted = can_be_counted(search) and z < MOST_FOR_TOYS and (is_few or bool(options.toys))
     if is_few and not is_counted and 1 < z < MOST_FOR_TOYS:
         warnings.append(
-            "there are few entries under the peak and no toys for such data, so the significance "
-            "is approximate"
+            "there are few entries under the peak, and toys cannot be drawn for this kind of "
+            "data, so the significance is approximate"
         )
     rng = np.random.default_rng(options.seed)
     n = options.toys or (FITTED_TOYS if is_counted else GAUSSIAN_TOYS)

@@ -68,7 +68,7 @@ class Style(Record):
     model_config = ConfigDict(use_attribute_docstrings=True, coerce_numbers_to_str=True)
 
     experiment: Experiment = None
-    """Whose style and name to use."""
+    """The experiment whose style and name the plots get."""
     label: str = ""
     """Follows the experiment's name: Preliminary, Simulation, Open Data."""
     com: float | None = None

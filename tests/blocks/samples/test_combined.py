@@ -92,8 +92,8 @@ fits: {f: {histogram: x, method: unbinned, range: [3, 10], model: {s: gauss, b: 
         ("s: {combine: [low, hihg]}", "did you mean 'high'"),
         ("s: {combine: [low], tree: t}", "samples.s.tree: tree belongs to each member"),
         ("s: {combine: [low], cut: mm > 1}", "samples.s.cut: no branch 'mm'"),
-        ("s: {files: DIR/a.root, lumi: 3}", "lumi goes with combine"),
-        ("s: {combine: [low], variations: {v: {weight: w}}}", "has none to vary"),
+        ("s: {files: DIR/a.root, lumi: 3}", "with `combine` takes a lumi"),
+        ("s: {combine: [low], variations: {v: {weight: w}}}", "no weight of its own to vary"),
     ],
 )
 def test_mistakes(run, more, message):

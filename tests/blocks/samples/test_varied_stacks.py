@@ -141,7 +141,7 @@ def test_several_variables_are_stored_and_drawn(run, stacked, tmp_path):
     assert hf.load(tmp_path / "o").stacks == found.stacks
     with pytest.raises(hf.HepfitError, match=r"stacks.s.variables.x.bins"):
         stacked("simulation: a", variable="variables: {x: {value: m, bins: 3}}")
-    with pytest.raises(hf.HepfitError, match="value belongs to each"):
+    with pytest.raises(hf.HepfitError, match="give value for each variable"):
         stacked("simulation: a, value: m", variable=variables)
 
 

@@ -176,7 +176,7 @@ def test_a_selection_that_measures_nothing_says_why(config, keys, cause):
         ({"preset": "cms"}, "give a model for tag and probe, or else classes or a preset"),
         ({"passed": None}, "give the selection as passed"),
         ({"parameters": {"pass.sig.yield": 5}}, "follows from the efficiency"),
-        ({"simulation": None, "truth": "is_z"}, "truth goes with simulation"),
+        ({"simulation": None, "truth": "is_z"}, "truth can only be used with simulation"),
     ],
 )
 def test_a_mistake_names_its_cause(config, keys, cause):

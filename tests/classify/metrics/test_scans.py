@@ -10,7 +10,7 @@ from sklearn.svm import SVC
 import hepfit as hf
 from hepfit.classify.metrics.significance import asimov
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*(no better than|the floor on)")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(no better than|is the tightest that)")
 
 
 def draw(seed=1, size=4000, digits=2):
@@ -130,7 +130,7 @@ def test_significance_and_its_floors():
     passes = score > np.r_[-1, np.unique(score)][:, None]
     s = 50 * (passes & actual) @ weight / weight[actual].sum()
     b = 2000 * (passes & ~actual) @ weight / weight[~actual].sum()
-    with pytest.warns(hf.HepfitWarning, match="floor on the background sets the best"):
+    with pytest.warns(hf.HepfitWarning, match="is the tightest that min_background"):
         scan = curve.significance(50, 2000, min_background=800)
     assert scan.background.min() >= 800
     assert scan.best["s_over_sqrt_b"].significance == pytest.approx(
@@ -170,7 +170,7 @@ def test_calibration_agrees_with_scikit_learn():
 def test_calibration_with_certain_and_absent_scores():
     with pytest.warns(hf.HepfitWarning):
         curve = hf.roc([0, 1, 1, -1], [0, 0, 0, 1], missing=[-1])
-    with pytest.warns(hf.HepfitWarning, match="without a score|no chance"):
+    with pytest.warns(hf.HepfitWarning, match="without a score|a probability of 0"):
         found = curve.calibration(4)
     assert found.observed == pytest.approx([1 / 4, np.nan, np.nan, 2 / 3], nan_ok=True)
     assert found.brier == pytest.approx(2 / 7)

@@ -128,7 +128,7 @@ def test_claims_by_none_and_by_several():
     assert (matrix.unclaimed.tolist(), matrix.contested.tolist()) == ([0, 2], [1, 0])
     assert (matrix.classes["b"].sensitivity, matrix.classes["b"].specificity) == (1 / 3, 1 / 2)
     assert matrix.mcc is None
-    assert "20% of the entries are claimed by several" in messages
+    assert "20% of the entries pass the thresholds of several" in messages
     assert "1 entries have a NaN" in messages
     assert found.confusion.accuracy == 4 / 5
     assert found.confusion.mcc == pytest.approx(sk.matthews_corrcoef(list("aabbb"), list("aabb-")))

@@ -51,7 +51,7 @@ def test_scores_of_different_entries_are_not_paired():
     expected = np.hypot(first.auc_error, second.auc_error)
     assert second.comparison.auc_difference_error == pytest.approx(expected)
     assert (second.comparison.paired, again.comparison.paired) == (False, True)
-    assert any("are of different entries" in text for text in result.warnings)
+    assert any("do not cover the same entries" in text for text in result.warnings)
 
 
 def test_a_flat_cut_resolves_float64_scores_next_to_a_saturated_signal():
@@ -148,7 +148,7 @@ def test_a_cross_section_that_is_not_applied_is_named_where_it_matters(other, st
         }
     )
     found = [
-        any("scales only stacks" in text for text in block["x"].warnings)
+        any("is not applied here" in text for text in block["x"].warnings)
         for block in (run.classifiers, run.multiclass)
     ]
     assert found == [said, other == "two"]

@@ -187,7 +187,7 @@ def test_a_word_that_names_a_shape_can_be_a_parameter():
         ({"shape": "gauss", "resolution": "gaus"}, "did you mean 'gauss'", ("resolution",)),
         ({"shape": "gauss", "resolutoin": "gauss"}, "did you mean 'resolution'", ("resolutoin",)),
         ({"shape": "gauss", "acceptance": "a*x"}, "leave out the factor", ("acceptance",)),
-        ({"shape": "poisson", "resolution": "gauss"}, "takes no resolution", ("resolution",)),
+        ({"shape": "poisson", "resolution": "gauss"}, "cannot be smeared", ("resolution",)),
         ({"resolution": "gauss", "acceptance": "erf"}, "either `shape` or `formula`", ()),
         ({"shape": "kernel"}, "either a `histogram`, or `values`", ()),
     ],

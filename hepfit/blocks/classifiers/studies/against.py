@@ -33,7 +33,8 @@ from hepfit.plot.canvas.drawing import Drawing
 
 class AgainstEntry(Choice, Variable):
     flat: bool = True
-    """Also find each working point anew in every bin: flat efficiency, or flat rejection."""
+    """Also find the threshold separately in each bin, to keep the efficiency or the rejection
+    flat."""
 
 
 def steps(setup: Setup, name: str, entry: AgainstEntry) -> Steps[RatesAgainst | None]:

@@ -45,7 +45,10 @@ def steps(setup: Setup, of: str, entry: FractionScanEntry) -> Steps[FractionScan
     scores = chosen(entry.scores, having, f"score with a '{of}' fraction named", "scores")
     point = known_name(entry.working_point, setup.points, "working point", ("working_point",))
     if not (target := flat_targets(setup, scores[0], [point]).get(point)):
-        message = f"'{point}' must be an efficiency or a mistag rate: a threshold cannot be held"
+        message = (
+            f"'{point}' must be an efficiency or a mistag rate: a fixed threshold changes its "
+            "meaning with the fraction"
+        )
         raise HepfitError(message, key=("working_point",))
     anchor = str(target.of)
     scans = {score: _Scan.of(setup, score, of, entry.values) for score in scores}
@@ -97,7 +100,10 @@ class _Scan:
         rest = [key for key in score.probabilities if key not in (setup.signal, *fractions)]
         room = round(1 - sum(value for key, value in fractions.items() if key != class_name), 12)
         if not rest or room <= 0:
-            raise HepfitError(f"'{name}' has no background without a fraction to take the rest")
+            raise HepfitError(
+                f"'{name}' gives every background a fraction: leave one out, so that it can take "
+                "the rest during the scan"
+            )
         if stated and max(stated) > room:
             message = f"the other fractions of '{name}' leave at most {room:g}"
             raise HepfitError(message, key=("values",))
@@ -119,7 +125,7 @@ def drawings(result: Classifier) -> Iterator[Drawing]:
 
 
 STUDY: Study = Study(
-    "Scans of a discriminant's fraction, each under the name of its class (f_c is `c`).",
+    "Scans of a discriminant's fractions, by the name of the class: `c` scans f_c.",
     dict[str, FractionScanEntry],
     {},
     for_each_name("fraction_scans", steps),

@@ -24,7 +24,7 @@ class ScanEntry(Section):
     metrics: Annotated[list[Metric], BeforeValidator(as_list, json_schema_input_type=Any)] = Field(
         default=list(USUAL_METRICS), min_length=1
     )
-    """Those to draw. All are exported."""
+    """The metrics to draw. All metrics are exported."""
 
 
 class CalibrationEntry(Section):

@@ -25,7 +25,8 @@ class PairPointEntry(Section):
     threshold: dict[str, FiniteFloat] | None = None
     """A threshold for each of the two scores."""
     mistag: dict[str, Fraction] | None = Field(None, min_length=1)
-    """The most to let through of each background, while keeping as much signal as can be."""
+    """The highest mistag rate allowed for each background. The cuts keep the most signal within
+    it."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -24,7 +24,8 @@ Metric = Annotated[str, AfterValidator(lambda name: known_metric(name))]
 
 class BestEntry(Section):
     metric: Metric | None = None
-    """What to optimise. By default the accuracy, or under one limit the other kind of error."""
+    """What to optimise; by default the accuracy. With one limit and no metric, the other kind
+    of error is minimised."""
     max_false_positives: float | None = Field(default=None, ge=0)
     """The most background that may pass, as a sum of weights."""
     max_false_negatives: float | None = Field(default=None, ge=0)
@@ -66,7 +67,10 @@ def _best(setup: Setup, entries: Mapping[str, BestEntry]) -> Steps[Found]:
             except HepfitError as error:
                 warnings.append(f"{name}: best '{key}' is left out: {error}")
         if points:
-            note = "Chosen on these same entries, which flatters the metric that was optimised."
+            note = (
+                "The thresholds were chosen on these same entries, so the optimised metric is "
+                "biased upwards."
+            )
             found[name] = Confusions(title="Best thresholds", points=points, note=note)
     return found, warnings
 

@@ -99,7 +99,7 @@ def test_empty_and_sparse_bins_are_left_out_with_a_warning(classify, jets):
     assert np.isnan(against.flat["one"]["M"].classes["b"].efficiency).tolist() == [1, 0, 1]
     text = "\n".join(against.warnings)
     assert "class 'b' is left out of 110 to 120" in text
-    assert "flat 'M' is left out of 0 to 0.1, 110 to 120" in text
+    assert "the flat curve of 'M' is left out of 0 to 0.1, 110 to 120" in text
     assert sum(int(line.split()[0]) for line in against.warnings if "no value" in line) == 7
     assert "110 to 120" not in against.table().to_text()
 

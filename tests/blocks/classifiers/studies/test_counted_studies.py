@@ -58,7 +58,7 @@ def test_cells_that_are_empty_zero_or_one_are_flagged(classify):
         efficiency_maps=maps_of([0, 1, 2, 3, 4], [0, 1]),
     ).efficiency_maps["map"]
     assert maps.scores["one"]["half"].keys() == {"b", "light"}
-    assert "7 cells are empty, 0 or 1" in maps.warnings[0]
+    assert "7 cells are empty or have an efficiency of 0 or 1" in maps.warnings[0]
     correction = correctionlib.CorrectionSet.from_string(maps.to_correctionlib())["one"]
     got = {
         key: correction.evaluate(key, "half", 5, np.arange(4.0), 0.0).tolist()
