@@ -25,7 +25,7 @@ def draw(page, folder):
         picture = Image.open(folder / page.stem / "plots" / Path(path).name).convert("RGB")
         picture.thumbnail((1200, 900), Image.Resampling.LANCZOS)
         (page.parent / path).parent.mkdir(exist_ok=True)
-        picture.quantize(128, Image.Quantize.FASTOCTREE).save(page.parent / path, optimize=True)
+        picture.quantize(128, Image.Quantize.MAXCOVERAGE).save(page.parent / path, optimize=True)
 
 
 if __name__ == "__main__":
