@@ -168,7 +168,7 @@ def pass_fail(
         fit = one.fits.get(of, Fit.failure("poisson", one.status))
         entries.append(OnSheet(fit, about, [] if one.valid else ["Failed"]))
     texts = {"data": of.capitalize(), "pass": "Passing", "fail": "Failing", **(legend or {})}
-    draw_sheet(canvas, entries, page, log_y, texts, stacked=own.flavour is not None)
+    draw_sheet(canvas, entries, page, log_y, texts)
 
 
 @plot_function

@@ -16,6 +16,7 @@ from hepfit.plot.canvas.figure import new_figure
 from hepfit.plot.canvas.labels import safe
 from hepfit.plot.canvas.numbers import chi2_text
 from hepfit.plot.fits.against_figure import bin_texts, bins_of
+from hepfit.plot.fits.fit_bins import is_all_templates
 from hepfit.plot.fits.fit_figure import draw_model
 from hepfit.plot.fits.fit_marks import draw_data, frame, shade_windows
 
@@ -67,7 +68,6 @@ def draw_sheet(
     page: int,
     log_y: bool,
     texts: Mapping[str, str],
-    stacked: bool = False,
 ) -> None:
     """A simultaneous fit's channels stand next to each other."""
     fits = [entry.fit for entry in entries]
@@ -84,7 +84,7 @@ def draw_sheet(
         if data := fit.datasets.get(name):
             handles = [draw_data(ax, data, safe(texts.get("data", "Data")), log_y)]
             handles += draw_model(
-                ax, data, {"fit": "Fit", **texts}, False, stacked
+                ax, data, {"fit": "Fit", **texts}, False, is_all_templates(data)
             ) + shade_windows(ax, data)
             frame([ax], data, False, log_y)
         else:
