@@ -13,12 +13,15 @@ from hepfit.fitting.minimise.minimum import Minimum
 from hepfit.fitting.minimise.problem import Problem
 from hepfit.fitting.minimise.start_rows import parts_of, positions
 from hepfit.fitting.models.parts import columns
+from hepfit.fitting.shapes.edges import ErfcExponential
 
 # A minimum whose χ² is within this of the best is not excluded; one beyond this many σ is distinct.
 CLOSE, APART = 6.0, 3.0
 # A second Gaussian whose σ is this share of the range acts as a background. Such a minimum is
 # reported only if its χ² is the lower by this much.
 _BROAD, _BROAD_COST = 0.15, 9.0
+# So is one where a background's turn-on makes a bump under a peak, with an FWHM below this share.
+_NARROW = 0.25
 
 
 def excess(problem: Problem, cost: Floats, over: float) -> Floats:
@@ -50,19 +53,36 @@ def broad(problem: Problem, x: Floats) -> dict[str, float]:
     }
 
 
-def narrow_limits(problem: Problem) -> Limits:
+def peaking(problem: Problem, x: Floats) -> dict[str, float]:
+    """The free widths of turn-ons that make a background act as a peak, with their lower bounds."""
+    parameters, values, found = problem.parameters, problem.parameters.expand(x), {}
+    for key, term in problem.terms.items():
+        own = problem.columns[key]
+        for part in term.model.parts:
+            if isinstance(part.shape, ErfcExponential) and own[part.at][2] in parameters.free:
+                grid = np.linspace(part.shape.low, part.shape.high, 201)
+                height = part.shape.density(grid, *values[own[part.at]][1:])
+                bump, bound = grid[~(height < height.max() / 2)], _NARROW * part.shape.span
+                peaks = term.model.peaks(values[own])
+                is_under = any(np.abs(bump - peak.position).min() < peak.fwhm for peak in peaks)
+                if is_under and np.ptp(bump) < bound and bump[0] > grid[0]:
+                    found[parameters.names[own[part.at][2]]] = bound / 2
+    return found
+
+
+def limits_of_roles(problem: Problem, x: Floats) -> Limits:
+    """Those that keep peaks narrow and backgrounds wide. There are none if they are so at x."""
     names, limits = problem.parameters.names, problem.parameters.limits
-    return {
-        names[i]: (limits[i, 0], min(limits[i, 1], bound / 1.5))
-        for widths, bound in _wings(problem)
-        for i in widths
-        if limits[i, 0] < bound / 1.5
-    }
+    found = {name: (bound, np.inf) for name, bound in peaking(problem, x).items()}
+    if broad(problem, x):
+        found |= {names[i]: (0, bound / 1.5) for widths, bound in _wings(problem) for i in widths}
+    within = {name: np.clip(ends, *limits[names.index(name)]) for name, ends in found.items()}
+    return {name: (low, high) for name, (low, high) in within.items() if low < high}
 
 
 def handicaps(problem: Problem, rows: Floats) -> Floats:
     """What is added to the cost of minima that a physicist would not mean, when they compete."""
-    added = _BROAD_COST * np.array([bool(broad(problem, x)) for x in rows])
+    added = _BROAD_COST * np.array([bool(broad(problem, x) or peaking(problem, x)) for x in rows])
     values = problem.parameters.expand(rows)
     for part, own in parts_of(problem):
         shape = columns(values[:, own[part.at]])[part.has_yield :]
@@ -138,6 +158,11 @@ def remarks(best: Minimum, others: Any = (), above: Any = ()) -> Iterator[str]:
         yield (
             f"{name} is so wide that this Gaussian acts as background, and its entries count in "
             "the peak's yield: limit or fix that width"
+        )
+    for name in peaking(best.problem, best.x):
+        yield (
+            f"{name} is so narrow that this background acts as a peak, and takes entries from the "
+            "peak's yield: limit or fix that width, or give the peak tails"
         )
     if not best.valid:
         return

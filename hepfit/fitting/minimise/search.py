@@ -23,14 +23,29 @@ SCATTERED_STARTS = 16
 def minimise(problem: Problem) -> Minimum | None:
     """The best minimum, with remarks on its rivals. None if no start has a defined cost."""
     search = _Search(problem)
-    best = None
+    best = first = None
     for starts in search.attempts():
         found = minimise_from(problem, search.first_stage(starts))
+        first = first or found
         if found is not None and (best is None or _is_better(found, best)):
             best = found
         if best is not None and best.valid:
             break
-    return search.reconsidered(best) if best is not None and best.x.size else best
+    if best is None or first is None or not best.x.size:
+        return best
+    if best is not first and search.given != search.needed:
+        best = replace(best, remarks=tuple(_outdone(best, first.x)))
+    return search.reconsidered(best)
+
+
+def _outdone(best: Minimum, started: Floats) -> Iterator[str]:
+    """``started`` is where the user's starts had led."""
+    worse = rivals.excess(best.problem, best.problem.cost(started[None]), best.cost)[0]
+    if worse > 1 and (text := rivals.shown(best, started, 0.0)):
+        yield (
+            f"the given starts lead to a worse minimum, with {text}, so the fit is that from "
+            "hepfit's own starts: fix or limit a parameter to prevent that"
+        )
 
 
 def minimise_from(problem: Problem, starts: Floats) -> Minimum | None:
@@ -108,9 +123,9 @@ class _Search:
 
     def reconsidered(self, best: Minimum) -> Minimum:
         """The minimum, or a clearly better one that the user's starts or the shapes had hidden."""
-        rows, said = [best.x[None], self.tried, rivals.twins(self.problem, best.x)], []
-        if rivals.broad(self.problem, best.x):
-            rows.append(start_rows(self.problem, self.given, rivals.narrow_limits(self.problem)))
+        rows, said = [best.x[None], self.tried, rivals.twins(self.problem, best.x)], best.remarks
+        if limits := rivals.limits_of_roles(self.problem, best.x):
+            rows.append(start_rows(self.problem, self.given, limits))
         own = sum(map(len, rows))
         if self.selecting != self.given:
             rows.append(self.rows(self.selecting))
@@ -126,15 +141,11 @@ class _Search:
                 x = rivals.with_signs_of(best.problem, x, self.rows(self.given)[0])
             found = minimise_from(self.problem, x[None])
             if found is not None and (found.valid or not best.valid):
-                if row >= own and (text := rivals.shown(found, best.x, 0.0)):
-                    said.append(
-                        f"the given starts lead to a worse minimum, with {text}, so the fit is "
-                        "that from hepfit's own starts: fix or limit a parameter to prevent that"
-                    )
+                said = tuple(_outdone(found, best.x)) if row >= own else said
                 best = found
                 others, above = self._compared(best, np.r_[best.x[None], others.x])
-        said += rivals.remarks(best, others.x[others.settled], above[others.settled])
-        return replace(best, remarks=(*said, *self._elsewhere(best)))
+        others_said = rivals.remarks(best, others.x[others.settled], above[others.settled])
+        return replace(best, remarks=(*said, *others_said, *self._elsewhere(best)))
 
     def _compared(self, best: Minimum, rows: Floats) -> tuple[Descent, Floats]:
         """The minima that the rows lead to, and how far each lies above that of the first."""

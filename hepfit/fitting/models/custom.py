@@ -84,22 +84,26 @@ class Custom(Function):
     def find_magnitudes(self, given: Mapping[str, float]) -> None:
         """Beside a constant such as 1.38e-23, a parameter acts only many decades away from 1."""
         random = np.random.default_rng(0)
-        x = {name: random.uniform(self.low, self.high, 24) for name in self.variables}
+        x: Any = {name: random.uniform(self.low, self.high, 24) for name in self.variables}
         stated = np.array([given.get(name) or np.nan for name in self.parameters])
 
-        def acts(table: Floats, i: int) -> np.typing.NDArray[np.bool_]:
+        def acts(table: Floats, i: int) -> np.typing.NDArray[np.int_]:
+            """1 where the parameter has an effect, and 2 if the function is then no mere spike."""
             both = np.stack([table, table])
             both[1, :, i] *= 1.5
             y = np.broadcast_to(self.density(x, *columns(both)), (2, len(table), 24))
             sizes = np.abs(y).max(-1)
             changed = np.abs(y[1] - y[0]).max(-1) > 3e-3 * sizes[0]
-            return np.asarray(changed & ((sizes > 1e-45) & (sizes < 1e45)).all(0))
+            is_spread = np.median(np.abs(y[0]), axis=-1) > 1e-9 * sizes[0]
+            return np.asarray(
+                (changed & ((sizes > 1e-45) & (sizes < 1e45)).all(0)) * (1 + is_spread)
+            )
 
         for i in [*np.flatnonzero(np.isnan(stated)).tolist()] * 2:
             ordinary = np.where(np.isnan(stated), self._guesses(40, 1.0), stated)
-            if i in self.magnitudes or acts(ordinary, i).mean() > 0.1:
+            if i in self.magnitudes or (acts(ordinary, i) > 0).mean() > 0.1:
                 continue
-            found = np.zeros(len(_DECADES), dtype=bool)
+            found = np.zeros(len(_DECADES), dtype=int)
             for row in ordinary[:4]:
                 table = np.tile(row, (len(_DECADES), 1))
                 table[:, i] = _DECADES
@@ -107,7 +111,7 @@ class Custom(Function):
                 with suppress(HepfitError):
                     found = acts(table, i)
                 if found.any():
-                    sizes = _DECADES[found]
+                    sizes = _DECADES[found == found.max()]
                     nearest = np.argsort(np.abs(np.log(sizes)))[:_MAGNITUDES_KEPT]
                     self.magnitudes[i] = np.sort(sizes[nearest])
                     break
