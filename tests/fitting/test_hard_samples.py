@@ -1,6 +1,7 @@
 """Quick versions of the toy studies in tests/validation/hard_fit_toys.py, and single cases."""
 
 import runpy
+import warnings
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -9,6 +10,7 @@ import pytest
 from scipy import stats
 
 import hepfit as hf
+from hepfit.fitting.inference.toys import fit_rows
 
 hard = SimpleNamespace(
     **runpy.run_path(str(Path(__file__).parents[1] / "validation/hard_fit_toys.py"))
@@ -82,3 +84,43 @@ def test_one_template_in_several_channels_fluctuates_once():
 @pytest.mark.parametrize("case", [hard.Jets(likeness=0.8), hard.Jets(likeness=1, weighted=True)])
 def test_jets_of_one_event_are_calibrated(case):
     assert_calibrated(case, 40)
+
+
+@pytest.mark.parametrize(("failed", "error"), [(0, 1.15), (1, 1.73), (4, 2.66), (100, 10)])
+def test_few_failures_give_a_plateau_its_score_error(failed, error):
+    """The roots of error² = failed + 1.15 error; many failures keep the binomial error."""
+    total, passed = (
+        np.full(20, 5000),
+        np.full(20, 5000) - np.bincount(np.arange(failed) % 20, None, 20),
+    )
+    with warnings.catch_warnings(action="ignore"):
+        fit = hf.fit_efficiency(
+            (passed, EDGES),
+            (total, EDGES),
+            "p + 0*x",
+            parameters={"p": {"limits": (0, 1)}},
+            minos=True,
+        )
+    found = fit.parameters["p"]
+    assert 1e5 * found.error == pytest.approx(error, rel=0.02)
+    assert found.value - found.interval[0] >= 0.999 * found.error
+
+
+@pytest.mark.filterwarnings("ignore:plateau is at its limit")
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_high_plateau_is_covered(weighted):
+    fit = hard.Plateau(weighted=weighted).fit(np.random.default_rng(1))
+    problem, truth = fit._live.problem, np.array([0.998, 30, 5])
+    with np.errstate(all="ignore"):
+        toys = fit_rows(problem.toys(truth, np.random.default_rng(0), 300), truth)
+    pulls = ((toys.values - truth) / toys.errors)[:, 0]
+    assert np.mean(np.abs(pulls) <= 1) > 0.63
+    assert pulls.std() == pytest.approx(1, abs=0.2)
+
+
+def test_a_weighted_contour_follows_the_covariance():
+    fit, _ = hard.contour_fit(np.random.default_rng(0))
+    names = fit.contours[0].parameters
+    offsets = fit.contours[0].points[0] - [fit.parameters[name].value for name in names]
+    squares = (offsets @ np.linalg.inv(fit.covariance_of(names)) * offsets).sum(1)
+    assert np.sqrt(squares / 2.296) == pytest.approx(1, abs=0.08)

@@ -3,7 +3,7 @@
 Entries are drawn here with NumPy, independently of hepfit's toys. Each toy is a whole fit through
 the public functions, started at the truth.
 
-    python tests/validation/hard_fit_toys.py [--toys 500] [weights templates events plateau ...]
+    python tests/validation/hard_fit_toys.py [--toys 500] [weights templates events plateau contours ...]
 """
 
 import argparse
@@ -11,6 +11,7 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
+from matplotlib.path import Path
 from scipy import stats
 
 import hepfit as hf
@@ -191,7 +192,55 @@ class Jets:
         return hf.fit(histogram, "exponential", parameters=self.truth)
 
 
+@dataclass(frozen=True)
+class Plateau:
+    """A turn-on at 30 ± 5, with so many ``entries`` from 0 to 100."""
+
+    entries: int = 2000
+    plateau: float = 0.998
+    weighted: bool = False
+
+    @property
+    def truth(self):
+        return {"plateau": self.plateau, "midpoint": 30, "sigma": 5}
+
+    def fit(self, rng, **options):
+        x = rng.uniform(0, 100, self.entries)
+        passes = rng.random(len(x)) < self.plateau * stats.norm.cdf(x, 30, 5)
+        weight = rng.gamma(2, 0.5, len(x)) if self.weighted else np.ones(len(x))
+        edges = np.linspace(0, 100, 41)
+
+        def histogram(w):
+            return (
+                np.histogram(x, edges, weights=w)[0],
+                edges,
+                np.histogram(x, edges, weights=w**2)[0],
+            )
+
+        both = histogram(weight * passes), histogram(weight)
+        return hf.fit_efficiency(*both, "erf", parameters=self.truth, **options)
+
+
+def contour_fit(rng):
+    """A light peak on a heavy background, unbinned: its yields need very different scales."""
+    x = np.r_[rng.normal(0.5, 0.05, light := rng.poisson(1000)), rng.random(rng.poisson(300))]
+    truth = {"sig.yield": 1000, "sig.mean": 0.5, "sig.sigma": 0.05, "bkg.yield": 1500}
+    weight, pair = np.where(np.arange(len(x)) < light, 1.0, 5.0), ("sig.yield", "bkg.yield")
+    fit = hf.fit_unbinned(x, PEAK_ON_FLAT, (0, 1), weight=weight, parameters=truth, contours=[pair])
+    return fit, [truth[name] for name in pair]
+
+
+def contour_coverage(toys, seed=0):
+    """How often the 68.3% and the 95.4% contours hold the truth."""
+    rng = np.random.default_rng(seed)
+    with warnings.catch_warnings(action="ignore"):
+        fits = [contour_fit(rng) for _ in range(toys)]
+    inside = [[Path(c).contains_point(true) for c in fit.contours[0].points] for fit, true in fits]
+    return np.mean(inside, axis=0)
+
+
 STUDIES = {
+    "plateau": [Plateau(1000), Plateau(), Plateau(5000), Plateau(weighted=True)],
     "templates": [
         Templates(),
         Templates(entries=80),
@@ -233,12 +282,14 @@ STUDIES = {
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("studies", nargs="*", default=STUDIES)
+    parser.add_argument("studies", nargs="*", default=[*STUDIES, "contours"])
     parser.add_argument("--toys", type=int, default=500)
     arguments = parser.parse_args()
     print("case | p ≤ 0.05 | largest pull mean | widths | coverage | beyond 5σ | invalid | no ndof")
     for name in arguments.studies:
-        for case in STUDIES[name]:
+        if name == "contours":
+            print("contours hold the truth in", contour_coverage(arguments.toys))
+        for case in STUDIES.get(name, ()):
             print(f"{case} | {study(case, arguments.toys)}", flush=True)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from hepfit.core.results import Floats
+from hepfit.fitting.costs.deviance import TINY
 from hepfit.fitting.fit_records import ONE_SIGMA, Contour, Profile, Window
 from hepfit.fitting.minimise.covariance import errors_of
 from hepfit.fitting.minimise.fisher_scoring import descend
@@ -19,10 +20,13 @@ CONTOUR_POINTS = 120
 CONTOUR_LEVELS = (0.6827, 0.9545)
 
 
-def _unit_rise(found: Minimum, indices: list[int]) -> float:
-    """How far the cost rises at the reported errors: 1, except with weights."""
-    ratios = errors_of(found.root)[indices] / errors_of(found.cost_root)[indices]
-    return float(np.mean(ratios**2)) or 1.0
+def _plain_root(found: Minimum) -> Floats:
+    return found.root if found.plain_root is None else found.plain_root
+
+
+def _unit_rise(found: Minimum, index: int) -> float:
+    """How far the cost rises at a parameter's error: 1, except with weights."""
+    return float((errors_of(_plain_root(found)) / errors_of(found.cost_root))[index] ** 2) or 1.0
 
 
 def _scanner(found: Minimum, name: str, rise: float = 1.0) -> tuple[Frame, Any, int]:
@@ -30,14 +34,28 @@ def _scanner(found: Minimum, name: str, rise: float = 1.0) -> tuple[Frame, Any, 
     index = found.problem.parameters.free_names.index(name)
     frame = Frame(found.problem, found.x, found.cost, found.cost_root, [index])
     minuit = frame.minuit()
-    minuit.errordef = rise * _unit_rise(found, [index])
+    minuit.errordef = rise * _unit_rise(found, index)
     minuit.tol = 0.01
     return frame, minuit.migrad(), index
 
 
 def minos_interval(found: Minimum, name: str, level: float = ONE_SIGMA) -> Window | None:
     """Where the profile has risen far enough, or the limit if that comes first. None if never."""
-    rise = NormalDist().inv_cdf((1 + level) / 2) ** 2
+    sigmas = NormalDist().inv_cdf((1 + level) / 2)
+    if (interval := _profiled_interval(found, name, sigmas**2)) is None:
+        return None
+    index = found.problem.parameters.free_names.index(name)
+    (low, high), value, error = interval, found.x[index], errors_of(found.root)[index]
+    if not error > errors_of(_plain_root(found))[index]:
+        return interval
+    # With few failures the profile covers too rarely. Its longer side goes as far as the error.
+    lowest, highest = (limit[index] for limit in found.problem.limits)
+    if value - low > high - value:
+        return float(np.clip(value - sigmas * error, lowest, low)), high
+    return low, float(np.clip(value + sigmas * error, high, highest))
+
+
+def _profiled_interval(found: Minimum, name: str, rise: float) -> Window | None:
     frame, minuit, index = _scanner(found, name, rise)
     if not minuit.valid:
         return _traced_interval(found, index, rise)
@@ -55,7 +73,7 @@ def minos_interval(found: Minimum, name: str, level: float = ONE_SIGMA) -> Windo
 def _traced_interval(found: Minimum, index: int, rise: float) -> Window | None:
     """The same crossings by bracketing: MINOS gives up where the profile is far from a parabola."""
     ray = found.cost_root @ found.cost_root[index] / errors_of(found.cost_root)[index]
-    ends = _crossings(found, [index], np.array([-ray, ray]), rise * _unit_rise(found, [index]))
+    ends = _crossings(found, [index], np.array([-ray, ray]), rise * _unit_rise(found, index))
     return None if ends is None else (float(ends[0, 0]), float(ends[1, 0]))
 
 
@@ -75,21 +93,25 @@ def profile(found: Minimum, name: str) -> Profile:
 def contour(found: Minimum, names: tuple[str, str]) -> Contour:
     """Traced along rays from the minimum, all at once: MNCONTOUR gives up where it meets a limit.
 
-    A level that does not close is left out.
+    With weights, each ray has the rise that the sandwich covariance gives in its direction
+    (Chandler and Bate, Biometrika 94 (2007) 167). A level that does not close is left out.
     """
     pair = [found.problem.parameters.free_names.index(name) for name in names]
     angles = np.linspace(0, 2 * np.pi, CONTOUR_POINTS + 1)[:-1]
-    plane = np.linalg.qr(found.cost_root[pair].T).Q
-    rays = np.c_[np.cos(angles), np.sin(angles)] @ (found.cost_root @ plane).T
+    ellipse = np.c_[np.cos(angles), np.sin(angles)] @ np.linalg.qr(_plain_root(found)[pair].T).R
+    units = np.maximum(errors_of(found.cost_root)[pair], TINY)
+    steps = (ellipse / units) @ np.linalg.pinv(found.cost_root[pair] / units[:, None]).T
+    lengths = np.linalg.norm(steps, axis=1)
+    rays = steps / lengths[:, None] @ found.cost_root.T
     curves = {}
     for level in CONTOUR_LEVELS:
-        rise = -2 * np.log1p(-level) * _unit_rise(found, pair)
+        rise = -2 * np.log1p(-level) * lengths**2
         if (points := _crossings(found, pair, rays, rise)) is not None:
             curves[level] = np.r_[points, points[:1]]
     return Contour(parameters=names, levels=tuple(curves), points=tuple(curves.values()))
 
 
-def _crossings(found: Minimum, scanned: list[int], rays: Floats, rise: float) -> Floats | None:
+def _crossings(found: Minimum, scanned: list[int], rays: Floats, rise: Any) -> Floats | None:
     """Where on each ray the profile has risen so far, or a scanned parameter meets a limit."""
     low, high = found.problem.limits
     room = (np.where(rays > 0, high, low) - found.x) / rays
@@ -99,7 +121,7 @@ def _crossings(found: Minimum, scanned: list[int], rays: Floats, rise: float) ->
     distance = np.minimum(np.sqrt(rise), end)
     x = found.x + distance[:, None] * rays
     for _ in range(30):
-        x, slope, _ = descend(found.problem, x, 1e-4 * rise, held=held)
+        x, slope, _ = descend(found.problem, x, 1e-4 * np.min(rise), held=held)
         share = np.maximum(slope.cost - found.cost, 0) / rise
         done = (np.abs(share - 1) < 2e-3) | ((share < 1) & (distance >= end))
         if done.all():

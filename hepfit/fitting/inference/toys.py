@@ -23,6 +23,7 @@ from hepfit.fitting.minimise.fisher_scoring import descend
 from hepfit.fitting.minimise.idle import without_idle_features
 from hepfit.fitting.minimise.minimum import Minimum, finish, tolerance_for
 from hepfit.fitting.minimise.problem import Problem
+from hepfit.fitting.minimise.score_errors import with_score_errors
 from hepfit.fitting.options import MAX_TOYS
 
 # A batch's arrays should stay in the processor's cache.
@@ -155,6 +156,7 @@ def fit_rows(problem: Problem, start: Floats) -> Fitted:
     plain = converged & curved & ~undetermined.any(-1) & np.isfinite(slope.cost)
     if (score_variance := problem.score_variance(x)) is not None:
         root = covariance.sandwich_root(root, score_variance)[0]
+    root = with_score_errors(problem, x, root, idle)
 
     valid, cost = plain.copy(), slope.cost
     for row in np.flatnonzero(~plain & np.isfinite(cost)):

@@ -15,6 +15,7 @@ from hepfit.fitting.minimise.fisher_scoring import Descent, descend
 from hepfit.fitting.minimise.idle import without_idle_features
 from hepfit.fitting.minimise.minuit import Frame
 from hepfit.fitting.minimise.problem import Problem
+from hepfit.fitting.minimise.score_errors import with_score_errors
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class Minimum:
     remarks: tuple[str, ...] = ()
     # Before the bins were weighed by this model. Only such costs compare between models.
     first_stage: "Minimum | None" = None
+    # Before the errors of plateaus were widened to their score intervals.
+    plain_root: Floats | None = None
 
     @property
     def valid(self) -> bool:
@@ -121,8 +124,9 @@ def finish(problem: Problem, descent: Descent) -> Minimum:
     )
     if x.size and (score_variance := problem.score_variance(x[None])) is not None:
         sandwich, size = covariance.sandwich_root(root, score_variance[0])
-        return replace(found, root=sandwich, effective_size=float(size))
-    return found
+        found = replace(found, root=sandwich, effective_size=float(size))
+    widened = with_score_errors(problem, descent.x, found.root[None], errors.idle)[0]
+    return replace(found, root=widened, plain_root=found.root)
 
 
 def _migrad(problem: Problem, descent: Descent) -> tuple[Descent, bool]:
