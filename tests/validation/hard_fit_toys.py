@@ -3,7 +3,7 @@
 Entries are drawn here with NumPy, independently of hepfit's toys. Each toy is a whole fit through
 the public functions, started at the truth.
 
-    python tests/validation/hard_fit_toys.py [--toys 500] [weights templates events plateau contours ...]
+    python tests/validation/hard_fit_toys.py [--toys 500] [--first] [weights templates contours ...]
 """
 
 import argparse
@@ -102,7 +102,6 @@ class Subtracted:
 
     background: float = 2000
     bins: int = 50
-    method: str = "poisson"
     truth = {"yield": 1000, "mean": 0.5, "sigma": 0.1}  # noqa: RUF012
 
     def fit(self, rng):
@@ -110,7 +109,7 @@ class Subtracted:
         flat = np.full(self.bins, self.background / self.bins)
         both, alone = rng.poisson([1000 * shares(stats.norm(0.5, 0.1), edges) + flat, flat])
         histogram = (both - alone, edges, both + alone)
-        return hf.fit(histogram, "gauss", method=self.method, parameters=self.truth)
+        return hf.fit(histogram, "gauss", parameters=self.truth)
 
 
 @dataclass(frozen=True)
@@ -240,20 +239,22 @@ def contour_coverage(toys, seed=0):
 
 
 STUDIES = {
-    "plateau": [Plateau(1000), Plateau(), Plateau(5000), Plateau(weighted=True)],
+    "plateau": [Plateau(), Plateau(1000), Plateau(5000), Plateau(weighted=True)],
     "templates": [
         Templates(),
         Templates(entries=80),
         Templates(entries=4000),
         Templates(scale=0.1),
         Templates(entries=400, spread=0.7),
+    ],
+    "channels": [
         SharedTemplate(),
         SharedTemplate(entries=100),
         SharedTemplate(channels=1, entries=100),
     ],
     "events": [
-        Jets(),
         Jets(likeness=0.8),
+        Jets(),
         Jets(likeness=1),
         Jets(events=200, likeness=0.8),
         Jets(likeness=0.8, bins=200),
@@ -272,11 +273,7 @@ STUDIES = {
         MixedWeights(signal_weight=50, background_weight=0.1),
         MixedWeights(signal_weight=1, background_weight=1, spread=1.5),
     ],
-    "subtracted": [
-        Subtracted(background, method=method)
-        for method in ("poisson",)
-        for background in (20, 200, 2000, 20_000)
-    ],
+    "subtracted": [Subtracted(background) for background in (2000, 20, 200, 20_000)],
 }
 
 
@@ -284,12 +281,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", default=[*STUDIES, "contours"])
     parser.add_argument("--toys", type=int, default=500)
+    parser.add_argument("--first", action="store_true", help="only the first case of each study")
     arguments = parser.parse_args()
     print("case | p ≤ 0.05 | largest pull mean | widths | coverage | beyond 5σ | invalid | no ndof")
     for name in arguments.studies:
         if name == "contours":
             print("contours hold the truth in", contour_coverage(arguments.toys))
-        for case in STUDIES.get(name, ()):
+        for case in STUDIES.get(name, ())[: 1 if arguments.first else None]:
             print(f"{case} | {study(case, arguments.toys)}", flush=True)
 
 
