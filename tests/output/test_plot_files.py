@@ -48,6 +48,12 @@ def test_a_figure_is_drawn_again_only_if_its_data_options_or_code_changed(config
     assert not list(Path("out").rglob("*.p[dn][fg]"))
 
 
+def test_the_tables_are_printed_before_anything_is_drawn(config):
+    command = [sys.executable, "-m", "hepfit", "run", config(TWO), "-o", "out"]
+    both = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    assert both.stdout.rindex("histograms.b: ") < both.stdout.index("drawing plots")
+
+
 def test_a_classifiers_figures_get_only_what_they_draw(analysis):
     def jobs(**changes):
         more = {f"classifiers.tag.{key}": value for key, value in changes.items()}

@@ -285,3 +285,13 @@ def test_a_comparison_overlays_what_moved_and_names_stay_text(browse, analysis, 
         *(f"classifiers_tag_{kind}_i_net_i_x" for kind in ("rejection", "scores")),
         *("classifiers_tag_against_mass_half", "fits_z_old", "fits_z_b_new"),
     ]
+
+
+def test_a_result_with_warnings_is_named_in_place_of_the_all_clear(analysis, tmp_path):
+    config = {key: analysis[0][key] for key in ("samples", "classifiers")}
+    headers = []
+    for score in ("score", "-score"):
+        execute(config, tmp_path, overrides={"classifiers.tag.scores": {"s": score}}, plots=False)
+        headers.append(re.search("(?s)<header>.*</header>", (tmp_path / "report.html").read_text()))
+    assert ["No fit is invalid" in header[0] for header in headers] == [True, False]
+    assert '"#classifiers.tag">There are warnings in classifiers.tag.' in headers[1][0]

@@ -48,7 +48,7 @@ def run_page(
         sections,
         title=Path(run.provenance.source).name,
         command="run",
-        notices=[*_failures(run, sections), *_cautions(run)] or [good],
+        notices=[*_failures(run, sections), *_cautions(run, sections)] or [good],
         run=run,
         requirements=requirements,
     )
@@ -79,7 +79,7 @@ def _failures(run: Run, sections: Sequence[Section]) -> Iterator[Notice]:
             )
 
 
-def _cautions(run: Run) -> Iterator[Notice]:
+def _cautions(run: Run, sections: Sequence[Section]) -> Iterator[Notice]:
     for source in (run.provenance, *run.provenance.earlier):
         if source.max_entries is not None:
             which = f", for {', '.join(source.results)}" if run.provenance.earlier else ""
@@ -90,3 +90,6 @@ def _cautions(run: Run) -> Iterator[Notice]:
             text = f"Of sample {name}, files were skipped: {len(summary.skipped)}."
             yield Notice("poor", text, f"samples.{name}")
     yield from (Notice("poor", text) for text in run.warnings)
+    # They tell of the fits inside a result too, such as those of a scale factor's bins.
+    if warned := [section.title for section in sections if section.warnings]:
+        yield Notice("poor", f"There are warnings in {', '.join(warned)}.", warned[0])
