@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from concurrent.futures import BrokenExecutor, as_completed
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -32,18 +32,33 @@ def being_drawn(
     from joblib.externals.loky import get_reusable_executor
 
     pool = get_reusable_executor(
-        processes, timeout=60, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD
+        processes - 1, timeout=60, initializer=_follow, initargs=(os.getpid(),), env=_ONE_THREAD
     )
-    try:
-        names = {pool.submit(save_drawing, *job): name for name, job in jobs.items()}
-        yield (
-            (names[done], done.result())
-            for done in as_completed(names)
-            if not isinstance(done.exception(), BrokenExecutor)
-        )
-    except BaseException:
-        pool.shutdown(kill_workers=True)
-        raise
+
+    def draw_elsewhere(name: str) -> Drawn:
+        return pool.submit(save_drawing, *jobs[name]).result()  # type: ignore[no-any-return]
+
+    def outcomes(waiting: dict[Future[Drawn], str]) -> Iterator[tuple[str, Drawn]]:
+        """This process draws too, from the end of the list: it has most imports behind it."""
+        while waiting:
+            last = next(reversed(waiting))
+            if last.cancel():
+                yield (name := waiting.pop(last)), save_drawing(*jobs[name])
+            else:
+                wait(waiting, return_when=FIRST_COMPLETED)
+            for done in [future for future in waiting if future.done()]:
+                name = waiting.pop(done)
+                if not isinstance(done.exception(), BrokenExecutor):
+                    yield name, done.result()
+
+    # A thread hands each process one figure at a time, so the others can still be taken back.
+    with ThreadPoolExecutor(processes - 1) as threads:
+        try:
+            yield outcomes({threads.submit(draw_elsewhere, name): name for name in jobs})
+        except BaseException:
+            threads.shutdown(wait=False, cancel_futures=True)
+            pool.shutdown(kill_workers=True)
+            raise
 
 
 def _processes(figures: int, workers: int | None) -> int:
