@@ -3,7 +3,8 @@
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -41,6 +42,7 @@ class PlotFiles:
             self._places["png"] = _PICTURES
         self._style = style.model_copy(update={"formats": tuple(self._places)})
         self._notes: dict[str, _Note] = {}
+        self._data_keys: dict[int, tuple[Any, str | None]] = {}
         try:
             self._earlier = TypeAdapter(dict[str, _Note]).validate_python(self._record["figures"])
         except (KeyError, ValidationError):
@@ -105,7 +107,17 @@ class PlotFiles:
         return {kind: f"{place}/{name}.{kind}" for kind, place in self._places.items()}
 
     def _key(self, drawing: Drawing) -> str | None:
-        return key_of(code_key(), _libraries(), self._style, drawing)
+        draw, data = drawing.draw, []
+        if isinstance(draw, partial):
+            draw, data = partial(draw.func, **draw.keywords), list(map(self._data_key, draw.args))
+        rest = code_key(), _libraries(), self._style, replace(drawing, draw=draw)
+        return None if None in data else key_of(data, rest)
+
+    def _data_key(self, data: Any) -> str | None:
+        """Many figures draw one result, which is hashed once. Holding it keeps its id its own."""
+        if id(data) not in self._data_keys:
+            self._data_keys[id(data)] = data, key_of(data)
+        return self._data_keys[id(data)][1]
 
 
 @cache

@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import matplotlib as mpl
 import numpy as np
 import pytest
@@ -5,6 +7,7 @@ from matplotlib import pyplot
 from matplotlib.offsetbox import AnchoredOffsetbox
 
 import hepfit as hf
+from hepfit.plot.canvas import shared_work
 from hepfit.plot.canvas.canvas import Canvas
 from hepfit.plot.canvas.drawing import Drawing, save_drawing
 from hepfit.plot.canvas.figure import styled
@@ -110,6 +113,27 @@ def test_files_are_the_same_on_a_rerun_and_have_no_type_3_fonts(curve, tmp_path)
         ).read_bytes()
     assert b"/Type3" not in (tmp_path / "a.pdf").read_bytes()
     assert pyplot.get_fignums() == []
+
+
+def test_work_shared_between_figures_changes_no_pixel(curve, tmp_path, monkeypatch):
+    def picture(name):
+        drawing = Drawing("", lambda style: hf.plot.scores(curve, style=style))
+        assert save_drawing(tmp_path / name, drawing, Style(formats=("png",))) == (None, {})
+        return pyplot.imread(tmp_path / f"{name}.png")
+
+    quick = picture("quick")
+    monkeypatch.setattr(shared_work, "shared_work", lambda fonts: nullcontext())
+    np.testing.assert_array_equal(quick, picture("plain"))
+
+
+def test_a_picture_follows_the_settings_for_saving(curve, tmp_path):
+    rc = {"savefig.transparent": True, "savefig.dpi": 50, "savefig.bbox": "tight"}
+    style = Style(formats=("png",), rc=rc | {"savefig.pad_inches": 1})
+    drawing = Drawing("", lambda style: hf.plot.scores(curve, style=style))
+    assert save_drawing(tmp_path / "clear", drawing, style) == (None, {})
+    pixels = pyplot.imread(tmp_path / "clear.png")
+    assert pixels.shape[1] == pytest.approx(50 * (8 + 2), abs=15)
+    assert (pixels[0, 0, 3], pixels[..., 3].max()) == (0, 1)
 
 
 def test_a_failing_plot_says_so_in_its_picture(tmp_path):

@@ -1,5 +1,6 @@
 """The list of a result's plots, as jobs that any process can draw."""
 
+import io
 import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -77,10 +78,22 @@ def _write(figure: Any, path: Path, style: Style) -> None:
     # With any engine left, each format would be drawn twice.
     figure.set_layout_engine(None)
     # Without dates, a rerun gives the same bytes.
-    ways: dict[str, dict[str, Any]] = {
-        "png": {"pil_kwargs": {"compress_level": 3}},
-        "pdf": {"metadata": {"CreationDate": None}},
-        "svg": {"metadata": {"Date": None}},
-    }
+    undated = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
     for extension in style.formats:
-        figure.savefig(f"{path}.{extension}", **ways[extension])
+        if extension == "png":
+            _write_png(figure, f"{path}.png")
+        else:
+            figure.savefig(f"{path}.{extension}", metadata=undated[extension])
+
+
+def _write_png(figure: Any, file: str) -> None:
+    """Without the alpha channel where nothing is transparent, which is quicker and smaller."""
+    import numpy as np
+    from PIL import Image  # it comes with matplotlib
+
+    figure.savefig(io.BytesIO(), format="raw")
+    renderer = figure.canvas.renderer
+    pixels = np.asarray(renderer.buffer_rgba())
+    image = Image.fromarray(pixels)
+    image = image.convert("RGB") if pixels[..., 3].min() == 255 else image
+    image.save(file, compress_level=3, dpi=(renderer.dpi, renderer.dpi))

@@ -15,7 +15,7 @@ from matplotlib.ticker import MaxNLocator
 from hepfit.core.intervals import count_interval
 from hepfit.core.results import Floats
 from hepfit.plot.canvas.palette import COLOURS
-from hepfit.plot.canvas.ticks import label_log_ticks
+from hepfit.plot.canvas.ticks import label_log_ticks, label_plainly
 
 HATCHED: dict[str, Any] = {"fc": "none", "hatch": "////", "lw": 0}
 
@@ -62,6 +62,7 @@ def colour_bar(ax: Axes, mesh: Collection, label: str, **look: Any) -> Colorbar:
     bar.ax.yaxis.set_offset_position("left")
     if bar.ax.get_yscale() == "log":
         label_log_ticks(bar.ax.yaxis)
+    label_plainly(bar.ax.yaxis)
     return bar
 
 

@@ -21,13 +21,18 @@ def label_ticks(panel: Axes, is_own: bool) -> None:
     for axis in (panel.xaxis, panel.yaxis):
         if axis.get_scale() == "log" and axis.isDefault_majfmt:
             label_log_ticks(axis)
-        elif is_own and type(axis.get_major_formatter()) is ScalarFormatter:
-            axis.set_major_formatter(_PlainTicks(useMathText=False))
+        elif is_own:
+            label_plainly(axis)
     # The axis's power of ten sits where a right-aligned title ends.
     formatter = panel.xaxis.get_major_formatter()
     formatter.set_locs(list(panel.xaxis.get_majorticklocs()))
     if panel.get_xlabel() and formatter.get_offset():
         panel.xaxis.label.set_x(min(panel.xaxis.label.get_position()[0], 0.86))
+
+
+def label_plainly(axis: Axis) -> None:
+    if type(axis.get_major_formatter()) is ScalarFormatter:
+        axis.set_major_formatter(_PlainTicks(useMathText=False))
 
 
 class _PlainTicks(ScalarFormatter):
