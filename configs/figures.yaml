@@ -1,6 +1,6 @@
 # Figures restyled from YAML alone: three in the look of puma's examples, and a CMS data/MC plot.
 # In a clone:  hepfit demo  and then  hepfit run configs/figures.yaml -o results/figures
-# docs/figures.md explains the options.
+# docs/guides/figures.md explains the options.
 style:
   experiment: ATLAS
   label: Toy data
