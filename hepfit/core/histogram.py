@@ -110,6 +110,7 @@ class Histogram(Result):
         histogram: Any = bh.Histogram(axis, storage=bh.storage.Weight())
         view: Any = histogram.view(flow=True)
         view.value, view.variance = self.with_flow()
+        histogram.counted = self.counted
         if self.pairs:
             histogram.filled_as = self
         if self.whole_numbers:
@@ -239,7 +240,8 @@ def as_histogram(source: Any) -> Histogram:
         )
         label = axis.member("fTitle") if hasattr(axis, "member") else getattr(axis, "label", "")
         unit = getattr(axis, "unit", "")
-        known = _flows_of(source) | {"whole_numbers": is_whole}
+        counted = getattr(source, "counted", "Events")
+        known = _flows_of(source) | {"whole_numbers": is_whole, "counted": counted}
     elif isinstance(source, tuple | list) and len(source) in (2, 3):
         values, edges, variances = (*source, source[0])[:3]
         values = one_variable(values, "the array of counts")

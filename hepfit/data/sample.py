@@ -107,7 +107,8 @@ class Sample(SampleSpec):
                 found, read[member.name] = fill([own])
                 parts += found
         filled = added(parts)
-        histogram = filled.sums.freeze(value if label is None else label, unit)
+        counted = "Events" if filled.per_event else "Entries"
+        histogram = filled.sums.freeze(value if label is None else label, unit, counted)
         warnings = [text for summary in read.values() for text in summary.warnings]
         warnings += [*shared_files(members, read), *filled.warnings, *histogram.warnings]
         histogram = histogram.model_copy(update={"warnings": tuple(warnings)})

@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import awkward as ak
 import boost_histogram as bh
 import matplotlib as mpl
 import numpy as np
@@ -208,3 +209,10 @@ def test_points_beyond_a_ratio_panel_leave_a_mark_at_its_edge():
     _, (_, lower) = hf.plot.histogram(given, **options)
     marks = {line.get_marker(): list(line.get_xdata()) for line in lower.lines}
     assert (marks["^"], marks["v"]) == ([0.5], [3.5])
+
+
+@pytest.mark.parametrize(("value", "counted"), [("met", "Events"), ("jet_pt", "Entries")])
+def test_a_sample_s_histogram_of_objects_does_not_call_them_events(value, counted):
+    sample = hf.Sample({"met": [1.5, 2.5], "jet_pt": ak.Array([[1.5, 2.5], [3.5]])})
+    _, main = hf.plot.histogram(sample.histogram(value, bins=4, range=(0, 4)))
+    assert main.get_ylabel() == f"{counted} / 1"
