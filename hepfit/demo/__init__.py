@@ -12,7 +12,17 @@ _MARKER = ".hepfit-demo"
 
 
 def write_demo(folder: Path) -> list[Path]:
-    """Write the ntuples and the configs, and return the configs' paths. Edited configs are kept."""
+    """Write the demo's toy ntuples and its configs.
+
+    Args:
+        folder: A new or empty folder, or that of an earlier demo, whose configs are then kept.
+
+    Returns:
+        The paths of the configs.
+
+    Example:
+        >>> configs = write_demo(Path("hepfit-demo"))  # doctest: +SKIP
+    """
     from hepfit.demo.calibration_ntuples import write_calibration_ntuples
     from hepfit.demo.correction_files import write_correction_files
     from hepfit.demo.ntuples import write_ntuples

@@ -51,7 +51,7 @@ def overlay(results: Mapping[str, Any], /, **options: Any) -> tuple[Figure, Any]
         The figure and its axes, which are a list where there are several panels.
 
     Example:
-        ``hf.plot.overlay({"old": old, "new": new}, reference="old")``
+        >>> hf.plot.overlay(spectra, normalise=True)
     """
     if not isinstance(results, Mapping) or not results:
         raise HepfitError("give the results to overlay as a dict, by their names in the legend")

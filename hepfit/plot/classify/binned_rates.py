@@ -55,7 +55,7 @@ def against(
         log_y: A logarithmic y axis. By default where a background's rate spans a factor of 8.
 
     Example:
-        ``hf.plot.against(run.classifiers["btag"], "pt", working_point="eff77", of="light")``
+        >>> hf.plot.against(btag, "pt", of="light")
     """
     taggers = taggers_of(classifier)
     first = taggers[0].classifier

@@ -27,12 +27,20 @@ def decision_regions(
     threshold: float | None = None,
     labels: Iterable[Any] | None = None,
 ) -> None:
-    """The regions that each class claims, under the entries (up to 5000) in their true colours.
+    """Shade the region that a model assigns to each class, under the entries (up to 5000).
 
-    ``model`` turns rows of (x, y) into a score per class, as ``predict_proba`` does, in the order
-    of ``labels`` (by default sorted). A class claims where its score is highest, or above the
-    ``threshold``; unclaimed regions stay white. For two classes it may give the second's score
-    alone, which then needs a threshold.
+    Args:
+        model: Turns rows of (x, y) into a score for each class, as ``predict_proba`` does. For two
+            classes it may give only the second's score, which then needs a ``threshold``.
+        x: Each entry's first feature.
+        y: Each entry's second feature.
+        actual: Each entry's true class, which gives it its colour.
+        threshold: A class gets the region where its score is above this, and regions without a
+            class stay white. By default it gets the region where its score is the highest.
+        labels: The classes in the order of the model's scores. By default they are sorted.
+
+    Example:
+        >>> hf.plot.decision_regions(predict, x, y, flavour)
     """
     found = decision_map(model, x, y, actual, threshold, labels)
     colours = palette.flavour_colours(dict.fromkeys(found.labels))

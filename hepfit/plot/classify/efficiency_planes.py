@@ -34,9 +34,19 @@ def efficiency_map(
     working_point: str | None = None,
     of: str | None = None,
 ) -> None:
-    """A panel for each class, or only the one ``of`` a class. Flagged cells are hatched.
+    """Draw the efficiency in bins of two variables. Flagged cells are hatched.
 
     Unequal bins are drawn equally wide, with their edges as the ticks.
+
+    Args:
+        classifier: A classifier with ``efficiency_maps``.
+        name: Which map. It may be left out if there is only one.
+        score: Which score. It may be left out if there is only one.
+        working_point: Which working point. It may be left out if there is only one.
+        of: The class to draw. By default each class gets a panel.
+
+    Example:
+        >>> hf.plot.efficiency_map(btag, score="Graph", of="b")
     """
     found = one_of(name, classifier.efficiency_maps, "efficiency map")
     score = one_name(score, found.scores, "score")
@@ -89,7 +99,15 @@ def _cell(efficiency: float) -> str:
 
 @plot_function
 def score_pair(canvas: Canvas, classifier: Classifier, /, name: str | None = None) -> None:
-    """Each class's efficiency contours in the plane of two thresholds, and the working points."""
+    """Draw each class's efficiency contours in the plane of two thresholds, with working points.
+
+    Args:
+        classifier: A classifier with ``score_pairs``.
+        name: Which pair. It may be left out if there is only one.
+
+    Example:
+        >>> hf.plot.score_pair(btag)
+    """
     pair = one_of(name, classifier.score_pairs, "score pair")
     x, y = pair.thresholds.values()
     scores = [classifier.scores[score] for score in pair.thresholds]

@@ -24,9 +24,16 @@ def confusion(
     normalise: Normalise | None = None,
     legend: Mapping[str, str] | None = None,
 ) -> None:
-    """Rows are predicted classes and columns actual ones; ``legend`` gives them other names.
+    """Draw a confusion matrix, with predicted classes as rows and actual ones as columns.
 
-    ``normalise`` shows fractions of the "total", of each "actual" class or of each "predicted" one.
+    Args:
+        matrix: The result of ``hepfit.confusion``, or a matrix of another result.
+        normalise: Show fractions of the ``"total"``, of each ``"actual"`` class or of each
+            ``"predicted"`` one. By default the sums of weights are shown.
+        legend: Other texts for the classes, by name.
+
+    Example:
+        >>> hf.plot.confusion(flavours.confusion, normalise="actual")
     """
     if not isinstance(matrix, Confusion):
         raise HepfitError("expected a matrix from hepfit.confusion, or a result's .confusion")

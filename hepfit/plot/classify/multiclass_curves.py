@@ -20,7 +20,15 @@ from hepfit.plot.canvas.palette import COLOURS, FLAVOUR_COLOURS, LINE_STYLES
 
 @plot_function
 def class_curves(canvas: Canvas, result: Multiclass, /, signal: str | None = None) -> None:
-    """Each class and group against the rest, or one ``signal`` against each other class."""
+    """Draw the ROC curve of each class and group against the rest.
+
+    Args:
+        result: The result of ``hepfit.multiclass``.
+        signal: Draw this one class against each other class instead.
+
+    Example:
+        >>> hf.plot.class_curves(flavours)
+    """
     if not isinstance(result, Multiclass):
         raise HepfitError("expected the result of hepfit.multiclass")
     curves, colours = result.one_vs_rest | result.groups, colours_of(result)

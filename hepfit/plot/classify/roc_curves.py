@@ -59,7 +59,7 @@ def roc(
         log_y: A logarithmic y axis.
 
     Example:
-        ``hf.plot.roc({"old": old_curve, "new": new_curve}, reference="old")``
+        >>> hf.plot.roc(btag)
     """
     traces, names = traces_of(curves, reference)
     first = next(iter(curves.values())) if isinstance(curves, Mapping) else curves

@@ -56,7 +56,7 @@ def scores(
         log_y: A logarithmic y axis.
 
     Example:
-        ``hf.plot.scores(run.classifiers["btag"], "Deep", bins=30)``
+        >>> hf.plot.scores(btag, "Graph")
     """
     sources, references, label, counted = _sources(result, score, reference)
     present = all_keys(source.labels for source in sources.values())

@@ -30,10 +30,18 @@ def overtraining(
     colours: Mapping[str, str] | None = None,
     log_y: bool | None = None,
 ) -> None:
-    """Each class's training scores shaded, under its test scores as points, with the p-value.
+    """Draw each class's training scores shaded, and its test scores as points, with the p-value.
 
-    The outer bins hold what lies beyond them. ``legend`` and ``colours`` are by class. The y axis
-    is logarithmic by default where one bin holds most of a class.
+    The outer bins include the entries beyond them.
+
+    Args:
+        check: The result of ``hepfit.overtraining``, or one of a split's ``overtraining``.
+        legend: Other texts for the classes, by name.
+        colours: matplotlib colours for the classes, by name.
+        log_y: A logarithmic y axis. By default it is used if one bin holds most of a class.
+
+    Example:
+        >>> hf.plot.overtraining(folds.overtraining["0"])
     """
     if not isinstance(check, Overtraining):
         raise HepfitError("expected the result of hepfit.overtraining, or .overtraining[PART]")
@@ -80,7 +88,18 @@ def split(
     *,
     working_point: str | None = None,
 ) -> None:
-    """One metric in each part, over their mean and spread. By default the first: an AUC."""
+    """Draw one metric in each part of a sample, with the parts' mean and spread.
+
+    Args:
+        split: The result of ``hepfit.split``, or the ``split`` of a classifier or multiclass
+            result.
+        metric: The metric's name. By default the first, which is an AUC.
+        working_point: The point at which to take a metric that needs a cut. It may be left out if
+            there is only one.
+
+    Example:
+        >>> hf.plot.split(folds, "auc")
+    """
     if not isinstance(split, Split | ClassSplit):
         raise HepfitError("expected the result of hepfit.split, or a result's .split")
     metrics, points = split.metrics, getattr(split, "working_points", {})

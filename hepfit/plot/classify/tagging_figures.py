@@ -33,7 +33,15 @@ from hepfit.plot.classify.tagging_marks import (
 
 @plot_function
 def fraction_scan(canvas: Canvas, classifier: Classifier, /, of: str | None = None) -> None:
-    """The two classes that trade off as the fraction ``of`` a class varies; markers are in use."""
+    """Draw how two classes trade off as a fraction varies. A marker shows the value in use.
+
+    Args:
+        classifier: A classifier with ``fraction_scans``.
+        of: The class whose fraction was scanned. It may be left out if there is only one.
+
+    Example:
+        >>> hf.plot.fraction_scan(btag)
+    """
     scan = one_of(of, classifier.fraction_scans, "fraction")
     if not (scores := scan.comparable()):
         raise HepfitError("a class that the fraction scan shows is absent")
@@ -94,7 +102,17 @@ def sculpting(
     of: str | None = None,
     working_point: str | None = None,
 ) -> None:
-    """The shape ``of`` a class before a working point and after it, with their ratio below."""
+    """Draw a class's spectrum before and after the cut, with their ratio below.
+
+    Args:
+        classifier: A classifier with ``sculpting``.
+        variable: Which spectrum. It may be left out if there is only one.
+        of: Which class. It may be left out if there is only one.
+        working_point: Which working point. It may be left out if there is only one.
+
+    Example:
+        >>> hf.plot.sculpting(btag, of="light")
+    """
     found = one_of(variable, classifier.sculpting, "variable")
     of = one_name(of, found.classes, "class")
     point = one_name(working_point, found.classes[of], "working point")
@@ -156,7 +174,15 @@ def _height(spectrum: Sculpted, per_width: Floats) -> float:
 
 @plot_function
 def pseudo_continuous(canvas: Canvas, classifier: Classifier, /, score: str | None = None) -> None:
-    """Each class's share between successive working points, whose names mark the edges."""
+    """Draw each class's share between successive working points, whose names mark the edges.
+
+    Args:
+        classifier: A classifier with ``pseudo_continuous``.
+        score: Which score. It may be left out if there is only one.
+
+    Example:
+        >>> hf.plot.pseudo_continuous(btag, "Graph")
+    """
     if classifier.pseudo_continuous is None:
         raise HepfitError("the classifier was run without pseudo_continuous")
     score = one_name(score, classifier.pseudo_continuous.scores, "score")
@@ -199,7 +225,16 @@ def probabilities(
     *,
     output: str | None = None,
 ) -> None:
-    """A panel for each of a score's probabilities, or for the one ``output``, by true class."""
+    """Draw the probabilities that a score is made of, in each true class.
+
+    Args:
+        classifier: A classifier with ``probability_distributions``.
+        score: Which score. It may be left out if there is only one.
+        output: The class whose probability to draw. By default each probability gets a panel.
+
+    Example:
+        >>> hf.plot.probabilities(btag, "Graph", output="b")
+    """
     score = one_name(score, classifier.probability_distributions, "score")
     outputs = classifier.probability_distributions[score].outputs
     names = list(outputs) if output is None else [one_name(output, outputs, "output")]

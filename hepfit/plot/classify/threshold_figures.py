@@ -32,7 +32,15 @@ _FORMULAS = {
 def scan(
     canvas: Canvas, scan: ThresholdScan, /, metrics: str | Sequence[str] | None = None
 ) -> None:
-    """Metrics against the threshold, with their 68% bands. The rejection gets a log axis."""
+    """Draw metrics against the threshold, with their 68% bands. The rejection gets a log axis.
+
+    Args:
+        scan: The result of ``curve.scan()``.
+        metrics: The name of a metric, or several. By default those in ``scan.shown``.
+
+    Example:
+        >>> hf.plot.scan(curve.scan())
+    """
     _expect(scan, ThresholdScan, "curve.scan()")
     asked = [metrics] if isinstance(metrics, str) else metrics or scan.shown
     names, titles = list(map(known_metric, asked)), metric_titles(scan.beta)
@@ -57,7 +65,16 @@ def scan(
 
 @plot_function
 def significance(canvas: Canvas, scan: SignificanceScan, /) -> None:
-    """Each formula against the threshold, as far as enough background is left, with its best."""
+    """Draw each formula's significance against the threshold, with its best point marked.
+
+    The curves stop where too little background is left.
+
+    Args:
+        scan: The result of ``curve.significance()``.
+
+    Example:
+        >>> hf.plot.significance(expected)
+    """
     _expect(scan, SignificanceScan, "curve.significance()")
     main = canvas.panel()
     for (name, band), colour, dashes in zip(
@@ -81,7 +98,15 @@ def significance(canvas: Canvas, scan: SignificanceScan, /) -> None:
 def precision_recall(
     canvas: Canvas, scans: ThresholdScan | Mapping[str, ThresholdScan] | Classifier, /
 ) -> None:
-    """Precision against recall, for one scan, several by name, or a classifier's."""
+    """Draw the precision against the recall.
+
+    Args:
+        scans: The result of ``curve.scan()``, a dict of them by name, or a classifier with
+            ``scan``.
+
+    Example:
+        >>> hf.plot.precision_recall(curve.scan())
+    """
     traces = _traces(scans, "scan", ThresholdScan)
     main = canvas.panel()
     for scan, key, label, colour in traces:
@@ -108,7 +133,15 @@ def precision_recall(
 def calibration(
     canvas: Canvas, curves: Calibration | Mapping[str, Calibration] | Classifier, /
 ) -> None:
-    """The share of signal against the mean score, for one curve, several, or a classifier's."""
+    """Draw the share of signal against the mean score. A calibrated score lies on the diagonal.
+
+    Args:
+        curves: The result of ``curve.calibration()``, a dict of them by name, or a classifier with
+            ``calibration``.
+
+    Example:
+        >>> hf.plot.calibration(curve.calibration())
+    """
     traces = _traces(curves, "calibration", Calibration)
     main = canvas.panel()
     for (curve, key, label, colour), marker in zip(traces, cycle("os^Dv"), strict=False):

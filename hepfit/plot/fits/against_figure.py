@@ -51,7 +51,7 @@ def fit_against(
         legend: The text for the parameter, by its name.
 
     Example:
-        >>> hf.plot.fit_against(fit, "sig.sigma", against="pt")
+        >>> hf.plot.fit_against(binned, "sig.mean")
     """
     bins = bins_of(fit, against)
     known = {**measured_in(bins), **bins.parameters, **bins.derived}

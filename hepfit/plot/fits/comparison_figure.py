@@ -18,7 +18,16 @@ from hepfit.plot.fits.fit_marks import CURVE_COLOURS, draw_data, frame, frame_pu
 def fit_comparison(
     canvas: Canvas, comparison: FitComparison, /, *, log_x: bool = False, log_y: bool = False
 ) -> None:
-    """Each model's curve and pulls, with its χ²/ndof, p-value and ΔAIC in the legend."""
+    """Draw each model's curve and pulls, with its χ²/ndof, p-value and ΔAIC in the legend.
+
+    Args:
+        comparison: The result of ``hepfit.compare_fits``.
+        log_x: A logarithmic x axis.
+        log_y: A logarithmic y axis.
+
+    Example:
+        >>> hf.plot.fit_comparison(comparison)
+    """
     if not comparison.datasets:
         raise HepfitError("there is nothing to draw: every fit failed")
     data = comparison.datasets.get(comparison.preferred or "")

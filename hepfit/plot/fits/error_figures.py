@@ -23,7 +23,15 @@ _MOST_WITH_NUMBERS = 24
 
 @plot_function
 def correlation(canvas: Canvas, fit: Fit, /, *, legend: Legend = None) -> None:
-    """The correlation matrix of the free parameters. ``legend`` renames them."""
+    """Draw the correlation matrix of the free parameters.
+
+    Args:
+        fit: The fit.
+        legend: Other texts for the parameters, by name.
+
+    Example:
+        >>> hf.plot.correlation(fit)
+    """
     if not fit.correlation.size:
         raise HepfitError(f"the fit has no covariance. {fit.verdict}")
     count, texts = len(fit.free), list(symbols(fit.free, legend).values())
@@ -52,7 +60,16 @@ def correlation(canvas: Canvas, fit: Fit, /, *, legend: Legend = None) -> None:
 def profile(
     canvas: Canvas, fit: Fit, /, parameter: str | None = None, *, legend: Legend = None
 ) -> None:
-    """A parameter's profile scan (by default the first) and its symmetric error's parabola."""
+    """Draw a parameter's profile likelihood, and the parabola that its symmetric error implies.
+
+    Args:
+        fit: A fit with ``profiles``.
+        parameter: Which parameter. By default the first.
+        legend: Other texts for the parameters, by name.
+
+    Example:
+        >>> hf.plot.profile(fit, "sig.sigma")
+    """
     if not fit.profiles:
         raise HepfitError("the fit has no profiles: ask for them with profiles=")
     name = pick(parameter, fit.profiles, "profile of")
@@ -88,7 +105,16 @@ def profile(
 def contour(
     canvas: Canvas, fit: Fit, /, parameters: Sequence[str] | None = None, *, legend: Legend = None
 ) -> None:
-    """The confidence regions of a pair of parameters; by default the first pair."""
+    """Draw the confidence regions of a pair of parameters.
+
+    Args:
+        fit: A fit with ``contours``.
+        parameters: The names of the pair, for x and y. By default the first pair.
+        legend: Other texts for the parameters, by name.
+
+    Example:
+        >>> hf.plot.contour(fit, pair)
+    """
     if not fit.contours:
         raise HepfitError("the fit has no contours: ask for them with contours=")
     pairs = {

@@ -66,7 +66,7 @@ def fit(
         rebin: Draw so many neighbouring bins as one. The box keeps the fit's own χ².
 
     Example:
-        ``hf.plot.fit(fit, panel="subtracted", rebin=2, legend={"sig": "Signal"})``
+        >>> hf.plot.fit(fit)
     """
     if not fit.datasets:
         raise HepfitError(f"there is nothing to draw. {fit.verdict}")
@@ -179,7 +179,14 @@ def _value(value: Parameter | Estimate) -> str:
 
 @plot_function
 def pulls(canvas: Canvas, fit: Fit, /) -> None:
-    """The distribution of a fit's pulls against a unit Gaussian."""
+    """Draw the distribution of a fit's pulls against a unit Gaussian.
+
+    Args:
+        fit: The fit.
+
+    Example:
+        >>> hf.plot.pulls(fit)
+    """
     if not np.isfinite(fit.pulls).any():
         raise HepfitError(f"the fit has no pulls. {fit.verdict}")
     main = canvas.panel()

@@ -18,7 +18,15 @@ _MOST_SIGMAS = 35
 
 @plot_function
 def local_pvalue(canvas: Canvas, fit: Fit, /, *, legend: Mapping[str, str] | None = None) -> None:
-    """The one-sided local p-value against the peak's position. ``legend`` renames that."""
+    """Draw the one-sided local p-value against the position of a peak.
+
+    Args:
+        fit: A fit with a ``significance``, in which the peak's position is free.
+        legend: Another text for the position's parameter, by its name.
+
+    Example:
+        >>> hf.plot.local_pvalue(search)
+    """
     if not (test := fit.significance) or not test.scanned:
         raise HepfitError("the fit has no scan: give significance= a peak whose position is free")
     main = canvas.panel()

@@ -59,7 +59,7 @@ def scale_factor(
         selection: One of several selections. By default the first.
 
     Example:
-        ``hf.plot.scale_factor(run.scale_factors["isolation"], against="pt")``
+        >>> hf.plot.scale_factor(isolation)
     """
     own = _selected(result, selection)
     if not own.against:
@@ -155,7 +155,7 @@ def pass_fail(
         legend: Texts for ``"data"``, ``"fit"``, ``"pass"``, ``"fail"`` and the model's parts.
 
     Example:
-        ``hf.plot.pass_fail(run.scale_factors["isolation"], against="pt")``
+        >>> hf.plot.pass_fail(isolation)
     """
     own, of = _selected(result, selection), pick(of, ["data", "simulation"], "sample")
     bins = own.against[pick(against, own.against, "variable")] if against else None
@@ -179,7 +179,7 @@ def scale_factor_summary(canvas: Canvas, result: ScaleFactor | ScaleFactors, /) 
         result: From ``hf.scale_factor``, or an entry of a run's ``scale_factors``.
 
     Example:
-        ``hf.plot.scale_factor_summary(run.scale_factors["isolation"])``
+        >>> hf.plot.scale_factor_summary(isolation)
     """
     selections, main = result.by_selection(), canvas.panel()
     columns = {}

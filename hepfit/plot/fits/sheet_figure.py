@@ -52,7 +52,7 @@ def fit_sheet(
         legend: Texts for ``"data"``, ``"fit"``, the model's parts and the channels.
 
     Example:
-        >>> hf.plot.fit_sheet(fit, against="pt")
+        >>> hf.plot.fit_sheet(binned)
     """
     bins = bins_of(fit, against)
     entries = [

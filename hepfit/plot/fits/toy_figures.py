@@ -27,7 +27,16 @@ def toy_pulls(
     *,
     legend: Mapping[str, str] | None = None,
 ) -> None:
-    """One parameter's pulls against a unit Gaussian or, by default, all side by side."""
+    """Draw a parameter's pulls over the toys against a unit Gaussian.
+
+    Args:
+        study: The result of ``hepfit.toys``.
+        parameter: Which parameter. By default all are shown side by side.
+        legend: Other texts for the parameters, by name.
+
+    Example:
+        >>> hf.plot.toy_pulls(study, "sig.yield")
+    """
     if not any(np.isfinite(pulls).any() for pulls in study.pulls.values()):
         raise HepfitError("the study has no pulls: every toy failed, or no parameter is free")
     texts = symbols(study.pulls, legend)
@@ -71,7 +80,14 @@ def _side_by_side(ax: Axes, study: ToyStudy, texts: Mapping[str, str]) -> list[A
 
 @plot_function
 def toy_pvalues(canvas: Canvas, study: ToyStudy, /) -> None:
-    """The toys' p-values against the uniform distribution that a calibrated test gives."""
+    """Draw the toys' p-values against the uniform distribution that a calibrated test gives.
+
+    Args:
+        study: The result of ``hepfit.toys``.
+
+    Example:
+        >>> hf.plot.toy_pvalues(study)
+    """
     pvalues = study.pvalues[np.isfinite(study.pvalues)]
     if not len(pvalues):
         raise HepfitError("the study has no p-values: every toy failed, or the fit has no test")

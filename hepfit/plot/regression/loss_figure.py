@@ -11,7 +11,17 @@ from hepfit.regression.learning_curve import LearningCurve
 
 @plot_function
 def learning_curve(canvas: Canvas, curve: LearningCurve, /, *, log_y: bool = False) -> None:
-    """Training and validation, with the best epoch marked and the gap shaded once it opens."""
+    """Draw the training and validation curves, with the best epoch marked.
+
+    The gap between them is shaded from the epoch at which it starts to widen.
+
+    Args:
+        curve: The result of ``hepfit.learning_curve``.
+        log_y: A logarithmic y axis.
+
+    Example:
+        >>> hf.plot.learning_curve(training)
+    """
     main = canvas.panel()
     lines = {"Training": (curve.train, "--"), "Validation": (curve.validation, "-")}
     for (name, (values, dashes)), colour in zip(lines.items(), COLOURS, strict=False):

@@ -33,7 +33,16 @@ _MARKERS = "os^Dv<>P"
 def residuals(
     canvas: Canvas, result: Residuals, /, *, kind: ResidualKind = "residual", log_y: bool = False
 ) -> None:
-    """The distribution of residuals or relative residuals with its core fit, or that of pulls."""
+    """Draw the distribution of the residuals with a fit to its core, or that of the pulls.
+
+    Args:
+        result: The result of ``hepfit.residuals``, or one of a run's regressions.
+        kind: ``"residual"``, ``"relative"`` (divided by the actual value) or ``"pulls"``.
+        log_y: A logarithmic y axis.
+
+    Example:
+        >>> hf.plot.residuals(quality, kind="relative")
+    """
     part = _part(result, kind)
     data = part.histogram
     main = canvas.panel()
@@ -70,7 +79,14 @@ def residuals(
 
 @plot_function
 def predictions(canvas: Canvas, result: Residuals, /) -> None:
-    """Predicted against actual values, with the line on which they are equal."""
+    """Draw predicted against actual values, with the line on which they are equal.
+
+    Args:
+        result: The result of ``hepfit.residuals``, or one of a run's regressions.
+
+    Example:
+        >>> hf.plot.predictions(quality)
+    """
     plane = result.plane
     main = canvas.panel()
     values = np.ma.masked_less_equal(plane.values.T, 0)
@@ -103,10 +119,18 @@ def resolution(
     estimator: Literal["moments", "quantiles", "core"] | None = None,
     log_x: bool = False,
 ) -> None:
-    """The width (above) and the centre (below) in bins of a variable; by default the first.
+    """Draw the width of the residuals (above) and their centre (below) in bins of a variable.
 
-    One result shows every estimator. Several, by name, are compared on the moments unless
-    ``estimator`` chooses another.
+    Args:
+        results: A regression with ``against``, or a dict of them by name.
+        variable: Which variable of ``against``. By default the first.
+        kind: ``"residual"``, ``"relative"`` (divided by the actual value) or ``"pulls"``.
+        estimator: ``"moments"``, ``"quantiles"`` or ``"core"``. By default one result shows all
+            three, and several are compared by their moments.
+        log_x: A logarithmic x axis.
+
+    Example:
+        >>> hf.plot.resolution(quality, "pt", kind="relative")
     """
     named = {"": results} if isinstance(results, Residuals) else results
     if not named:

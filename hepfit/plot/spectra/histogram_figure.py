@@ -44,7 +44,7 @@ def histogram(
         log_y: A logarithmic y axis.
 
     Example:
-        ``hf.plot.histogram({"2022": old, "2023": new}, normalise=True, reference="2022")``
+        >>> hf.plot.histogram(mass)
     """
     if not isinstance(normalise, bool | None):
         raise HepfitError(f"a histogram's normalise is true or false, not '{normalise}'")

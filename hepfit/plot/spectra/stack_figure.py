@@ -37,7 +37,7 @@ def stack(canvas: Canvas, result: Stack, /, *, log_y: bool | None = None) -> Non
         log_y: A logarithmic y axis. By default as in the config.
 
     Example:
-        ``hf.plot.stack(run.stacks["score"], log_y=True)``
+        >>> hf.plot.stack(stack, log_y=True)
     """
     if not isinstance(result, Stack):
         raise HepfitError("give one stack; of several variables, take result.variables[NAME]")
