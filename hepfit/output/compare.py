@@ -36,6 +36,10 @@ def compare_runs(
         >>> {change.result for change in comparison.changes}
         {'fits.z'}
     """
+    for run in (first, second):
+        if not isinstance(run, Run | str | os.PathLike):
+            kind = type(run).__name__
+            raise HepfitError(f"compare_runs needs two runs or output folders, not a {kind}")
     path = None if out is None else page_path(Path(out).expanduser())
     runs = [run if isinstance(run, Run) else load(run) for run in (first, second)]
     comparison = compared(*runs)

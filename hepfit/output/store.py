@@ -93,6 +93,11 @@ def save(
     Example:
         >>> hf.save(run, "paper", exports=["latex"], plots=False)
     """
+    if not isinstance(run, Run):
+        raise HepfitError(
+            f"save needs a whole run, from hf.run or hf.load, not a {type(run).__name__}. A single "
+            "result has to_dict() and tables()"
+        )
     stated = {"experiment": style} if isinstance(style, str) else dict(style or {})
     changes = {f"style.{key}": value for key, value in stated.items()}
     if exports is not None:

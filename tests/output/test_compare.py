@@ -98,3 +98,12 @@ def test_an_overlay_shows_both_runs_and_their_ratio_where_the_bins_are_the_same(
     for axes, expected in [(main, counts), (main, 3 * counts), (ratio, np.full(20, 3))]:
         steps = [patch.get_data().values for patch in axes.patches if hasattr(patch, "get_data")]
         assert any(np.allclose(values, expected) for values in steps)
+
+
+def test_a_single_result_is_not_taken_for_a_run(output, tmp_path):
+    fit = hf.load(output).fits["z"]
+    with pytest.raises(hf.HepfitError, match="two runs or output folders, not a Fit"):
+        hf.compare_runs(output, fit)
+    with pytest.raises(hf.HepfitError, match=r"a whole run.* not a dict"):
+        hf.save({"z": fit}, tmp_path / "out")
+    assert not (tmp_path / "out").exists()
