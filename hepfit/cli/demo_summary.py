@@ -23,6 +23,7 @@ def summary_of(runs: Mapping[Path, Run]) -> str:
     for config, run in runs.items():
         plots = {path.stem for path in out_of(config).glob("plots/*")}
         lines += ["", f"{config.name}: {len(plots)} plots", *(f"  {one}" for one in _findings(run))]
+    lines += ["", "The model of z_gauss is wrong on purpose, to show what a bad fit looks like."]
     lines += ["", "Open in a browser, for all plots and tables:"]
     lines += [f"  {out_of(config) / REPORT}" for config in runs]
     lines += ["", "Try next:"]

@@ -3,6 +3,7 @@
 NAME_up and NAME_down are the two sides of one source. A source with only one side is mirrored.
 """
 
+import math
 import re
 from collections.abc import Mapping
 from typing import Any, Self
@@ -74,6 +75,11 @@ def shifts_table(
     rows: list[list[Cell]] = []
     for name, (nominal, varied) in quantities.items():
         if varied:
+            # A sum that was normalised to the same total differs only by its rounding.
+            varied = {
+                key: nominal if math.isclose(value, nominal, rel_tol=1e-13) else value
+                for key, value in varied.items()
+            }
             shifts = shifts_by_source(nominal, varied)
             down, up = total_shift(nominal, varied)
             for source, (first, second) in (*shifts.items(), ("total", (-down, up))):

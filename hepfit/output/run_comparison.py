@@ -69,6 +69,7 @@ class RunComparison(Result):
 
 
 def moved_table(changes: Sequence[Change], note: str = "") -> Table:
+    """Without the column of σ if it would be empty."""
     rows = [
         (
             *(item.result, item.quantity, item.first, item.second),
@@ -78,7 +79,9 @@ def moved_table(changes: Sequence[Change], note: str = "") -> Table:
         for item in changes
     ]
     columns = ["result", "quantity", "first", "second", "difference", "in σ"]
-    return Table("Moved" if rows else "Nothing moved", columns, rows, note)
+    end = None if any(item.sigmas is not None for item in changes) else -1
+    title = "Moved" if rows else "Nothing moved"
+    return Table(title, columns[:end], [row[:end] for row in rows], note)
 
 
 def compared(first: Run, second: Run) -> RunComparison:

@@ -21,6 +21,7 @@ def test_the_demo_ends_on_one_screen_with_commands_that_work(demo_files, tmp_pat
     lines = summary_of(runs).splitlines()
     assert len(lines) < 30
     assert f"  z: {runs[configs[0]].fits['z'].verdict}" in lines
+    assert any(line.startswith("  z_gauss: The model fits badly") for line in lines)
     assert all(f"  {out_of(one) / 'report.html'}" in lines for one in configs)
     commands = [shlex.split(line)[1:] for line in lines if line.startswith("  hepfit ")]
     assert [words[0] for words in commands] == ["run", "compare", "report", "init"]

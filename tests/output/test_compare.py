@@ -3,6 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
+import uproot
 
 import hepfit as hf
 from hepfit.output.run_overlays import overlays_of
@@ -72,6 +73,24 @@ def test_only_results_without_a_common_file_are_compared_in_sigmas(
     expected = pytest.approx((new.value - old.value) / math.hypot(old.error, new.error))
     assert sigmas == {"fits.all": expected if is_independent else None, "fits.simulation": None}
     assert ("fits.all" in comparison.sharing_events) != is_independent
+    assert ("in σ" in comparison.tables()[0].columns) == is_independent
+
+
+def test_fits_to_a_stored_histogram_share_its_events(tmp_path):
+    random = np.random.default_rng(3)
+    for name in "ab":
+        with uproot.recreate(tmp_path / f"{name}.root") as file:
+            file["h"] = np.histogram(random.normal(size=2000), 12, (-3, 3))
+
+    def run(name, end):
+        stored = {"file": str(tmp_path / f"{name}.root"), "object": "h"}
+        fit = {"histogram": "h", "model": "gauss", "range": [-end, end]}
+        return execute({"histograms": {"h": stored}, "fits": {"f": fit}}, None)
+
+    same, other = (hf.compare_runs(run("a", 3), run(name, 2)) for name in "ab")
+    assert (same.sharing_events, other.sharing_events) == (("fits.f",), ())
+    assert {change.sigmas for change in same.changes} == {None}
+    assert any(change.sigmas for change in other.changes)
 
 
 def test_the_page_replaces_only_an_earlier_comparison(output, tmp_path):

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import hepfit as hf
+from hepfit.core.systematics import shifts_table
 from hepfit.core.tables import Exact, Limit, Measurement, Table, format_cell
 
 TEXTS = [
@@ -106,3 +107,10 @@ def test_a_result_converts_to_a_dataframe_and_shows_itself(output):
     assert rounded in fit._repr_html_()
     with pytest.raises(hf.HepfitError, match="did you mean"):
         fit.table(title + "x")
+
+
+def test_the_rounding_of_a_sum_is_not_shown_as_a_systematic_shift():
+    (table,) = shifts_table({"sum": (0.3, {"rounded": 0.1 + 0.2, "tiny": 0.3 + 3e-11})})
+    shifts = {row[1]: row[3:] for row in table.rows}
+    assert list(shifts["rounded"]) == [0, 0]
+    assert list(shifts["tiny"]) == pytest.approx([-3e-11, 3e-11], rel=1e-4, abs=0)

@@ -59,10 +59,9 @@ def comparison_page(comparison: RunComparison, runs: Mapping[str, Run]) -> str:
 
 
 def _moved_in(title: str, comparison: RunComparison) -> Table:
-    """Without the column of results, and without that of σ if it is empty."""
+    """Without the column of results."""
     table = moved_table([change for change in comparison.changes if change.result == title])
-    shown = slice(1, None if any(row[-1] is not None for row in table.rows) else -1)
-    return replace(table, columns=table.columns[shown], rows=[row[shown] for row in table.rows])
+    return replace(table, columns=table.columns[1:], rows=[row[1:] for row in table.rows])
 
 
 def _overlays(runs: Mapping[str, Run], comparison: RunComparison) -> Iterator[Listed]:
