@@ -14,7 +14,7 @@ from hepfit.fitting.minimise.problem import Problem, of_shapes
 
 # A feature of a shape is dropped if that raises χ² by less than this: under 1σ.
 NO_GAIN = 1.0
-_WORTH_A_FIT = 8.0
+_WORTH_A_FIT, _ROUGH = 8.0, 0.05
 
 
 def without_idle_features(
@@ -31,6 +31,11 @@ def without_idle_features(
         gain = (newton_step(there.score, there.information, still) * there.score).sum(-1)
         # The linear estimate of what the others can make up for is rough, so it counts twice.
         rows = np.flatnonzero(there.cost - 2 * gain < slope.cost + _WORTH_A_FIT)
+        if rows.size:
+            # Most features are plainly needed, which a rough minimum shows in half the steps.
+            rough = descend(problem.take(rows), trial[rows], _ROUGH, held=holding[rows])
+            trial[rows] = rough.x
+            rows = rows[rough.slope.cost < slope.cost[rows] + 2 * NO_GAIN]
         if not rows.size:
             continue
         simpler = descend(problem.take(rows), trial[rows], tolerance, held=holding[rows])
