@@ -25,6 +25,7 @@ def write_demo(folder: Path) -> list[Path]:
     """
     from hepfit.demo.calibration_ntuples import write_calibration_ntuples
     from hepfit.demo.correction_files import write_correction_files
+    from hepfit.demo.decay_ntuples import write_decay_ntuples
     from hepfit.demo.ntuples import write_ntuples
 
     if folder.is_dir() and any(folder.iterdir()) and not (folder / _MARKER).exists():
@@ -34,6 +35,7 @@ def write_demo(folder: Path) -> list[Path]:
         (folder / _MARKER).touch()
         write_ntuples(folder)
         write_calibration_ntuples(folder)
+        write_decay_ntuples(folder)
         write_correction_files(folder)
         for name in CONFIGS:
             if not (folder / name).exists():

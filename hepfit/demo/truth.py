@@ -32,6 +32,8 @@ SCALE_FACTORS = {
 # In pairs_data.root and pairs_simulation.root, for a probe from a Z with probe_iso < ISOLATED.
 ISOLATED, ISOLATION_SCALE_FACTOR = 0.15, 0.96
 PAIR_RESOLUTION = {"simulation": 1.4, "data": 1.7}
+# The mass in GeV and the lifetime in ps of the peaks in decays_data.root.
+MESONS = {"B0": (5.2797, 1.52), "Bs": (5.3669, 1.62)}
 
 
 def separation(tagger: str, pt: ArrayLike) -> Floats:
