@@ -1,7 +1,11 @@
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import hepfit as hf
+from hepfit.demo.truth import MESONS
 
 pytestmark = pytest.mark.filterwarnings("ignore::hepfit.HepfitWarning")
 SWEIGHTED = """
@@ -87,3 +91,13 @@ def test_an_invalid_fit_gives_no_sweights_and_its_users_say_so(config):
 def test_an_unknown_part_is_refused(config):
     with pytest.raises(hf.HepfitError, match=r"sgi.*sig"):
         hf.run(config(SWEIGHTED.replace("peak, sweight: sig", "peak, sweight: sgi")))
+
+
+def test_the_shipped_config_finds_the_true_lifetime(demo_files, tmp_path):
+    (tmp_path / "hepfit-demo").symlink_to(demo_files)
+    shutil.copytree(Path(__file__).parents[3] / "configs", tmp_path / "configs")
+    fits = hf.run(tmp_path / "configs/lifetime.yaml").fits
+    lifetime, scale = fits["lifetime"].derived["lifetime"], fits["mass"].derived["resolution_scale"]
+    assert lifetime.value == pytest.approx(MESONS["B0"][1], abs=3 * lifetime.error)
+    assert scale.value == pytest.approx(1.1, abs=3 * scale.error)
+    assert "background" in fits["lifetime"].variations
