@@ -1,6 +1,6 @@
 """The default command, with its plots and report: the first run, reruns, and the folder's size.
 
-    python tests/benchmarks/whole_run.py [--release FOLDER] [--repeat 3]
+    python tests/benchmarks/whole_run.py [--release FOLDER] [--repeat 2]
 
 Runs configs/atlas.yaml on the demo's files, as a whole process, and gives the best wall time and
 CPU time of each case. A first run has an empty cache and no output folder. With --release, a folder
@@ -21,6 +21,7 @@ from tempfile import TemporaryDirectory
 from hepfit.demo import write_demo
 
 REPOSITORY = Path(__file__).resolve().parents[2]
+RUN = ["-m", "hepfit", "run", "configs/atlas.yaml", "-o", "out"]
 FIRST, UNCHANGED, ONE_OPTION = "first run", "unchanged rerun", "one figure's option changed"
 
 
@@ -31,9 +32,8 @@ def cpu_of_children():
 def timed(package, folder, *arguments):
     environment = os.environ | {"PYTHONPATH": str(package), "XDG_CACHE_HOME": str(folder / "cache")}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
-    # matplotlib's list of fonts is made once on a machine, and is no part of a run.
     environment.setdefault("MPLCONFIGDIR", str(folder / "matplotlib"))
-    command = [sys.executable, "-m", "hepfit", "run", "configs/atlas.yaml", "-o", "out", *arguments]
+    command = [sys.executable, *arguments]
     wall, cpu = time.perf_counter(), cpu_of_children()
     subprocess.run(command, cwd=folder, env=environment, check=True, capture_output=True)
     return time.perf_counter() - wall, cpu_of_children() - cpu
@@ -41,17 +41,19 @@ def timed(package, folder, *arguments):
 
 def measured(package, folder, repeat, has_options):
     """The best (wall, CPU) of each case, and the folder's megabytes."""
-    timed(package, folder, "--max-entries", "2000", "--set", "style.formats=[png]")  # to warm up
+    # Byte code and matplotlib's list of fonts are made once, and are no part of a run.
+    timed(package, folder, "-m", "compileall", "-q", str(package / "hepfit"))
+    timed(package, folder, "-c", "import mplhep, uproot")
     times = {FIRST: [], UNCHANGED: []} | ({ONE_OPTION: []} if has_options else {})
     for _ in range(repeat):
         for name in ("out", "cache"):
             shutil.rmtree(folder / name, ignore_errors=True)
-        times[FIRST].append(timed(package, folder))
+        times[FIRST].append(timed(package, folder, *RUN))
         size = sum(path.stat().st_size for path in (folder / "out").rglob("*") if path.is_file())
-        times[UNCHANGED].append(timed(package, folder))
+        times[UNCHANGED].append(timed(package, folder, *RUN))
         if has_options:
             change = "plots.classifiers_btag_rejection.size=[7, 8]"
-            times[ONE_OPTION].append(timed(package, folder, "--set", change))
+            times[ONE_OPTION].append(timed(package, folder, *RUN, "--set", change))
     return {
         case: tuple(map(min, zip(*runs, strict=True))) for case, runs in times.items()
     }, size / 1e6
@@ -60,7 +62,7 @@ def measured(package, folder, repeat, has_options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--release", type=Path)
-    parser.add_argument("--repeat", type=int, default=3)
+    parser.add_argument("--repeat", type=int, default=2)
     options = parser.parse_args()
     with TemporaryDirectory() as name:
         folder = Path(name)

@@ -26,9 +26,8 @@ def drawings(result: Classifier) -> Iterator[Drawing]:
     if backgrounds:
         yield Drawing(result.curves.kind, partial(plot.roc, curves))
     for name in backgrounds:
-        yield Drawing(
-            joined("roc", name), partial(plot.roc, curves, kind="textbook", background=name)
-        )
+        pair = narrowed(result, binned=result.scores, background=name)
+        yield Drawing(joined("roc", name), partial(plot.roc, pair, kind="textbook"))
     for name, score in result.scores.items():
         if any(sums[1:].any() for sums in score.bins.sumw.values()):
             alone = curves.model_copy(update={"scores": {name: curves.scores[name]}})

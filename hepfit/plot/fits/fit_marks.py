@@ -164,7 +164,7 @@ def draw_subtracted(
     rest = data.curve.y - sum(data.curve.components[name] for name in background)
     ax.plot(data.curve.x, rest, c=COLOURS[0], gid="fit", zorder=2.5)
     ax.axhline(0, c="black", lw=1)
-    set_span(ax, "y", np.r_[low, high, y, 0], 0.08)
+    set_span(ax, "y", np.r_[low, high, y, rest, 0], 0.08)
     name, *others = background
     label_panel(ax, f"Data −\n{'bkg.' if others else safe(texts.get(name, name))}")
 
