@@ -67,13 +67,16 @@ def test_a_classifiers_figures_get_only_what_they_draw(analysis):
     curves = sizes["classifiers_tag_rejection"]
     assert sizes["classifiers_tag_scores_first"] < 0.6 * curves
     assert max(size for name, size in sizes.items() if "against" in name) < 0.2 * curves
+    classes = {"b": "is_b", "light": "not is_b and w < 1", "c": "not is_b and w >= 1"}
+    (pair,) = jobs(classes=classes)["classifiers_tag_roc_c"].draw.args
+    assert [[*score.bins.sumw, *score.roc] for score in pair.scores.values()] == [["b", "c", "c"]]
     for name, drawing in plain.items():
         assert plot_files.key_of(drawing) == plot_files.key_of(studied[name]) is not None
 
 
 @pytest.fixture
 def drawing(config):
-    """A run that has printed its tables and started two processes to draw, and those."""
+    """A run that has printed its tables and started another process to draw, and its children."""
     entries = ", ".join(f"h{number}: HISTOGRAM" for number in range(40))
     command = ["run", config(f"SAMPLE\nhistograms: {{{entries}}}"), "-o", "out", "--workers", "2"]
     with subprocess.Popen(

@@ -144,17 +144,35 @@ def test_a_failing_plot_says_so_in_its_picture(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["bad.png"]
 
 
-def test_the_box_keeps_off_the_inside_of_a_stack():
+@pytest.mark.parametrize("fill", ["stairs", "fill_between"])
+def test_the_box_keeps_off_the_inside_of_a_stack(fill):
     with styled(None) as style:
         canvas = Canvas(None, style)
         ax, figure = canvas.panel(), canvas.figure
-        ax.stairs([9, 9], [0, 1, 2], fill=True)
+        ax.stairs([9, 9], [0, 1, 2], fill=True) if fill == "stairs" else ax.fill_between([0, 2], 9)
         ax.set(xlim=(0, 2), yscale="log", ylim=(0.1, 10))
         canvas.finish(ax, box=["a line of text"] * 3)
     figure.draw_without_rendering()
     (box,) = ax.findobj(AnchoredOffsetbox)
     frame = box.get_window_extent()
     assert frame.y0 > ax.transData.transform((1, 9))[1] or frame.x0 > ax.bbox.x1
+
+
+def test_guides_keep_off_the_legend_and_their_labels_off_the_data():
+    edges = np.linspace(0, 10, 101)
+    counts = np.round(1000 * np.exp(-0.5 * (edges[1:] - 5) ** 2))
+    guides = [{"x": 5.05, "label": "Peak"}, {"x": 9.3}]
+    figure, ax = hf.plot.overlay(
+        {"a long name": (counts, edges)}, guides=guides, legend={"position": "upper right"}
+    )
+    figure.draw_without_rendering()
+    (label,) = (text.get_window_extent() for text in ax.texts if text.get_text() == "Peak")
+    assert not label.count_contains(ax.transData.transform(np.c_[edges[1:], counts]))
+    tops = [ax.transData.transform(line.get_xydata())[:, 1].max() for line in ax.lines[-2:]]
+    assert max(tops) < ax.legend_.get_window_extent().y0
+    for stated, top in [({}, 3240), ({"y_range": (0, 1200)}, 1200)]:
+        _, ax = hf.plot.histogram((counts, edges), guides=[{"y": 3000}], **stated)
+        assert ax.get_ylim() == pytest.approx((0, top))
 
 
 def test_numbers_keep_their_digits_and_powers_of_ten():

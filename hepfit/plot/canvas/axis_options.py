@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.ticker import FixedLocator
 
-from hepfit.plot.canvas.drawn_points import drawn_points
+from hepfit.plot.canvas.drawn_points import drawn_points, is_covered
 from hepfit.plot.canvas.labels import safe
 from hepfit.plot.canvas.marks import label_panel
 from hepfit.plot.canvas.ticks import label_log_ticks
@@ -62,7 +62,7 @@ def entitle(main: Axes, lower: Sequence[Axes], wishes: Wishes) -> None:
 
 
 def draw_guides(main: Axes, lower: Sequence[Axes], wishes: Wishes) -> None:
-    """Call it last: a vertical line ends below the room that was made for the legend."""
+    """Call it before the legend is placed, which then keeps off them."""
     for guide in wishes.options.guides:
         look: dict[str, Any] = {"c": guide.colour, "ls": guide.line, "lw": 1.2, "zorder": 1.5}
         text: dict[str, Any] = {"c": guide.colour, "size": "small", "textcoords": "offset points"}
@@ -70,19 +70,44 @@ def draw_guides(main: Axes, lower: Sequence[Axes], wishes: Wishes) -> None:
         if guide.x is not None:
             wishes.grant("guides", "x")
             if min(main.get_xlim()) <= guide.x <= max(main.get_xlim()):
+                height = _free_place(main, 0, guide.x)
                 main.plot([guide.x] * 2, main.get_ylim(), scalex=False, scaley=False, **look)
                 for panel in lower:
                     panel.axvline(guide.x, **look)
-                end = guide.x, main.get_ylim()[1]
-                main.annotate(label, end, (-2, -10), rotation=90, ha="right", va="top", **text)
+                end = guide.x, height
+                main.annotate(label, end, (-2, 0), rotation=90, ha="right", va="top", **text)
             continue
         name = "y" if guide.ratio is None else "ratio"
         y = getattr(guide, name)
         for panel in [main] if name == "y" else lower:
             wishes.grant("guides", name)
+            if getattr(wishes.options, f"{name}_range") is None and not is_covered(panel):
+                _bring_into_view(panel, y)
+            end = _free_place(panel, 1, y), y
             panel.plot(panel.get_xlim(), [y] * 2, scalex=False, scaley=False, **look)
-            end = panel.get_xlim()[1], y
-            panel.annotate(label, end, (-12, 2), ha="right", va="bottom", **text)
+            panel.annotate(label, end, (0, 2), ha="right", va="bottom", **text)
+
+
+def _bring_into_view(ax: Axes, y: float) -> None:
+    scale = ax.yaxis.get_transform()
+    low, high, place = scale.transform(np.array([*ax.get_ylim(), y]))
+    if low < high and not low <= place <= high and (y > 0 or ax.get_yscale() != "log"):
+        margin = 0.08 * (max(high, place) - min(low, place))
+        ends = (place - margin, high) if place < low else (low, place + margin)
+        ax.set_ylim(*scale.inverted().transform(np.array(ends)))
+
+
+def _free_place(ax: Axes, across: int, value: float) -> float:
+    """Where a guide's label ends: as far up or right along the line as it covers least."""
+    to_panel, middle = ax.transData + ax.transAxes.inverted(), np.full(2, 0.5)
+    spot = to_panel.inverted().transform(middle)
+    spot[across] = value
+    points = drawn_points(ax)
+    beside = (points[:, across] - to_panel.transform(spot)[across]) * (1 if across else -1)
+    near = points[(beside > 0) & (beside < 0.06), 1 - across]
+    ends = np.linspace(0.96, 0.26, 8)
+    middle[1 - across] = min(ends, key=lambda end: np.sum(np.abs(near - end + 0.09) < 0.12))
+    return float(to_panel.inverted().transform(middle)[1 - across])
 
 
 def _for_each(key: str, lower: Sequence[Axes], wishes: Wishes) -> list[Any]:

@@ -147,12 +147,12 @@ class Canvas:
         most: float | None,
     ) -> None:
         options, wishes = self.options, self.wishes
+        axis_options.draw_guides(ax, lower, wishes)
         remembered = EarlierPlot.remember(ax, handles, box)
         before = list(ax.artists)
         self._annotate(ax, self._in_legend(handles), self._in_box(box), grow, most)
         remembered.blocks = [block for block in ax.artists if block not in before]
         remembered.grown = ax.get_ylim()
-        axis_options.draw_guides(ax, lower, wishes)
         if most is not None and ax.get_ylim()[1] > most:
             unlabel_above(ax.yaxis, most)
         for upper, under in pairwise([ax, *lower]):

@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PathCollection, PolyCollection
 from matplotlib.contour import ContourSet
 from matplotlib.patches import StepPatch
+from matplotlib.path import Path
 from matplotlib.transforms import Transform
 
 from hepfit.core.results import Floats
@@ -51,7 +52,20 @@ def drawn_points(ax: Axes, in_data: bool = False) -> Floats:
             gap = np.full((1, 2), np.nan)
             paths = [part for path in collection.get_paths() for part in (path.vertices, gap)]
             add(collection.get_transform(), np.concatenate([gap, *paths]))
+            if isinstance(collection, PolyCollection) and not (in_data or collection.get_alpha()):
+                found += _inside(collection, to_panel)
     return np.concatenate(found)
+
+
+def all_over() -> Floats:
+    """Points that cover a panel."""
+    return np.mgrid[0:1:21j, 0:1:21j].reshape(2, -1).T
+
+
+def _inside(areas: PolyCollection, to_panel: Transform) -> list[Floats]:
+    points, transform = all_over(), areas.get_transform() + to_panel
+    outlines = (transform.transform(path.vertices).clip(-1, 2) for path in areas.get_paths())
+    return [points[Path(outline).contains_points(points)] for outline in outlines if len(outline)]
 
 
 def along(corners: Floats) -> Floats:

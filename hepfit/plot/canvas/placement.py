@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.transforms import Bbox
 
 from hepfit.core.results import Floats
-from hepfit.plot.canvas.drawn_points import along, drawn_points, is_covered
+from hepfit.plot.canvas.drawn_points import all_over, along, drawn_points, is_covered
 from hepfit.plot.canvas.labels import safe
 from hepfit.plot.canvas.options import FigureOptions, LegendOptions
 
@@ -120,7 +120,7 @@ def _taken_points(ax: Axes) -> Floats:
     """
     points = drawn_points(ax)
     if is_covered(ax):
-        points = np.concatenate([points, np.mgrid[0:1:21j, 0:1:21j].reshape(2, -1).T])
+        points = np.concatenate([points, all_over()])
     points = np.pad(points, [(0, 0), (0, 1)])
     for text in ax.texts:
         corners = ax.transAxes.inverted().transform(text.get_window_extent().corners())

@@ -27,6 +27,9 @@ def test_the_data_minus_the_background():
     background = fit.parameters["bkg.yield"].value * shares / shares.sum()
     expected = COUNTS.reshape(-1, 2).sum(axis=1) - background
     np.testing.assert_allclose(points(lower)[1], expected, atol=0.1)
+    _, (_, coarse) = hf.plot.fit(fit, panel="subtracted", rebin=8)
+    peak = max(np.max(line.get_ydata()) for line in coarse.lines)
+    assert points(coarse)[1].max() < peak < coarse.get_ylim()[1]
     unnamed = hf.fit((COUNTS, EDGES), {"a": "gauss", "b": "exponential"})
     with pytest.raises(hf.HepfitError, match="which parts to subtract: a, b"):
         hf.plot.fit(unnamed, panel="subtracted")
