@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import hepfit as hf
 
@@ -37,6 +38,20 @@ def test_one_peak_for_two_tied_ones_names_the_rival():
     assert fit.parameters["b0.mean"].value == pytest.approx(5280, abs=2)
     assert said(fit, "another minimum fits about as well")
     assert said(fit, "b0.mean = 519")
+
+
+@pytest.mark.parametrize(
+    ("other", "main", "remark"),
+    [((5193, -130), 5280, "fits better"), ((5193, 95), 5193, "is more plausible")],
+)
+def test_a_fluctuation_does_not_reassign_tied_peaks_in_silence(other, main, remark):
+    edges = np.linspace(*B_RANGE, 81)
+    peaks = sum(n * np.diff(stats.norm.cdf(edges, at, 15)) for at, n in [(5280, 1000), other])
+    model = {"b0": "gauss", "bs": "gauss", "bkg": "uniform"}
+    ties = {"bs.mean": {"tied": "b0.mean + 87"}, "bs.sigma": {"tied": "b0.sigma"}}
+    fit = hf.fit((np.round(peaks + 90), edges), model, parameters=ties)
+    assert fit.parameters["b0.mean"].value == pytest.approx(main, abs=2)
+    assert said(fit, f"another minimum {remark}")
 
 
 def test_a_gaussian_that_acts_as_background_is_named():

@@ -87,18 +87,32 @@ def handicaps(problem: Problem, rows: Floats) -> Floats:
     for part, own in parts_of(problem):
         shape = columns(values[:, own[part.at]])[part.has_yield :]
         added = added + np.ravel(part.shape.handicap(*shape))
-    # Of peaks whose positions are tied, the one that the others refer to is meant to be the main.
+    return np.asarray(added + _misassigned(problem, rows))
+
+
+def _misassigned(problem: Problem, rows: Floats) -> Floats:
+    """Of peaks whose positions are tied, the one that the others refer to is meant to be the main.
+
+    Another assignment also forfeits what it gains by fitting a dip with a negative yield.
+    """
     names, ties = problem.parameters.names, problem.parameters.ties
     yields = {
-        names[own[part.at][1]]: values[:, own[part.at][0]]
+        names[own[part.at][1]]: own[part.at][0]
         for part, own in parts_of(problem)
         if part.shape.is_peak and part.has_yield
     }
-    outgrown = np.zeros(len(rows), dtype=bool)
+    sizes = np.abs(problem.parameters.expand(rows))
+    outgrown, tied = np.zeros(len(rows), dtype=bool), []
     for name in yields.keys() & ties.keys():
         for main in yields.keys() & set(ties[name].names) - ties.keys():
-            outgrown |= yields[name] > yields[main]
-    return np.asarray(added + CLOSE * outgrown)
+            outgrown |= sizes[:, yields[name]] > sizes[:, yields[main]]
+            tied += [yields[name], yields[main]]
+    added = CLOSE * outgrown
+    dips = outgrown[:, None] & np.isin(problem.parameters.free, tied) & (rows < 0)
+    for row in np.flatnonzero(dips.any(-1)):
+        without, cost = problem.cost(np.array([np.where(dips[row], 0, rows[row]), rows[row]]))
+        added[row] += np.clip(np.nan_to_num(excess(problem, without, cost)), 0, 2 * CLOSE)
+    return added
 
 
 def with_signs_of(problem: Problem, x: Floats, starts: Floats) -> Floats:
@@ -164,13 +178,18 @@ def remarks(best: Minimum, others: Any = (), above: Any = ()) -> Iterator[str]:
             f"{name} is so narrow that this background acts as a peak, and takes entries from the "
             "peak's yield: limit or fix that width, or give the peak tails"
         )
-    if not best.valid:
+    if not (best.valid and len(above)):
         return
+    added = handicaps(best.problem, np.r_[best.x[None], others])
+    is_close = above < CLOSE + np.maximum(added[0] - added[1:], 0)
     for row in np.argsort(above):
-        if above[row] < CLOSE and (text := shown(best, others[row])):
+        if is_close[row] and (text := shown(best, others[row])):
             side = "higher" if above[row] >= 0 else "lower"
+            how = "fits about as well"
+            if abs(above[row]) > CLOSE:
+                how = "is more plausible" if above[row] > 0 else "fits better"
             yield (
-                f"another minimum fits about as well (χ² is {abs(above[row]):.2g} {side}), with "
+                f"another minimum {how} (χ² is {abs(above[row]):.2g} {side}), with "
                 f"{text}. The errors do not cover it: choose with a start or limits"
             )
             return
