@@ -10,8 +10,9 @@ from hepfit.core.results import Floats
 from hepfit.fitting.shapes.base import FWHM_PER_SIGMA, Hint, Starts, between_tails
 from hepfit.fitting.shapes.gaussians import ROOT_TWO_PI, Peak
 
-# Landau's φ(λ), as in CERNLIB and ROOT, in SciPy's parametrisation.
-_STANDARD = {"loc": np.log(np.pi / 2), "scale": np.pi / 2}
+# Landau's φ(λ), as in CERNLIB and ROOT, in SciPy's parametrisation. The methods that SciPy
+# documents for subclasses are called directly: its checks of arguments would double a fit's time.
+_LOCATION, _SCALE = np.log(np.pi / 2), np.pi / 2
 _MODE, _FWHM = -0.2227829812564085, 4.018646
 # Below this λ the density is under 1e-63.
 _LEAST = -6.0
@@ -19,16 +20,21 @@ _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(64)
 _BLOCK = 4096
 
 
+def _standard(lam: Floats) -> Floats:
+    # SciPy gives NaN at infinity.
+    return np.asarray(np.clip((lam - _LOCATION) / _SCALE, -1e300, 1e300))
+
+
 def _pdf(lam: Floats) -> Floats:
-    return np.asarray(landau.pdf(lam, **_STANDARD))
+    return np.asarray(landau._pdf(_standard(lam)) / _SCALE)
 
 
 def _tail(lam: Floats, below: np.typing.NDArray[np.bool_]) -> Floats:
     """The probability below λ where ``below`` is true, and above it elsewhere."""
     lower = np.broadcast_to(below, lam.shape)
-    tails = np.empty(lam.shape)
-    tails[lower] = landau.cdf(lam[lower], **_STANDARD)
-    tails[~lower] = landau.sf(lam[~lower], **_STANDARD)
+    standard, tails = _standard(lam), np.empty(lam.shape)
+    tails[lower] = landau._cdf(standard[lower])
+    tails[~lower] = landau._sf(standard[~lower])
     return tails
 
 
