@@ -4,7 +4,7 @@ A peak lies on an exponential, and a background under a Gaussian. Each fit runs 
 The time is that of the first fit, from an array in memory to the errors, after the libraries are
 imported. RooFit starts near the truth; hepfit finds its own starts.
 
-    python tests/benchmarks/unbinned_fit.py --root-python /path/to/python/with/ROOT [SHAPE ...]
+    python tests/benchmarks/unbinned_fit.py --root-python /path/to/python/with/ROOT [SHAPE ...|all]
 """
 
 import argparse
@@ -81,6 +81,7 @@ BACKGROUNDS = {
     "logistic": ([76, 3], f"EXPR::bkg('1/(1+exp((mid-x)/t))',{TURN_ON})"),
 }
 FALLING = [-0.05], "Exponential::bkg(x,k[-0.04,-1,0])"
+USUAL = ["gauss", "crystal_ball", "double_crystal_ball", "voigt", "landau", "chebyshev(2)"]
 OPTIONS = {"dijet": {"shape": "dijet", "sqrt_s": 500, "order": 2}}
 
 
@@ -102,7 +103,7 @@ def make_events(shape, count, seed=1):
 
 def with_hepfit(shape, x, clock):
     import iminuit  # noqa: F401
-    import scipy.special  # noqa: F401
+    import scipy.stats  # noqa: F401
 
     from hepfit import fit_unbinned
 
@@ -138,7 +139,7 @@ def timed(python, peer, shape, file, options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shapes", nargs="*", default=[*PEAKS, *BACKGROUNDS])
+    parser.add_argument("shapes", nargs="*", default=USUAL, help="or all")
     parser.add_argument("--events", type=int, default=1_000_000)
     parser.add_argument("--repeats", type=int, default=2)
     parser.add_argument("--root-python", help="a Python that imports ROOT")
@@ -154,7 +155,7 @@ def main():
 
     print("shape | hepfit, s | RooFit, s | ratio | shift of the yield in σ | ratio of its errors")
     with tempfile.TemporaryDirectory() as folder:
-        for shape in options.shapes:
+        for shape in [*PEAKS, *BACKGROUNDS] if options.shapes == ["all"] else options.shapes:
             np.save(file := Path(folder, "events.npy"), make_events(shape, options.events))
             seconds, valid, value, error = timed(sys.executable, "hepfit", shape, file, options)
             cells = [shape, f"{seconds:.3f}" + " (invalid)" * (not valid)]

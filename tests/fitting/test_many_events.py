@@ -71,7 +71,7 @@ def test_a_large_sample_streams(tmp_path, case):
     }
     fit = hf.run(config).fits["f"]
     assert points_of(fit) < len(x) / 10
-    assert_same(fit, hf.fit_unbinned(**arguments, **region))
+    assert_same(fit, study.exact(arguments | region, fit))
 
 
 def test_the_sums_are_small_and_do_not_depend_on_the_order():
