@@ -292,7 +292,7 @@ def _pairs_of(source: Any, edges: Floats, values: Floats) -> EventPairs | None:
         return None
     cells = np.searchsorted(edges, (filled.edges[1:] + filled.edges[:-1]) / 2)
     before = np.bincount(cells, filled.values, len(edges) + 1)[1:-1]
-    factor = values @ before / (before @ before or 1)
+    factor = float(values @ before / (before @ before or 1))
     if np.allclose(values, factor * before, rtol=1e-9, atol=0):
         return EventPairs.summed([filled.pairs], [factor])
     return None

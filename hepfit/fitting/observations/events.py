@@ -116,7 +116,7 @@ class _Few:
     @property
     def sums(self) -> tuple[float, float]:
         weight = self.weight
-        return (self.count,) * 2 if weight is None else (weight.sum(), weight @ weight)
+        return (self.count,) * 2 if weight is None else (weight.sum(), float(weight @ weight))
 
     def in_bins(self, edges: Floats) -> Any:
         return sums_in_bins(edges, *self.visible)
@@ -159,7 +159,7 @@ class _Many:
         count >>= max(int(np.ceil(np.log2(count / MOST_FINE_BINS))), 0)
         places = np.interp(np.linspace(*span, count + 1), edges, np.arange(len(edges)))
         edges = edges[np.unique(np.rint(places).astype(int))]
-        return edges[_worth_an_edge(*self.fitted.in_bins(edges))]
+        return np.asarray(edges[_worth_an_edge(*self.fitted.in_bins(edges))])
 
     def term(self, **fields: Any) -> EventsCost:
         total, squares = self.sums

@@ -173,8 +173,8 @@ def _series(
     if rates.variations:
         band = np.where(rates.systematic_band[0] > 0, rates.systematic_band, np.nan)
         low, high = rejection_of(band) if inverted else band
-        hatched = HATCHED | {"ec": look["color"], "gid": (look["gid"], None, "systematic")}
-        ax.stairs(high, edges, baseline=low, fill=True, **hatched)
+        own: dict[str, Any] = {"ec": look["color"], "gid": (look["gid"], None, "systematic")}
+        ax.stairs(high, edges, baseline=low, fill=True, **HATCHED | own)
     if not is_signal:
         nothing = rates.efficiency <= 0
         limit = np.where(nothing & (rates.interval[1] > 0), interval[0 if inverted else 1], np.nan)
