@@ -182,18 +182,15 @@ def scale_factor_summary(canvas: Canvas, result: ScaleFactor | ScaleFactors, /) 
         >>> hf.plot.scale_factor_summary(isolation)
     """
     selections, main = result.by_selection(), canvas.panel()
-    columns = {}
+    sets, columns = binnings(selections), {}
+    rows = [", ".join(lines) or "Inclusive" for own in sets.values() for lines in bin_texts(own)]
     for name, own in selections.items():
-        bins = {
-            f"{binning}: " * bool(variables) + place: one
-            for binning, variables in binnings(selections).items()
-            for place, one in bins_of(own, binning).items()
-        }
+        bins = [one for binning in sets for one in bins_of(own, binning).values()]
         for role in ("data", "simulation"):
-            if role == "data" or any(role in one.fits for one in bins.values()):
+            if role == "data" or any(role in one.fits for one in bins):
                 columns[name, role] = bins
     for x, ((_, role), bins) in enumerate(columns.items()):
-        for y, one in enumerate(bins.values()):
+        for y, one in enumerate(bins):
             pvalue = one.fits[role].pvalue if role in one.fits else np.nan
             state = list(_STATES.values())[2 if not one.valid else int(pvalue < BAD_PVALUE)]
             main.bar(x, 0.94, 0.97, y - 0.47, color=state)
@@ -206,7 +203,7 @@ def scale_factor_summary(canvas: Canvas, result: ScaleFactor | ScaleFactors, /) 
         for key in columns
     ]
     name_ticks(main, range(len(columns)), list(map(safe, titles)))
-    main.set_yticks(range(len(bins)), list(map(safe, bins)), fontsize=12)
+    main.set_yticks(range(len(bins)), rows, fontsize=12)
     main.tick_params(which="both", length=0)
     main.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(bins) - 0.5, -0.5))
     if canvas.is_own:
