@@ -1,5 +1,7 @@
 """Ways around slow spots of NumPy: fresh memory, binary searches, and weighted counting."""
 
+import ctypes
+import sys
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,12 @@ def keep_freed_memory() -> None:
     glibc hands freed blocks back to the system, unless it has once freed a larger one.
     """
     np.empty(16 * 2**20, dtype=np.uint8)
+
+
+def release_freed_memory() -> None:
+    """glibc keeps what a thread has freed for that thread, also when others need memory."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def packed(weight: Floats) -> Packed:

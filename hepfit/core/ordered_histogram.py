@@ -99,7 +99,7 @@ class OrderedHistogram:
         self._shift = 0
         self._float32 = True
         self._sums: list[Sums] = []
-        self._waiting: list[WeightedKeys] = []
+        self._waiting: list[tuple[Keys, Floats | None]] = []
         self._n_waiting = 0
         self._dense: _DensePages | None = None
 
@@ -111,7 +111,7 @@ class OrderedHistogram:
     ) -> None:
         """``both`` are the weights ``packed``, for a caller that has them."""
         keyed = values if isinstance(values, KeyedValues) else KeyedValues(values)
-        if weight is not None and not weight.all():
+        if weight is not None and (weight == 0).any():
             keyed, both = KeyedValues(keyed.values[weight != 0]), packed(weight[weight != 0])
         elif weight is not None and both is None:
             both = packed(weight)
@@ -161,7 +161,7 @@ class OrderedHistogram:
         if self._dense is not None and self._dense.can_hold(keys, self._shift):
             keys, weight = self._dense.fill(keys, weight)
         if len(keys):
-            self._waiting.append((keys, None if weight is None else weight.copy()))
+            self._waiting.append((keys, None if weight is None else weight.real.copy()))
             self._n_waiting += len(keys)
 
     def _make_room(self) -> None:
@@ -172,8 +172,8 @@ class OrderedHistogram:
             sample = np.sort(np.concatenate([keys for keys, _ in waiting]))
             self._shift = shift_for(sample, self._max_bins, self._shift)
             self._dense = _DensePages(sample, self._shift)
-            for entries in waiting:
-                self._add(*entries)
+            for keys, weight in waiting:
+                self._add(keys, None if weight is None else packed(weight))
         if self._n_waiting >= self._max_bins:
             dense, self._dense = self._dense, None
             self._compact()
@@ -183,7 +183,7 @@ class OrderedHistogram:
         sums = self._sums + ([self._dense.sums()] if self._dense else [])
         if self._waiting:
             keys = np.concatenate([keys for keys, _ in self._waiting])
-            own = [np.ones(len(k)) if w is None else w.real for k, w in self._waiting]
+            own = [np.ones(len(k)) if w is None else w for k, w in self._waiting]
             weight = np.concatenate(own)
             order = np.argsort(keys)
             weight = weight[order]

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 from hepfit.core.errors import HepfitError, suggest
-from hepfit.core.numpy_speed import keep_freed_memory
+from hepfit.core.numpy_speed import keep_freed_memory, release_freed_memory
 from hepfit.data.engine.executors import checkpoint
 from hepfit.data.engine.open_files import OpenFiles
 from hepfit.data.engine.sources import Source
@@ -24,6 +24,7 @@ from hepfit.expr.definitions import Resolver
 TALLY = -1  # its number among the requests
 CHUNK_BYTES = 128 * 2**20  # of the file: fewer entries are read at once where they are large
 BLOCK_VALUES = 2**19  # evaluated at once, which keeps temporary arrays small
+GROUP_REQUESTS = 400
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,18 @@ class ReadPlan:
     normalises: bool
 
 
+def in_groups(requests: Mapping[int, Request]) -> list[dict[int, Request]]:
+    """Requests with the same cuts follow each other, to share their selection and binning.
+
+    Very many make several groups, each for a job of its own. A worker then holds the accumulators
+    of one group only, and reading the file again costs little beside filling so many.
+    """
+    ordered = sorted(requests.items(), key=lambda item: (item[1].cuts, item[1].weights))
+    count = max(len(ordered) // GROUP_REQUESTS, 1)
+    bounds = (len(ordered) * group // count for group in range(count + 1))
+    return [dict(ordered[start:stop]) for start, stop in pairwise(bounds)]
+
+
 @dataclass
 class JobOutcome:
     """Accumulators by the number of their request, from all files but the skipped ones."""
@@ -55,12 +68,16 @@ class JobOutcome:
 
 
 def merge_files(outcomes: Iterable[JobOutcome]) -> JobOutcome:
+    """The outcomes are emptied, so that each accumulator is freed as soon as it is merged."""
     total = JobOutcome()
     for outcome in outcomes:
         total.skipped += outcome.skipped
-        for number, sums in outcome.sums.items():
+        for count, number in enumerate(list(outcome.sums), 1):
+            sums = outcome.sums.pop(number)
             if total.sums.setdefault(number, sums) is not sums:
                 total.sums[number].merge(sums)
+            if not count % GROUP_REQUESTS:
+                release_freed_memory()
     return total
 
 
@@ -76,7 +93,10 @@ def _this_process() -> tuple[str, int]:
 
 @dataclass(frozen=True)
 class Job:
-    """Part ``part`` of ``parts`` of a file's first ``limit`` entries."""
+    """Part ``part`` of ``parts`` of a file's first ``limit`` entries.
+
+    Of the jobs that read the same entries, only one ``tallies`` them.
+    """
 
     plan: ReadPlan
     source: Source
@@ -84,6 +104,7 @@ class Job:
     part: int
     parts: int
     files: OpenFiles
+    tallies: bool = True
     origin: tuple[str, int] = field(default_factory=_this_process)
     folder: str = field(default_factory=os.getcwd)
 
@@ -103,15 +124,14 @@ class Job:
 
     def _fill(self, source: Source, reader: Reader) -> dict[int, Any]:
         plan = self.plan
-        # Requests with the same cuts follow each other, to share their selection and binning.
-        requests = sorted(plan.requests.items(), key=lambda item: (item[1].cuts, item[1].weights))
+        requests = plan.requests.items()
         filled = {number: Filled(request.start()) for number, request in requests if request.start}
         planned = [*given(plan.cut, plan.weight)]
         planned += [text for _, request in requests for text in request.expressions]
         branches = branches_for([*planned, *plan.verified], plan.define, reader)
         entries = reader.entries if self.limit is None else min(self.limit, reader.entries)
         tally = Tally()
-        if self.part == 0:
+        if self.part == 0 and self.tallies:
             tally.files.append((reader.size, entries))
             if plan.stored_weights:
                 share = entries / reader.entries if reader.entries else 1.0
@@ -122,7 +142,8 @@ class Job:
             checkpoint(done / len(chunks))
             for columns, block in _blocks(reader.read(branches, chunk.start, chunk.stop), chunk):
                 scope.move_to(columns, block)
-                tally.fill(scope, plan.cut, plan.weight, plan.normalises)
+                if self.tallies:
+                    tally.fill(scope, plan.cut, plan.weight, plan.normalises)
                 for number, request in requests:
                     checkpoint(done / len(chunks))
                     filled[number].fill(

@@ -6,9 +6,18 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from hepfit.core.numpy_speed import release_freed_memory
 from hepfit.data.engine.cache import Cache, key_of
 from hepfit.data.engine.executors import Executor, Merge, Report
-from hepfit.data.engine.jobs import TALLY, Job, JobOutcome, ReadPlan, merge_files, merge_parts
+from hepfit.data.engine.jobs import (
+    TALLY,
+    Job,
+    JobOutcome,
+    ReadPlan,
+    in_groups,
+    merge_files,
+    merge_parts,
+)
 from hepfit.data.engine.open_files import OpenFiles
 from hepfit.data.engine.sources import Source
 
@@ -93,8 +102,9 @@ class Pass:
                     (fresh,) = self._executor.run([self._work(batch, numbers)], lambda *_: None)
                     outcome = self._stored(batch, fresh)
                 # Every job makes a tally, but unless it was asked for, not every batch has one.
-                sums = {n: outcome.sums[n] for n in numbers if n in outcome.sums}
+                sums = {n: outcome.sums.pop(n) for n in numbers if n in outcome.sums}
                 yield JobOutcome(sums, outcome.skipped)
+        release_freed_memory()
 
     def _batch(self, portions: Sequence[Portion]) -> _Batch:
         inputs = [(portion.source.identity, portion.limit) for portion in portions]
@@ -109,9 +119,13 @@ class Pass:
 
     def _work(self, batch: _Batch, numbers: Sequence[int]) -> Merge:
         requests = {n: self._plan.requests[n] for n in numbers if n != TALLY}
-        plan = replace(self._plan, requests=requests)
+        plans = [replace(self._plan, requests=group) for group in in_groups(requests)]
         jobs = [
-            [Job(plan, source, limit, part, parts, self._files) for part in range(parts)]
+            [
+                Job(plan, source, limit, part, parts, self._files, tallies=plan is plans[0])
+                for plan in plans
+                for part in range(parts)
+            ]
             for source, limit, parts in batch.portions
         ]
         return Merge(merge_files, [Merge(merge_parts, of_file) for of_file in jobs])

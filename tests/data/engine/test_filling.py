@@ -23,6 +23,7 @@ def test_results_depend_on_no_chunks_file_order_or_workers(files, kit, seed, mon
     paths, events = files
     rng = np.random.default_rng(seed)
     monkeypatch.setattr(jobs, "BLOCK_VALUES", int(rng.choice([150, 2**19])))
+    monkeypatch.setattr(jobs, "GROUP_REQUESTS", [1, 400][seed % 2])
     order = rng.permutation(len(paths))
     engine = Engine(int(rng.integers(1, 6)), chunk_entries=int(rng.choice([9, 100, 250, 10**5])))
     sample = Sample([paths[i] for i in order], cut="met > 5 && len(pt) >= 1", weight="w")

@@ -99,6 +99,15 @@ def test_a_skipped_file_is_in_no_sum_of_either_pass(damaged, kit, workers):
     assert len(summary.warnings) == 2
 
 
+def test_damage_that_one_group_of_requests_meets_is_left_out_of_all(damaged, kit, monkeypatch):
+    monkeypatch.setattr("hepfit.data.engine.jobs.GROUP_REQUESTS", 1)
+    sample, good = damaged
+    (events, scores), summary = Engine().fill(sample, [kit.kept(), kit.kept("score")])
+    assert events.sums.arrays()["value"].tolist() == good.event.tolist()
+    assert scores.sums.arrays()["value"].tolist() == ak.flatten(good.score).tolist()
+    assert summary.sum_of_weights == pytest.approx(ak.sum(good.w))
+
+
 def test_a_file_counted_once_is_not_dropped_later(damaged, kit):
     with Engine() as engine:
         engine.fill(damaged[0], [kit.kept()])
