@@ -9,7 +9,7 @@ from hepfit.core.errors import HepfitError
 from hepfit.core.grid import GridSums
 from hepfit.core.results import BulkArray, Result, without_warnings_of
 from hepfit.core.systematics import shifts_table
-from hepfit.core.tables import Binned, Export, Measurement, Table
+from hepfit.core.tables import Binned, Cell, Export, Measurement, Table
 from hepfit.core.variable import Axis
 
 
@@ -53,7 +53,8 @@ class Histogram2D(Result):
     def tables(self) -> list[Table]:
         total = Measurement(float(self.values.sum()), float(self.variances.sum() ** 0.5))
         spans = [f"{axis.edges[0]:g} to {axis.edges[-1]:g}" for axis in (self.x, self.y)]
-        row = ("{} × {}".format(*self.values.shape), *spans, total, self.outside, self.nan)
+        shape = "{} × {}".format(*self.values.shape)
+        row: list[Cell] = [shape, *spans, total, self.outside, self.nan]
         sums = {name: float(one.values.sum()) for name, one in self.variations.items()}
         return [
             Table("Content", ["bins", "x range", "y range", "sum", "outside", "NaN"], [row]),

@@ -17,6 +17,7 @@ Floats = NDArray[np.float64]
 
 
 Varied = TypeVar("Varied", bound="Result")
+Key = TypeVar("Key")
 
 
 class Bulk:
@@ -166,7 +167,7 @@ class Result(Record):
         printer.text(repr(self))
 
 
-def all_keys(mappings: Iterable[Iterable[str]]) -> list[str]:
+def all_keys(mappings: Iterable[Iterable[Key]]) -> list[Key]:
     """Each key that any of these has, in the order in which they first appear."""
     return list(dict.fromkeys(key for mapping in mappings for key in mapping))
 

@@ -1,6 +1,7 @@
 """The kinds of histogram: plain, split into classes, and of two variables."""
 
 from functools import partial
+from typing import Any
 
 from hepfit.blocks.blinding import blinded
 from hepfit.blocks.context import Context, Steps, below, read, together
@@ -42,7 +43,7 @@ def _split(entry: HistogramEntry, context: Context) -> Steps[SplitHistogram]:
             "the classes would count objects, and the histogram events: "
             "classes per object need a value or a cut per object"
         )
-    counted = {"counted": "Jets" if entry.preset else whole.counted}
+    counted: dict[str, Any] = {"counted": "Jets" if entry.preset else whole.counted}
     histograms, looks = {}, class_looks(classes, entry.preset)
     for (name, own), one in zip(classes.items(), found, strict=True):
         origin = entry.model_copy(update={"sample": own.sample or entry.sample}).origin

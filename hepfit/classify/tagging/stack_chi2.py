@@ -31,7 +31,7 @@ def chi2_test(
     expected = np.sum([sample.values for sample in samples], axis=0)
     # What each histogram holds beyond entries × weight does not fluctuate.
     steady = np.array([one.values for one in (data, *samples)]) - entries * weights
-    pairs = [one.pairs and one.pairs.in_bins(data.edges) for one in (data, *samples)]
+    pairs = [one.pairs.in_bins(data.edges) if one.pairs else None for one in (data, *samples)]
     alone = np.array([one.variances for one in (data, *samples)])
     # Entries that share an event and a bin count as one when bins are merged.
     together = sum(own.diagonal.sum() for own in pairs if own) / alone.sum()

@@ -30,7 +30,7 @@ class CellSums:
         self.breaks, self.per_bin = breaks, 2 ** max(int(np.log2(most / bins)), 2)
         self.sums = np.zeros((4, bins * self.per_bin + 2))
         rounding = 4 * np.spacing(np.abs(breaks).max())
-        is_even = np.abs(breaks - np.linspace(*breaks[[0, -1]], bins + 1)).max() <= rounding
+        is_even = np.abs(breaks - np.linspace(breaks[0], breaks[-1], bins + 1)).max() <= rounding
         self._even_scale = bins * self.per_bin / np.ptp(breaks) if is_even else None
         # A value that is typed like an edge lies above it, whatever the rounding.
         self._nudge = 2 * rounding * (self._even_scale or 0)
@@ -110,7 +110,7 @@ class CellEvents:
         """Σw and Σw² in bins that are made of whole cells."""
         bins = np.searchsorted(edges, self.centres)
         sums = [np.bincount(bins, self.sums[row], len(edges) + 1) for row in (0, SQUARES)]
-        return np.array(sums)[:, 1:-1]
+        return np.array(sums, dtype=float)[:, 1:-1]
 
     def events_in(self, chosen: NDArray[np.bool_]) -> tuple[Floats, Floats]:
         """The values and weights in some of the held cells."""

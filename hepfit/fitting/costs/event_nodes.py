@@ -52,7 +52,7 @@ class Stretches(NamedTuple):
     @property
     def probes(self) -> Floats:
         """Where to evaluate a function for its `misfit`: (stretches, 6)."""
-        return self.low[:, None] + (self.high - self.low)[:, None] * np.r_[NODES, _ENDS]
+        return self.low[:, None] + np.outer(self.high - self.low, np.r_[NODES, _ENDS])
 
 
 def misfit(at_probes: Floats) -> Floats:

@@ -76,7 +76,7 @@ class TemplateCost(CountsCost):
                 inside = np.r_[False, self.used, False][cells]
                 target = np.where(inside, np.r_[0, np.cumsum(self.used) - 1, 0][cells], 0)
                 values, variances, sizes = (
-                    np.bincount(target, own * inside, self.used.sum())
+                    np.bincount(target, own * inside, self.used.sum()).astype(float)
                     for own in (template.values, template.variances, template.variances + 1e-300)
                 )
                 share = (template.variances + 1e-300) * inside / sizes[target]
@@ -212,7 +212,7 @@ class TemplateCost(CountsCost):
     def template_shifts(
         self, theta: Floats, factors: Floats | None = None, normalised: bool = True
     ) -> list[tuple[Hashable, Floats]]:
-        bins, shifts = self._fitted(theta), []
+        bins, shifts = self._fitted(theta), list[tuple[Hashable, Floats]]()
         if factors is None:
             factors = bins.jacobian * bins.information[..., None, :]
         for index, (template, _, target, share) in enumerate(self._sources):

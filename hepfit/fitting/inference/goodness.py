@@ -1,6 +1,7 @@
 """Goodness-of-fit tests, for a fit or for rows of toys."""
 
 import math
+from collections.abc import Hashable
 from itertools import product
 from typing import NamedTuple
 
@@ -51,7 +52,7 @@ def headline_test(problem: Problem, x: Floats, held: Mask) -> Test:
         _merged(problem, term.binned, theta, chain, correlated)
         for term, theta, chain in problem.parts(x)
     ]
-    ndof = ndof + sum(one.count for one in merged)
+    ndof = ndof + sum(one.group_count for one in merged)
     # A row for the residuals, and one for each parameter's derivatives.
     rows = np.concatenate([one.rows for one in merged], -1)
     variances = np.maximum(np.hstack([one.variance for one in merged]), TINY)
@@ -80,12 +81,12 @@ def headline_test(problem: Problem, x: Floats, held: Mask) -> Test:
 
 
 class _Merged(NamedTuple):
-    """A term's residuals and Jacobian as ``rows``, in ``count`` groups of bins."""
+    """A term's residuals and Jacobian as ``rows``, in ``group_count`` groups of bins."""
 
     rows: Floats
     variance: Floats
     groups: Rows | None
-    count: Rows | int
+    group_count: Rows | int
 
 
 def _merged(
@@ -113,7 +114,7 @@ def _merged(
 def _covariance(problem: Problem, x: Floats, merged: list[_Merged], variances: Floats) -> Floats:
     """Between all groups, from entries that share an event and terms that share a template."""
     covariance = variances[..., None] * np.eye(variances.shape[-1])
-    first, earlier = 0, []
+    first, earlier = 0, list[tuple[Hashable, slice, Floats]]()
     for (whole, theta, _), one in zip(problem.parts(x), merged, strict=True):
         size = one.variance.shape[-1]
         own, first = slice(first, first + size), first + size

@@ -33,7 +33,7 @@ def with_score_errors(problem: Problem, x: Floats, root: Floats, idle: Mask) -> 
     if not linear:
         return root
     for index in np.flatnonzero(np.isin(problem.parameters.free, np.concatenate(linear))):
-        plain, longer, direction = _sides(problem, x, index, idle)
+        plain, longer, direction = _sides(problem, x, int(index), idle)
         share = np.clip((longer / plain - 1 - NEGLIGIBLE) / (DECISIVE - NEGLIGIBLE), 0, 1)
         error = errors_of(root)[:, index]
         more = (share * np.maximum(longer - error, 0) / error)[:, None] * direction

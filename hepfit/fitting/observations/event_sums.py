@@ -80,7 +80,7 @@ class EventSums:
 
     def _worth_keeping(self) -> NDArray[np.bool_]:
         assert self.cells
-        return np.r_[False, self._is_wanted | (self.cells.counts[1:-1] <= FEW_EVENTS), False]
+        return np.pad(self._is_wanted | (self.cells.counts[1:-1] <= FEW_EVENTS), 1)
 
     def _keep(self, x: NDArray[Any], weight: Floats | None, chosen: NDArray[np.bool_]) -> None:
         if chosen.any():

@@ -67,7 +67,7 @@ class Template(Shape):
     @cached_property
     def identity(self) -> bytes:
         """The same for all copies of a histogram, even scaled ones."""
-        shape = np.r_[self.values, np.sqrt(self.variances)] / np.abs(self.values).sum()
+        shape: Floats = np.r_[self.values, np.sqrt(self.variances)] / np.abs(self.values).sum()
         return self.edges.tobytes() + shape.astype(np.float32).tobytes()
 
     def drawn(self, rng: np.random.Generator, count: int) -> Floats:

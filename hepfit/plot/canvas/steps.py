@@ -44,7 +44,7 @@ class Steps:
     def draw_systematic(self, ax: Axes) -> None:
         if self.varied:
             low, high = self.systematic_band()
-            look = HATCHED | {"ec": self.colour, "gid": (*self.name, "systematic")}
+            look: dict[str, Any] = HATCHED | {"ec": self.colour, "gid": (*self.name, "systematic")}
             ax.stairs(high, self.edges, baseline=low, fill=True, **look)
 
     def systematic_band(self) -> tuple[Floats, Floats]:

@@ -45,7 +45,7 @@ class Trace:
 
 def traces_of(curves: Any, reference: str | None) -> tuple[list[Trace], dict[str, str]]:
     """What to draw, and each class's name on the plot."""
-    named = {"": curves} if isinstance(curves, RocCurve | Classifier) else curves
+    named: Any = {"": curves} if isinstance(curves, RocCurve | Classifier) else curves
     kinds = set(map(type, named.values())) if isinstance(named, Mapping) else set()
     if kinds == {RocCurve}:
         return _of_curves(named, reference)

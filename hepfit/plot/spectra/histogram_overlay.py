@@ -123,7 +123,7 @@ def _references(shown: list[Key], known: list[Key], reference: str | None) -> di
     """A source divides each class by the same class there; a class divides those of its source."""
     if reference is None:
         return {}
-    known_name(reference, dict.fromkeys(filter(None, np.ravel(known))), "reference")
+    known_name(reference, all_keys(filter(None, key) for key in known), "reference")
     is_source = any(reference == source for _, source in known)
     pairs = {key: (key[0], reference) if is_source else (reference, key[1]) for key in shown}
     return {key: other for key, other in pairs.items() if other in known}
