@@ -36,7 +36,7 @@ from hepfit.fitting.independence import dependence_warning
 from hepfit.fitting.minimise.minimum import Minimum
 from hepfit.fitting.significance.significance_result import FitSignificance
 from hepfit.fitting.storing import restored, stored_overlaps
-from hepfit.fitting.sweights import SWeights, shape_variations
+from hepfit.fitting.sweights import SWeights, are_whole, shape_variations
 
 UNDEFINED = Estimate(value=math.nan, error=math.nan)
 
@@ -381,7 +381,8 @@ class Fit(Result):
         if not self.valid:
             raise HepfitError("sWeights need a valid fit")
         overlaps = stored_overlaps(self.stored[key]) if self.stored else None
-        return SWeights.of(self._minimum(), key, overlaps)
+        found = self._minimum()
+        return SWeights.of(found, key, are_whole(found, key, self.notes), overlaps)
 
     def _varied_sweights(self, key: str) -> dict[str, SWeights]:
         weights = self._sweights(key)

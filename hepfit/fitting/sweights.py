@@ -4,6 +4,7 @@ Pivk and Le Diberder, NIM A 555 (2005) 356; Dembinski, Kenzie, Langenbruch and S
 NIM A 1040 (2022) 167270.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -15,6 +16,7 @@ from hepfit.fitting.costs.unbinned import EventsCost
 from hepfit.fitting.minimise.covariance import inverse_root
 from hepfit.fitting.minimise.minimum import Minimum
 from hepfit.fitting.models import Spectrum
+from hepfit.fitting.observations.whole_numbers import ROUNDED
 
 CELLS = 4000
 # A variation is worth its pass if it can add this share to a result's variance.
@@ -23,14 +25,18 @@ LEAST_VARIANCE = 0.02
 
 @dataclass(frozen=True)
 class SWeights:
-    """Each part's weight is a row of ``matrix`` times the parts' densities over their sum."""
+    """Each part's weight is a row of ``matrix`` times the parts' densities over their sum.
+
+    Where the data are ``whole`` numbers, the density at k is its integral from k − ½ to k + ½.
+    """
 
     model: Spectrum
     theta: Floats
     matrix: Floats
+    whole: bool
 
     @classmethod
-    def of(cls, found: Minimum, key: str, overlaps: Floats | None = None) -> Self:
+    def of(cls, found: Minimum, key: str, whole: bool, overlaps: Floats | None = None) -> Self:
         """``overlaps`` are those of a stored fit to events."""
         model, theta = found.problem.terms[key].model, found.values[found.problem.columns[key]]
         if not isinstance(model, Spectrum) or not _has_yields(model):
@@ -41,15 +47,21 @@ class SWeights:
         with np.errstate(all="ignore"):
             if not (_cells(model, theta)[2].sum(0) >= 0).all():
                 raise HepfitError("the fitted model goes negative, so it gives no sWeights")
-            root = inverse_root(overlaps_of(found, key) if overlaps is None else overlaps)  # type: ignore[arg-type]
+            overlaps = overlaps_of(found, key, whole) if overlaps is None else overlaps
+            root = inverse_root(overlaps)  # type: ignore[arg-type]
         if root.undetermined.any():
             raise HepfitError("the model's parts are too alike to be separated by sWeights")
-        return cls(model, theta, root.matrix @ root.matrix.T)
+        return cls(model, theta, root.matrix @ root.matrix.T, whole)
 
     def shares(self, x: Floats) -> Floats:
         """Each part's normalised density over the total: 0 for an x that was not fitted."""
         inside = self.model.domain.contains(x) & (x < self.model.domain.high)
-        shapes = _shapes(self.model.part_values, self.model, self.theta, x[inside])
+        if self.whole:
+            edges = _unit_edges(self.model)
+            shapes = _shapes(self.model.part_counts, self.model, self.theta, edges)
+            shapes = shapes[:, np.searchsorted(edges[1:-1], x[inside])]
+        else:
+            shapes = _shapes(self.model.part_values, self.model, self.theta, x[inside])
         total = self.theta[self.model.is_yield] @ shapes
         shares = np.zeros((len(shapes), len(x)))
         shares[:, inside] = shapes / np.where(total > 0, total, np.inf)
@@ -57,6 +69,14 @@ class SWeights:
 
     def by_part(self, x: Floats) -> dict[str, Floats]:
         return dict(zip(self.model.part_names, self.matrix @ self.shares(x), strict=True))
+
+
+def are_whole(found: Minimum, key: str, notes: Iterable[str]) -> bool:
+    """Whether a channel's bins stand for whole numbers, few enough for that to matter."""
+    term = found.problem.terms[key]
+    low, high = term.model.domain.low, term.model.domain.high
+    is_noted = any(note.startswith(ROUNDED) for note in notes)
+    return is_noted and not isinstance(term, EventsCost) and high % 1 == 0.5 and high - low < 1e6
 
 
 def _has_yields(model: Spectrum) -> bool:
@@ -68,7 +88,12 @@ def _shapes(function: Any, model: Spectrum, theta: Floats, where: Floats) -> Flo
     return np.array(list(function(np.where(model.is_yield, 1.0, theta), where).values()))
 
 
-def _cells(model: Spectrum, theta: Floats) -> tuple[Floats, Any, Floats]:
+def _unit_edges(model: Spectrum) -> Floats:
+    low, high = model.domain.low, model.domain.high
+    return np.asarray(np.r_[low, np.arange(np.ceil(low) + 0.5, high), high])
+
+
+def _cells(model: Spectrum, theta: Floats, whole: bool = False) -> tuple[Floats, Any, Floats]:
     """Fine edges, which of their cells are fitted, and each part's expected entries in those."""
     edges = np.union1d(
         np.linspace(model.domain.low, model.domain.high, CELLS + 1), model.domain.edges
@@ -78,11 +103,12 @@ def _cells(model: Spectrum, theta: Floats) -> tuple[Floats, Any, Floats]:
     edges = edges[
         np.r_[True, np.diff(edges) > 1e-9 * np.ptp(edges)] | np.isin(edges, model.domain.edges)
     ]
+    edges = _unit_edges(model) if whole else edges
     inside = model.domain.contains((edges[1:] + edges[:-1]) / 2)
     return edges, inside, np.array(list(model.part_counts(theta, edges).values()))[:, inside]
 
 
-def overlaps_of(found: Minimum, key: str) -> Floats | None:
+def overlaps_of(found: Minimum, key: str, whole: bool = False) -> Floats | None:
     """W = Σ w fₖ fₗ / g² over the entries, with the parts' densities f and their sum g.
 
     A histogram's entries are spread over each bin as the model is. Where a yield was not free, the
@@ -100,7 +126,7 @@ def overlaps_of(found: Minimum, key: str) -> Floats | None:
     if follows_entries and isinstance(term, EventsCost):
         matrix = term.slope(theta[None]).information[0][np.ix_(model.is_yield, model.is_yield)]
         return np.asarray(matrix * yields.sum() / (yields @ matrix @ yields))
-    edges, inside, counts = _cells(model, theta)
+    edges, inside, counts = _cells(model, theta, whole)
     shapes, total = _shapes(model.part_counts, model, theta, edges)[:, inside], counts.sum(0)
     factor: Any = 1.0
     if follows_entries:
@@ -124,7 +150,7 @@ def shape_variations(found: Minimum, key: str, weights: SWeights) -> tuple[list[
     model, theta, columns = weights.model, weights.theta, found.problem.columns[key]
     yields, count = theta[model.is_yield], len(model.parts)
     with np.errstate(all="ignore"):
-        edges, inside, counts = _cells(model, theta)
+        edges, inside, counts = _cells(model, theta, weights.whole)
         total = counts.sum(0)
         inverse = 1 / np.where(total > 0, total, np.inf)
         own = weights.matrix @ (

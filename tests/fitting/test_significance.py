@@ -144,3 +144,14 @@ def test_a_comparison_says_that_a_deficit_counts():
     data, known = spectrum(-400), fixed(sig_mean=40, sig_sigma=2)
     fits = {"b": hf.fit(data, "uniform"), "s": hf.fit(data, MODEL, parameters=known)}
     assert "two-sided, so a small p-value means a deficit" in hf.compare_fits(fits).warnings[0]
+
+
+def test_a_signal_templates_uncertain_total_does_not_raise_the_significance():
+    edges = np.linspace(0, 10, 21)
+    shape = np.rint(300 * np.diff(stats.norm(5, 0.7).cdf(edges)))
+    data = 200 + 3 * shape
+    model = {"sig": {"shape": "template", "histogram": (shape, edges)}, "bkg": "uniform"}
+    # The model with a signal is exact, and without one the template plays no part.
+    expected = np.sqrt(2 * data @ np.log(data / data.mean()))
+    found = hf.fit((data, edges), model, significance="sig").significance
+    assert found.z == pytest.approx(expected, rel=0.02)

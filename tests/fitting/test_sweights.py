@@ -95,3 +95,12 @@ def test_fits_without_sweights_say_why(sample):
         hf.fit_unbinned(time, "exponential", (0, 10)).sweights(time)
     with pytest.raises(hf.HepfitError, match=r"length|entries"):
         fit.sweights(mass, check=time[1:])
+
+
+def test_whole_numbers_give_each_part_its_own_entries():
+    numbers, edges = np.arange(10, 30), np.arange(9.5, 30)
+    signal, flat = 3000 * np.diff(stats.norm(20.2, 0.8).cdf(edges)), np.full(20, 300)
+    values = np.repeat(numbers, np.rint(signal + flat).astype(int))
+    weights = hf.fit_unbinned(values, MODEL, (10, 30)).sweights(numbers)["sig"]
+    assert weights @ signal == pytest.approx(3000, abs=3)
+    assert weights @ flat == pytest.approx(0, abs=3)

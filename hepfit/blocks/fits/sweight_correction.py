@@ -15,7 +15,7 @@ from hepfit.expr.calls import Input
 from hepfit.fitting.evaluation import channel_and_part
 from hepfit.fitting.fit_result import Fit
 from hepfit.fitting.models.spec import terms_of
-from hepfit.fitting.sweights import SWeights
+from hepfit.fitting.sweights import SWeights, are_whole
 
 
 def as_correction(entry: FitEntry, correction: CorrectionEntry, inside: str) -> Offer:
@@ -60,7 +60,7 @@ def _function(of: str, fit: Fit, matrix: Floats | None = None) -> Callable[..., 
     """It holds the stored model alone, so that it can be cached and sent to other processes."""
     if isinstance(weights := weights_of(fit, of), str):
         return _undefined
-    needed = ("valid", "verdict", "method", "parameters", "free", "covariance", "stored")
+    needed = ("valid", "verdict", "method", "parameters", "free", "covariance", "stored", "notes")
     light = Fit(**{name: getattr(fit, name) for name in needed})
     return partial(_weights, light, of, weights.matrix if matrix is None else matrix)
 
@@ -76,7 +76,8 @@ def _weights(fit: Fit, of: str, matrix: Floats, x: Any) -> Floats:
     found = fit._minimum()
     key, part = channel_and_part(found, of)
     model: Any = found.problem.terms[key].model
-    weights = SWeights(model, found.values[found.problem.columns[key]], matrix)
+    theta = found.values[found.problem.columns[key]]
+    weights = SWeights(model, theta, matrix, are_whole(found, key, fit.notes))
     return weights.by_part(np.atleast_1d(np.asarray(x, dtype=np.float64)))[str(part)]
 
 

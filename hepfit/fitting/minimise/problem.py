@@ -134,8 +134,11 @@ class Problem:
         defined = np.isfinite(cost + score.sum(-1) + information.sum((-1, -2)))
         return Slope(np.where(defined, cost, np.inf), score, information)
 
-    def score_variance(self, x: Floats) -> Floats | None:
-        """The middle of the sandwich covariance; None where every likelihood is exact."""
+    def score_variance(self, x: Floats, normalised: bool = True) -> Floats | None:
+        """The middle of the sandwich covariance; None where every likelihood is exact.
+
+        ``normalised`` templates keep their totals, which the cost itself lets fluctuate.
+        """
         parts = list(self.parts(x))
         variances = [term.score_variance(theta) for term, theta, _ in parts]
         if all(variance is None for variance in variances):
@@ -145,13 +148,14 @@ class Problem:
         for (term, theta, chain), variance in zip(parts, variances, strict=True):
             own = term.slope(theta).information if variance is None else variance
             total = total + _chained(own, chain)
-        return total + sum(gram(shifts, 1.0) for shifts in self.template_shifts(x).values())
+        shifts = self.template_shifts(x, normalised)
+        return total + sum(gram(own, 1.0) for own in shifts.values())
 
-    def template_shifts(self, x: Floats) -> dict[Hashable, Floats]:
+    def template_shifts(self, x: Floats, normalised: bool = True) -> dict[Hashable, Floats]:
         """How the score falls with each bin of each template, in all the terms that have it."""
         shifts: dict[Hashable, Floats] = {}
         for term, theta, chain in self.parts(x):
-            for identity, own in term.template_shifts(theta):
+            for identity, own in term.template_shifts(theta, normalised=normalised):
                 shifts[identity] = shifts.get(identity, 0) + chained_jacobian(own, chain)
         return shifts
 

@@ -22,6 +22,7 @@ from hepfit.fitting.observations.events import shown_edges
 from hepfit.fitting.options import Region
 from hepfit.fitting.shapes.catalogue import shape_class
 
+ROUNDED = "the values are whole numbers: each k stands for k − ½ to k + ½"
 _FEW_NUMBERS, _MOST_NUMBERS = 100, 20_000
 Move = Callable[[Any], Floats]
 
@@ -99,7 +100,7 @@ def _is_coarse(x: Floats, span: float) -> bool:
 
 def _note(lowest: float) -> str:
     zero = " (0 for 0 to ½)" * (lowest == 0)
-    return f"the values are whole numbers: each k stands for k − ½ to k + ½{zero}"
+    return ROUNDED + zero
 
 
 def _between(edges: Any, lowest: float) -> Floats:

@@ -88,8 +88,9 @@ class ExcessSearch:
     def signals(self) -> Floats:
         """What a signal of 1 adds to each bin, at each place of the grid."""
         rows, sigmas = self.grid.rows, self._null_bins[0]
+        problem = _moving(self.problem, self.null, self.is_signal)
         found = [
-            _jacobian(self.problem, rows[own])[:, self.signal] / sigmas
+            _jacobian(problem, rows[own])[:, self.signal] / sigmas
             for own in chunks(len(rows), len(sigmas))
         ]
         return np.nan_to_num(np.concatenate(found))
@@ -127,6 +128,7 @@ class ExcessSearch:
 
     def null_costs(self, data: Problem) -> Floats:
         held = self.own | self.is_signal
+        data = _moving(data, self.null, ~held)
         return descend(data, self.null[None], TOLERANCE, held=held).slope.cost
 
     def fitted(
@@ -138,9 +140,10 @@ class ExcessSearch:
             limits[data.parameters.free[index]] = ends
             held[:, index] = starts[:, self.signal] <= 0
         data = replace(data, parameters=replace(data.parameters, limits=limits))
+        data = _moving(data, self.null, ~held.all(0))
         x, slope, _ = descend(data, starts, TOLERANCE, iterations=30, held=held)
         gain = np.maximum(null - slope.cost, 0)
-        if (variance := data.score_variance(x)) is not None:
+        if (variance := data.score_variance(x, normalised=False)) is not None:
             # With weights, the ratio is divided by how much the sandwich widens the error.
             root = inverse_root(slope.information * ~self.own * ~self.own[:, None]).matrix
             row = project(root, root[:, self.signal])
@@ -191,6 +194,17 @@ def _in_bins(term: CostTerm) -> CostTerm:
     if not isinstance(term, EventsCost):
         return term
     return replace(term.rough, fit_scale=np.full(term.rough.y.shape, term.scale))
+
+
+def _moving(problem: Problem, x: Floats, moves: Mask) -> Problem:
+    """Without numerical derivatives by the other free parameters: a convolution's are slow."""
+    terms = [
+        term.with_steps(np.where(chain[moves].any(0), term.steps, 0.0))
+        if term.steps is not None
+        else term
+        for term, _, chain in problem.parts(np.where(x == 0, 1.0, x))
+    ]
+    return problem.with_terms(terms)
 
 
 def _jacobian(problem: Problem, x: Floats) -> Floats:
