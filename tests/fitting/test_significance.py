@@ -155,3 +155,10 @@ def test_a_signal_templates_uncertain_total_does_not_raise_the_significance():
     expected = np.sqrt(2 * data @ np.log(data / data.mean()))
     found = hf.fit((data, edges), model, significance="sig").significance
     assert found.z == pytest.approx(expected, rel=0.02)
+
+
+@pytest.mark.filterwarnings("error:Attempt to set non-positive")
+def test_the_plot_holds_a_peak_whose_pvalue_is_too_small_for_a_float():
+    counts = np.rint(100 + 20_000 * np.diff(stats.norm(50, 3).cdf(EDGES)))
+    fit = hf.fit((counts, EDGES), MODEL, parameters=fixed(sig_sigma=3), significance="sig")
+    assert 0 < hf.plot.local_pvalue(fit)[1].get_ylim()[0] < stats.norm.sf(35)

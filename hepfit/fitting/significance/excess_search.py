@@ -140,7 +140,7 @@ class ExcessSearch:
             limits[data.parameters.free[index]] = ends
             held[:, index] = starts[:, self.signal] <= 0
         data = replace(data, parameters=replace(data.parameters, limits=limits))
-        data = _moving(data, self.null, ~held.all(0))
+        data = _moving(data, self.null, np.asarray(~held.all(0)))
         x, slope, _ = descend(data, starts, TOLERANCE, iterations=30, held=held)
         gain = np.maximum(null - slope.cost, 0)
         if (variance := data.score_variance(x, normalised=False)) is not None:

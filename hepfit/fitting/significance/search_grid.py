@@ -65,7 +65,8 @@ def search_grid(problem: Problem, x: Floats, own: Mask) -> SearchGrid:
         ends = np.array([domain.low, domain.high]) - problem.parameters.expand(x)[place]
         low, high = np.sort(x[position] + ends / chain[position, place])
         limits = problem.parameters.limits[problem.parameters.free[position]]
-        ranges[position] = low, high = np.clip([low, high], *limits).tolist()
+        low, high = np.clip([low, high], *limits).tolist()
+        ranges[position] = low, high
         rows = np.repeat(rows[:, None], 200, 1)
         rows[..., position] = np.linspace(low, high, 200)
         rows = _along(problem, rows, position, part, at, bin_width)

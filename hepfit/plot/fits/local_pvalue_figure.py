@@ -13,6 +13,7 @@ from hepfit.plot.canvas.labels import safe
 from hepfit.plot.canvas.palette import COLOURS
 from hepfit.plot.canvas.symbols import symbols
 
+# From 38σ on, a p-value is too small for a float.
 _MOST_SIGMAS = 35
 
 
@@ -36,7 +37,7 @@ def local_pvalue(canvas: Canvas, fit: Fit, /, *, legend: Mapping[str, str] | Non
     handles = main.plot(test.scan_values, ndtr(-z[:-1]), c="k", label=label)
     label = "Largest excess" + ", from toys" * by_toys
     handles += main.plot(test.at[test.scanned], ndtr(-z[-1]), "o", c=COLOURS[0], label=label)
-    deepest = max(3.3, 1.08 * np.nanmax(z))
+    deepest = np.clip(1.08 * np.nanmax(z), 3.3, _MOST_SIGMAS + 2)
     step = next(step for step in (1, 2, 5) if deepest < 8 * step)
     for sigmas in range(step, int(deepest) + 1, step):
         main.axhline(ndtr(-sigmas), c="0.5", lw=0.8, ls=":")
