@@ -176,7 +176,7 @@ def main():
 
     print("| program | wall, s | CPU, s | over reading | peak memory, MB | light rejection |")
     print("|---|---|---|---|---|---|")
-    reading = None
+    reading = own = None
     for program in PROGRAMS:
         if program not in options.only or (program == "rdataframe" and not options.root_python):
             continue
@@ -186,7 +186,11 @@ def main():
             seconds, cpu, megabytes, rejection = run(program, options, folder, release)
             reading = seconds if program == "read" else reading
             ratio = f"{seconds / reading:.2f}" if reading else ""
-            title = "the same, in the release" if release else TITLES[program]
+            if release:
+                slower = f"{seconds / own[0]:.1f} times as long, CPU {cpu / own[1]:.1f}"
+                title = f"the same, in the release: {slower}"
+            else:
+                title, own = TITLES[program], (seconds, cpu)
             cells = [title, f"{seconds:.2f}", f"{cpu:.2f}", ratio, f"{megabytes:.0f}", rejection]
             print(f"| {' | '.join(cells)} |", flush=True)
     if options.costs:

@@ -116,7 +116,7 @@ def test_reader_options_and_the_code_are_in_the_key(tmp_path, kit, reads, monkey
         sample = Sample(tmp_path / "a.root", tree=tree)
         assert fill(sample, kit.histogram("1"))[0][0][0].values.sum() == entries
     reads.clear()
-    monkeypatch.setattr(cache, "_code_key", lambda: "another version")
+    monkeypatch.setattr(cache, "code_key", lambda: "another version")
     fill(sample, kit.histogram("1"))
     assert reads
 
