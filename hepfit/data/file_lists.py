@@ -128,9 +128,9 @@ def _listed_in(path: str) -> list[tuple[int, str]]:
     """The numbered lines of a text file of paths; none if it is anything else, such as a table."""
     if is_url(path) or not path.lower().endswith(_LIST_SUFFIXES) or not os.access(path, os.R_OK):
         return []
-    from hepfit.data.readers.text_lines import Block, blocks_of, decoded
+    from hepfit.data.readers.text_lines import LineBlock, blocks_of, decoded
 
-    def listed_in(blocks: list[Block]) -> list[tuple[int, str]]:
+    def listed_in(blocks: list[LineBlock]) -> list[tuple[int, str]]:
         lines = (enumerate(map(str.strip, text.split("\n")), first) for text, first in blocks)
         return [(n, line) for some in lines for n, line in some if line and line[0] != "#"]
 

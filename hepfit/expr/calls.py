@@ -23,7 +23,7 @@ class Input(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Function:
+class ExternalFunction:
     """``evaluate`` gets a flat array for each argument, or a plain value for a constant.
 
     Without ``inputs`` any arguments will do. Without ``evaluate`` a call is only checked: that is
@@ -84,7 +84,7 @@ class Calls:
         self,
         key: object,
         name: str,
-        function: Function,
+        function: ExternalFunction,
         arguments: list[Column],
         reached: Callable[[Offsets], Mask],
     ) -> Column:

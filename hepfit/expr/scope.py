@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from hepfit.core.additive import SharedColumns
 from hepfit.core.arrays import largest_size
 from hepfit.core.errors import HepfitError, suggest
-from hepfit.expr.calls import Calls, Function
+from hepfit.expr.calls import Calls, ExternalFunction
 from hepfit.expr.column import Column, Offsets, all_present, common_offsets, same_offsets
 from hepfit.expr.definitions import UNDER, Resolver
 from hepfit.expr.functions import is_text, truth, widen
@@ -56,7 +56,7 @@ class Scope:
         entries: range,
         define: Mapping[str, str],
         planned: Iterable[str] = (),
-        functions: Mapping[str, Function] | None = None,
+        functions: Mapping[str, ExternalFunction] | None = None,
     ) -> None:
         self._functions = functions or {}
         self._resolve = Resolver(define, frozenset(branches).__contains__, self._functions)
@@ -263,7 +263,7 @@ class Scope:
         return values
 
 
-def fixed_number(text: str, functions: Mapping[str, Function]) -> float:
+def fixed_number(text: str, functions: Mapping[str, ExternalFunction]) -> float:
     """The value of an expression without branches, such as a threshold from a correction's file."""
     root = Resolver({}, lambda _: False, functions)(text)
     with blaming(text):

@@ -17,7 +17,7 @@ from hepfit.core.results import Floats
 from hepfit.regression.moments import Moments
 from hepfit.regression.prediction_plane import PredictionSums
 from hepfit.regression.residuals_result import KINDS, Distribution, Spread
-from hepfit.regression.robust_widths import Cells, core_estimates, quantile_estimates
+from hepfit.regression.robust_widths import SortedCells, core_estimates, quantile_estimates
 
 MAX_AGAINST_BINS = 250
 CELLS_PER_BIN = 2**14
@@ -65,12 +65,12 @@ class SpreadSums(Additive):
         histogram = Histogram.from_flow(edges, *sums, label=label, unit=unit, counted="Entries")
         return Distribution(**estimates, histogram=histogram)
 
-    def cells(self) -> Cells:
+    def cells(self) -> SortedCells:
         bins = common_bins([self._ordered])
-        return Cells(bins.lower, bins.upper, bins.sumw[0], bins.sumw2[0])
+        return SortedCells(bins.lower, bins.upper, bins.sumw[0], bins.sumw2[0])
 
 
-def _shown_edges(cells: Cells, median: float, half_68: float) -> Floats:
+def _shown_edges(cells: SortedCells, median: float, half_68: float) -> Floats:
     """Bins of a round width over the bulk, with one of them centred on a round number."""
     reach = _SHOWN_WIDTHS * half_68 or math.inf
     low, high = max(cells.low[0], median - reach), min(cells.high[-1], median + reach)

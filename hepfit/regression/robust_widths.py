@@ -23,7 +23,7 @@ _FEWEST_FOR_QUANTILE_ERRORS, _FEWEST_FOR_CORE = 5, 20
 
 
 @dataclass(frozen=True)
-class Cells:
+class SortedCells:
     """Σw and Σw² of the values from ``low`` to ``high``, in rising order. Σw must be positive."""
 
     low: Floats
@@ -63,7 +63,7 @@ class Cells:
         return math.sqrt(self.squares @ centred**2) / float(self.weights.sum())
 
 
-def quantile_estimates(cells: Cells) -> dict[str, float]:
+def quantile_estimates(cells: SortedCells) -> dict[str, float]:
     """The median and half the central 68.27% range, with their errors."""
     fractions = (ONE_SIGMA_TAIL, 0.5, 1 - ONE_SIGMA_TAIL)
     low, median, high = map(cells.quantile, fractions)
@@ -75,7 +75,7 @@ def quantile_estimates(cells: Cells) -> dict[str, float]:
     return estimates
 
 
-def heavy_tie(cells: Cells) -> tuple[float, float] | None:
+def heavy_tie(cells: SortedCells) -> tuple[float, float] | None:
     """A value at one of the three quantiles, and its share, if it pins the quantile.
 
     That takes a share well above 1/√N, by which the cumulative distribution fluctuates.
@@ -89,7 +89,7 @@ def heavy_tie(cells: Cells) -> tuple[float, float] | None:
     return None
 
 
-def _quantile_influence(cells: Cells, fraction: float) -> Floats:
+def _quantile_influence(cells: SortedCells, fraction: float) -> Floats:
     # 1/density is a difference of quantiles, with Hall and Sheather's bandwidth. It is taken in
     # Gaussian scores, which removes its bias for a Gaussian and keeps it inside (0, 1).
     score = _NORMAL.inv_cdf(fraction)
@@ -100,7 +100,7 @@ def _quantile_influence(cells: Cells, fraction: float) -> Floats:
     return (cells.centres > cells.quantile(fraction)) * (high - low) / (2 * step * density)
 
 
-def core_estimates(cells: Cells, mean: float, sigma: float) -> dict[str, float]:
+def core_estimates(cells: SortedCells, mean: float, sigma: float) -> dict[str, float]:
     """Fit a Gaussian within ±2σ, moving the window until it stays; nothing where none fits.
 
     The likelihood of a Gaussian cut to a window is highest where its first two moments match those
@@ -145,11 +145,11 @@ def core_estimates(cells: Cells, mean: float, sigma: float) -> dict[str, float]:
     }
 
 
-def _within(cells: Cells, centre: float, reach: float) -> slice:
+def _within(cells: SortedCells, centre: float, reach: float) -> slice:
     return slice(*np.searchsorted(cells.centres, [centre - reach, centre + reach]))
 
 
-def _edge_density(cells: Cells, mean: float, sigma: float, side: int, inside: float) -> float:
+def _edge_density(cells: SortedCells, mean: float, sigma: float, side: int, inside: float) -> float:
     """The Gaussian's density at an edge, scaled to the data there as far as their number allows."""
     band = _within(cells, mean + side * CORE_SIGMAS * sigma, _BAND * sigma)
     expected = (

@@ -8,7 +8,7 @@ from hepfit.blocks.context import Context, EntryName, stored_file
 from hepfit.blocks.corrections import CorrectionEntry, Offer
 from hepfit.core.errors import HepfitError
 from hepfit.data.corrections import check_name
-from hepfit.expr.calls import Function
+from hepfit.expr.calls import ExternalFunction
 from hepfit.expr.definitions import UNDER
 from hepfit.runs.mistakes import Mistakes
 
@@ -28,7 +28,7 @@ class Corrections:
         self._made: dict[EntryName, Mapping[str | None, Any]] = {}
         # One with a mistake takes any arguments, so that its calls add no more mistakes.
         self._functions |= dict.fromkeys(
-            [*faulty, *context.config.corrections], Function(None, gives=None)
+            [*faulty, *context.config.corrections], ExternalFunction(None, gives=None)
         )
         for name, entry in context.config.corrections.items():
             try:
@@ -62,13 +62,17 @@ class Corrections:
                     results = [made[one].get(variation, made[one][None]) for one in entries]
                     own = name if variation is None else f"{name}{UNDER}{variation}"
                     try:
-                        self._functions[own] = Function(offer.inputs, offer.function(*results))
+                        self._functions[own] = ExternalFunction(
+                            offer.inputs, offer.function(*results)
+                        )
                     except HepfitError as error:
                         self._mistakes.note(("corrections", name), [error], variation)
                 for variation, varied in offer.variations(
                     *(made[one][None] for one in entries)
                 ).items():
-                    self._functions[f"{name}{UNDER}{variation}"] = Function(offer.inputs, varied)
+                    self._functions[f"{name}{UNDER}{variation}"] = ExternalFunction(
+                        offer.inputs, varied
+                    )
 
     def variations_of(self, called: Collection[str]) -> list[str]:
         """Those under which these corrections change."""
@@ -88,7 +92,7 @@ class Corrections:
             offer = as_correction(getattr(self._context.config, block)[own], correction, inside)
             correction.refuse_other_keys(f"a result of {block}", *offer.keys)
             self._awaited[name] = _Awaited(entries, offer)
-            self._functions[name] = Function(offer.inputs)
+            self._functions[name] = ExternalFunction(offer.inputs)
 
     def _located(self, path: str) -> tuple[EntryName, str]:
         """The entry that a path starts with, whose name may hold dots, and the rest of it."""

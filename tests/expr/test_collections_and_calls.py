@@ -7,7 +7,7 @@ import pytest
 from hepfit.core.errors import HepfitError
 from hepfit.data.readers.columns import from_awkward
 from hepfit.expr import Scope
-from hepfit.expr.calls import Function
+from hepfit.expr.calls import ExternalFunction
 
 
 def scope_of(events, **functions):
@@ -81,14 +81,18 @@ def test_a_function_sees_each_entry_that_reaches_it_once(value, cut, wanted):
         seen.extend(values.tolist())
         return values
 
-    found = scope_of(EVENTS, f=Function(None, same)).select({"v": value}, [cut], []).columns["v"]
+    found = (
+        scope_of(EVENTS, f=ExternalFunction(None, same))
+        .select({"v": value}, [cut], [])
+        .columns["v"]
+    )
     assert seen == wanted
     plain = scope_of(EVENTS).select({"v": value.replace("f(", "(")}, [cut.replace("f(", "(")], [])
     assert found.tolist() == plain.columns["v"].tolist()
 
 
 def test_lists_filtered_by_a_function_still_meet():
-    scope = scope_of(EVENTS, f=Function(None, lambda j: j % 2 == 0, bool))
+    scope = scope_of(EVENTS, f=ExternalFunction(None, lambda j: j % 2 == 0, bool))
     columns = {"v": "x > 1 ? j[f(j)] : -j[f(j)]", "w": "j[f(j)]"}
     found = scope.select(columns, ["x != 2", "j[f(j)] < 32"], []).columns
     assert (found["v"].tolist(), found["w"].tolist()) == ([-10, 30], [10, 30])

@@ -15,7 +15,7 @@ import pytest
 
 from hepfit.core.errors import HepfitError
 from hepfit.expr import Column, Formula, Scope
-from hepfit.expr.calls import Function
+from hepfit.expr.calls import ExternalFunction
 from hepfit.expr.functions import widen
 
 N_EVENTS = 25
@@ -224,7 +224,9 @@ def test_a_correction_changes_nothing_by_skipping_what_does_not_reach_it(seed):
     maker = Maker(seed)
     choose = maker.random.choice
     kinds = {name: widen(column.values).dtype.type for name, column in columns.items()}
-    functions = {f"same_{name}": Function(None, lambda x: x, kind) for name, kind in kinds.items()}
+    functions = {
+        f"same_{name}": ExternalFunction(None, lambda x: x, kind) for name, kind in kinds.items()
+    }
 
     def wrapped(text):
         names = rf"`?\b({'|'.join(columns)})\b`?"

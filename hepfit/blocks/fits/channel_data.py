@@ -9,7 +9,7 @@ from hepfit.blocks.context import Context, Steps, result_of
 from hepfit.blocks.fits import inputs
 from hepfit.blocks.fits.entry import Against, Channel
 from hepfit.blocks.fits.fillings import Filling, in_cells, sums_in
-from hepfit.blocks.fits.inputs import Input
+from hepfit.blocks.fits.inputs import ChannelInput
 from hepfit.blocks.fits.needs import templates_in, with_templates
 from hepfit.core.errors import HepfitError
 from hepfit.core.grid import PerCell
@@ -89,7 +89,7 @@ class ChannelData:
         if part.bins is not None and "events" not in self._fillings:
             self._fixed["bins"] = part.bins if own is None else own
 
-    def add(self, found: Input) -> None:
+    def add(self, found: ChannelInput) -> None:
         """Input that is the same in every bin."""
         self._fixed |= found.arguments
         self.warnings += found.warnings
@@ -141,7 +141,7 @@ class ChannelData:
             if role.startswith(TEMPLATE):
                 templates[role.removeprefix(TEMPLATE)] = own
             else:
-                channel |= own.arguments if isinstance(own, Input) else {role: own}
+                channel |= own.arguments if isinstance(own, ChannelInput) else {role: own}
         channel |= self._fixed | {"model": with_templates(part.model, templates)}
         if "histogram" in channel:
             channel["method"] = part.method

@@ -8,12 +8,12 @@ from hepfit.blocks.classifiers.setup import Setup
 from hepfit.blocks.classifiers.studies.choices import flat_targets, scores_and_points
 from hepfit.blocks.context import Context, Steps, result_of
 from hepfit.blocks.fits.entry import CurveSource
-from hepfit.blocks.fits.inputs import Input
+from hepfit.blocks.fits.inputs import ChannelInput
 from hepfit.classify.classifier import Classifier
 from hepfit.core.errors import HepfitError, known_name, under
 
 
-def curve_input(source: CurveSource, context: Context) -> Steps[Input]:
+def curve_input(source: CurveSource, context: Context) -> Steps[ChannelInput]:
     """At a fixed cut, the histograms of what passes and of all; else the curve's points."""
     classifiers = context.config.classifiers
     entry = classifiers[known_name(source.classifier, classifiers, "classifier", ("classifier",))]
@@ -42,13 +42,15 @@ def curve_input(source: CurveSource, context: Context) -> Steps[Input]:
     labels = {"label": axis.label, "unit": axis.unit}
     if not source.flat:
         passed, total = found.counts(score, point, class_name)
-        return Input(labels | {"passed": passed, "total": total})
+        return ChannelInput(labels | {"passed": passed, "total": total})
     filled = np.isfinite(rates.efficiency)
     y, (low, high) = rates.efficiency[filled], rates.interval[:, filled]
     # At 0 and 1 the interval has one side only.
     yerr = np.where(y > low, y - low, high - y), np.where(high > y, high - y, y - low)
     y_label = f"{classifier.classes[class_name].label} efficiency"
-    return Input(labels | {"x": axis.centres[filled], "y": y, "yerr": yerr, "y_label": y_label})
+    return ChannelInput(
+        labels | {"x": axis.centres[filled], "y": y, "yerr": yerr, "y_label": y_label}
+    )
 
 
 def _one_of(name: str | None, known: Collection[str], key: str, kind: str) -> str:

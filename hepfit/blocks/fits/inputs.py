@@ -28,7 +28,7 @@ from hepfit.fitting.observations.events import breaks_of
 from hepfit.fitting.options import Region
 
 
-class Input(NamedTuple):
+class ChannelInput(NamedTuple):
     arguments: dict[str, Any]
     warnings: tuple[str, ...] = ()
 
@@ -86,7 +86,7 @@ def events_filling(
     blind, slack = blind_windows(source.origin, context.config), 1e-6 * np.diff(edges).min()
     region = Region(range=(low, high), exclude=part.exclude, blind=(*blind, *part.blind))
 
-    def finish(sums: EventSums, per_event: bool) -> Input:
+    def finish(sums: EventSums, per_event: bool) -> ChannelInput:
         arguments = {
             "values": sums,
             "range": (low, high),
@@ -96,7 +96,7 @@ def events_filling(
             "unit": source.unit,
             "y_label": "Events" if per_event else "Entries",
         }
-        return Input(arguments, (f"{sums.nan} NaN values are left out",) if sums.nan else ())
+        return ChannelInput(arguments, (f"{sums.nan} NaN values are left out",) if sums.nan else ())
 
     # All of the histogram's bins: moving the fit's range to other edges then reads nothing again.
     start = partial(EventSums, breaks_of(edges, region), wanted)
@@ -117,7 +117,7 @@ def points_filling(entry: PointsEntry, context: Context) -> Filling:
         for part, text in (value if isinstance(value, dict) else {"": value}).items()
     }
 
-    def finish(sums: KeptColumns, per_event: bool) -> Input:
+    def finish(sums: KeptColumns, per_event: bool) -> ChannelInput:
         arrays = sums.arrays()
         arguments: dict[str, Any] = {"y_label": entry.y}
         for name, value in wanted.items():
@@ -129,18 +129,18 @@ def points_filling(entry: PointsEntry, context: Context) -> Filling:
         arguments["label"] = next(iter(entry.x.values())) if isinstance(entry.x, dict) else entry.x
         is_weighted = context.config.samples[str(entry.sample)].weight is not None
         unused = "the sample's weight is not used: points are weighted by their errors alone"
-        return Input(arguments, (unused,) * is_weighted)
+        return ChannelInput(arguments, (unused,) * is_weighted)
 
     request = Request(KeptColumns, columns, given(entry.cut), use_sample_weight=False)
     return Filling(str(entry.sample), request, finish)
 
 
-def stored_input(part: Channel, context: Context) -> Input:
+def stored_input(part: Channel, context: Context) -> ChannelInput:
     """What comes from files other than a sample's. It is read at once, so that a check reads it."""
     source: PointsEntry | EfficiencyEntry | None = part.points or part.efficiency
     if source is None:
-        return Input({})
-    found = Input({"blind": (*blind_windows(source.origin, context.config), *part.blind)})
+        return ChannelInput({})
+    found = ChannelInput({"blind": (*blind_windows(source.origin, context.config), *part.blind)})
     with under("points" if part.points else "efficiency"):
         if source.file is not None:
             where = stored_file(source.file, context), str(source.object)
@@ -151,7 +151,7 @@ def stored_input(part: Channel, context: Context) -> Input:
                 else ("passed", "total")
             )
             arguments = {name: getattr(stored, name) for name in names}
-            found = Input(found.arguments | arguments, getattr(stored, "warnings", ()))
+            found = ChannelInput(found.arguments | arguments, getattr(stored, "warnings", ()))
         if part.points and part.points.covariance is not None:
             with under("covariance"):
                 found.arguments.update(
@@ -168,7 +168,7 @@ def _matrix(stated: StoredMatrix | list[list[float]], context: Context) -> Float
     return np.array(stated)
 
 
-def fitted_points(entry: PointsEntry) -> Steps[Input | str]:
+def fitted_points(entry: PointsEntry) -> Steps[ChannelInput | str]:
     """A parameter in the bins of another fit; or else why there are no points."""
     fit: Fit = yield from result_of("fits", str(entry.fit))
     bins = fit.against[entry.against or next(iter(fit.against))]
@@ -181,4 +181,4 @@ def fitted_points(entry: PointsEntry) -> Steps[Input | str]:
     left_out = (
         f"{lost} bins of '{entry.fit}' give no point: {entry.parameter} is not measured there"
     )
-    return Input(arguments, (left_out,) * bool(lost))
+    return ChannelInput(arguments, (left_out,) * bool(lost))

@@ -28,7 +28,7 @@ OTHER = "other"
 FINER, MARGIN = 4, 0.25
 
 
-class Setup:
+class ScaleFactorSetup:
     """``sources`` has a sample and a request without columns for the data and for each class."""
 
     def __init__(self, entry: ScaleFactorEntry, context: Context) -> None:

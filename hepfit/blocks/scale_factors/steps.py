@@ -12,7 +12,7 @@ from hepfit.blocks.context import Context, Steps, announce, read, result_of, tog
 from hepfit.blocks.origins import Origin
 from hepfit.blocks.scale_factors.entry import ScaleFactorEntry
 from hepfit.blocks.scale_factors.selections import Selections
-from hepfit.blocks.scale_factors.setup import DATA, Setup
+from hepfit.blocks.scale_factors.setup import DATA, ScaleFactorSetup
 from hepfit.core.errors import HepfitError
 from hepfit.core.grid import PerCell
 from hepfit.core.histogram import HistogramSums
@@ -35,7 +35,7 @@ MOST_OUTSIDE = 0.1
 def scale_factors_steps(
     entry: ScaleFactorEntry, context: Context
 ) -> Steps[ScaleFactor | ScaleFactors]:
-    setup, selections = Setup(entry, context), Selections(entry, context)
+    setup, selections = ScaleFactorSetup(entry, context), Selections(entry, context)
     if blind_windows(Origin(entry.data, (entry.value,), entry.cut), context.config):
         raise HepfitError("a fit blinds these data, and this would show them", key=("data",))
     setup.refuse_truth_in_data(selections.trials.values())
@@ -61,7 +61,7 @@ def scale_factors_steps(
 
 
 def _requests(
-    setup: Setup, conditions: Mapping[str, str]
+    setup: ScaleFactorSetup, conditions: Mapping[str, str]
 ) -> Iterator[tuple[Key, tuple[str, Request]]]:
     for selection, condition in conditions.items():
         for against in (None, *setup.variables):
@@ -78,7 +78,7 @@ def _requests(
 
 
 def _measured(
-    setup: Setup, measuring: Measuring, filled: Mapping[Key, Filled], selection: str
+    setup: ScaleFactorSetup, measuring: Measuring, filled: Mapping[Key, Filled], selection: str
 ) -> ScaleFactor:
     per_event = filled[selection, None, DATA].per_event
     looks = (

@@ -16,7 +16,7 @@ from hepfit.data.corrections.luminosity_mask import from_ranges
 from hepfit.data.file_lists import InFolder, find_file
 from hepfit.data.readers.opening import format_of, with_stream
 from hepfit.data.stored_objects import stored_bins
-from hepfit.expr.calls import Function, Input
+from hepfit.expr.calls import ExternalFunction, Input
 from hepfit.expr.lookups import BinnedLookup
 from hepfit.expr.syntax import quoted
 from hepfit.expr.vocabulary import is_built_in
@@ -51,17 +51,17 @@ class StoredCorrection(Section):
             if key not in ("file", "result", *keys) and getattr(self, key) != field.default:
                 raise HepfitError(f"{key} does not apply to {kind}", key=(key,))
 
-    def load(self, folder: Path) -> Function:
+    def load(self, folder: Path) -> ExternalFunction:
         if self.function is not None:
             self.refuse_other_keys("a function", "function")
-            return Function(_inputs_of(self.function), self.function, gives=None)
+            return ExternalFunction(_inputs_of(self.function), self.function, gives=None)
         path = find_file(str(self.file), folder)
         if self.object is not None:
             self.refuse_other_keys("a histogram", "object", "clamp")
             edges, values, errors = stored_bins(path, self.object)
             axes = dict(zip("xy", edges, strict=False))
             lookup = BinnedLookup.with_errors(axes, values, errors, self.clamp)
-            return Function(lookup.inputs, lookup)
+            return ExternalFunction(lookup.inputs, lookup)
         content = _json_in(path)
         if "schema_version" in content:
             self.refuse_other_keys("a correctionlib file", "name")
@@ -77,7 +77,7 @@ def check_name(name: str) -> None:
         raise HepfitError(f"expressions cannot call '{name}': use letters, digits and _")
 
 
-def loaded_corrections(stated: Mapping[str, Any]) -> dict[str, Function]:
+def loaded_corrections(stated: Mapping[str, Any]) -> dict[str, ExternalFunction]:
     """A sample's own corrections."""
     functions = {}
     for name, one in stated.items():

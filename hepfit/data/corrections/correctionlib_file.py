@@ -11,13 +11,13 @@ import numpy as np
 
 from hepfit.core.errors import HepfitError, import_extra, known_name
 from hepfit.core.results import Floats
-from hepfit.expr.calls import Function, Input
+from hepfit.expr.calls import ExternalFunction, Input
 from hepfit.expr.lookups import by_value
 
 _TYPES = {"real": np.float64, "int": np.int64}
 
 
-def from_correctionlib(content: dict[str, Any], name: str | None, path: str) -> Function:
+def from_correctionlib(content: dict[str, Any], name: str | None, path: str) -> ExternalFunction:
     """Only what this correction needs is kept, since it travels to a cluster with every job."""
     import_extra("correctionlib", "correctionlib", f"reading {path}")
     try:
@@ -41,7 +41,7 @@ def from_correctionlib(content: dict[str, Any], name: str | None, path: str) -> 
     except (LookupError, TypeError, ValueError, RuntimeError) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise HepfitError(f"correctionlib cannot read {path}: {cause}", key=("file",)) from None
-    return Function(inputs, _Correction(text, name, inputs))
+    return ExternalFunction(inputs, _Correction(text, name, inputs))
 
 
 def _chosen(name: str | None, known: list[str], path: str) -> str:

@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from pydantic import NonNegativeInt, TypeAdapter, ValidationError
 
 from hepfit.core.errors import HepfitError
-from hepfit.expr.calls import Function, Input
+from hepfit.expr.calls import ExternalFunction, Input
 from hepfit.expr.functions import whole
 
 _BLOCKS = 2**32  # in a run, at most
 
 
-def from_ranges(content: dict[str, Any], path: str) -> Function:
+def from_ranges(content: dict[str, Any], path: str) -> ExternalFunction:
     shape = TypeAdapter(dict[NonNegativeInt, list[tuple[NonNegativeInt, NonNegativeInt]]])
     try:
         runs = shape.validate_python(content)
@@ -35,7 +35,9 @@ def from_ranges(content: dict[str, Any], path: str) -> Function:
             )
     firsts = np.sort([run * _BLOCKS + first for run, first, _ in ranges])
     lasts = np.sort([run * _BLOCKS + last for run, _, last in ranges])
-    return Function((Input("run"), Input("block")), partial(_is_good, firsts, lasts), gives=bool)
+    return ExternalFunction(
+        (Input("run"), Input("block")), partial(_is_good, firsts, lasts), gives=bool
+    )
 
 
 def _is_good(firsts: NDArray[np.int64], lasts: NDArray[np.int64], run: Any, block: Any) -> Any:

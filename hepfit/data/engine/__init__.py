@@ -23,7 +23,7 @@ from hepfit.data.readers import BadFileError
 from hepfit.data.request import Filled, Request, given
 from hepfit.data.sample_spec import SampleSpec
 from hepfit.data.summary import SampleSummary
-from hepfit.expr.calls import Function
+from hepfit.expr.calls import ExternalFunction
 from hepfit.expr.definitions import Resolver
 from hepfit.expr.nodes import called_in
 
@@ -62,8 +62,8 @@ class Engine:
         self.workers, self.max_entries, self.progress = workers, max_entries, progress
         self._use_cache, self._chunk_entries = cache, chunk_entries
         self._scheduler, self._client = scheduler, client
-        self.functions: dict[str, Function] = {}
-        self._own_functions: dict[SampleSpec, dict[str, Function]] = {}
+        self.functions: dict[str, ExternalFunction] = {}
+        self._own_functions: dict[SampleSpec, dict[str, ExternalFunction]] = {}
         self._entered = 0
         self._listings: dict[SampleSpec, Listing] = {}
         self._checked: set[SampleSpec] = set()
@@ -157,7 +157,7 @@ class Engine:
         with self, closing(self.connect().run(work, partial(self.progress, what))) as results:
             return list(results)
 
-    def _functions_of(self, sample: SampleSpec) -> Mapping[str, Function]:
+    def _functions_of(self, sample: SampleSpec) -> Mapping[str, ExternalFunction]:
         if sample not in self._own_functions:
             self._own_functions[sample] = loaded_corrections(sample.corrections)
         return ChainMap(self._own_functions[sample], self.functions)

@@ -18,7 +18,7 @@ from hepfit.data.readers import BadFileError, Reader
 from hepfit.data.request import Filled, Request, given
 from hepfit.data.summary import SkippedFile
 from hepfit.expr import Column, Scope
-from hepfit.expr.calls import Function
+from hepfit.expr.calls import ExternalFunction
 from hepfit.expr.definitions import Resolver
 
 TALLY = -1  # its number among the requests
@@ -43,7 +43,7 @@ class ReadPlan:
     verified: tuple[str, ...]
     skip_bad_files: bool
     chunk_entries: int
-    functions: Mapping[str, Function]
+    functions: Mapping[str, ExternalFunction]
     normalises: bool
 
 

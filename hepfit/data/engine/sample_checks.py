@@ -14,7 +14,7 @@ from hepfit.data.readers import BadFileError, Reader, catching_mistakes
 from hepfit.data.request import Filled, Request, given
 from hepfit.data.sample_spec import SampleSpec
 from hepfit.expr import Column, Scope
-from hepfit.expr.calls import Function
+from hepfit.expr.calls import ExternalFunction
 from hepfit.expr.definitions import Resolver
 
 # Past the first and the last file, others are opened only while that stays cheap.
@@ -40,7 +40,7 @@ def check_requests(
     sources: Sequence[Source],
     files: OpenFiles,
     cache: Cache | None,
-    functions: Mapping[str, Function],
+    functions: Mapping[str, ExternalFunction],
 ) -> list[list[HepfitError]]:
     """Each request's mistakes; the sample's own are raised. Each is named in one file only."""
     by_request: list[list[HepfitError]] = [[] for _ in requests]
@@ -101,7 +101,11 @@ class _FileCheck:
     """Tries everything out on one file: on no entries, or on a few where collections meet."""
 
     def __init__(
-        self, sample: SampleSpec, source: Source, reader: Reader, functions: Mapping[str, Function]
+        self,
+        sample: SampleSpec,
+        source: Source,
+        reader: Reader,
+        functions: Mapping[str, ExternalFunction],
     ) -> None:
         self._functions = functions
         self._sample, self._source, self._reader = sample, source, reader

@@ -19,7 +19,7 @@ from hepfit.data.readers.text_cells import (
     plain_numbers,
 )
 from hepfit.data.readers.text_layout import without_trailing_blanks
-from hepfit.data.readers.text_lines import COMMENT, Block, LineError, Row, rows_of
+from hepfit.data.readers.text_lines import COMMENT, LineBlock, LineError, Row, rows_of
 from hepfit.expr import Column
 
 _BETWEEN = "\0"  # joins a column's cells, which saves memory. No text file holds it.
@@ -29,7 +29,7 @@ _BETWEEN = "\0"  # joins a column's cells, which saves memory. No text file hold
 class _Parsed:
     """A block's columns, as numbers or as joined cells. The numbers assume ``decimal``, if any."""
 
-    block: Block
+    block: LineBlock
     entries: int
     columns: list[Floats | str]
     decimal: str | None = None
@@ -37,7 +37,7 @@ class _Parsed:
 
 class TextBody:
     def __init__(
-        self, blocks: Sequence[Block], heading: list[str], delimiter: str, decimal: str | None
+        self, blocks: Sequence[LineBlock], heading: list[str], delimiter: str, decimal: str | None
     ) -> None:
         self._heading, self._names = heading, without_trailing_blanks(heading)
         self._delimiter, self._evidence = delimiter, MarkEvidence(delimiter, decimal)
@@ -59,7 +59,7 @@ class TextBody:
     def last_row(self) -> Row:
         return rows_of(self._parsed[-1].block.lines(), self._delimiter)[-1]
 
-    def _by_csv(self, block: Block) -> _Parsed:
+    def _by_csv(self, block: LineBlock) -> _Parsed:
         rows = rows_of(block.lines(), self._delimiter)
         self._check_widths(rows)
         columns = list(zip(*(cells for _, cells in rows), strict=False))
@@ -73,7 +73,7 @@ class TextBody:
             ]
         return _Parsed(block, len(rows), list(map(_BETWEEN.join, columns)))
 
-    def _by_numpy(self, block: Block) -> _Parsed | None:
+    def _by_numpy(self, block: LineBlock) -> _Parsed | None:
         """None unless the outcome is sure to be that of ``_by_csv``."""
         text, delimiter = block.text, self._delimiter
         lines = list(filter(None, text.split("\n")))

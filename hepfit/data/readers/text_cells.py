@@ -86,7 +86,7 @@ class MarkEvidence:
         return self.notation().decimal if is_settled or self._delimiter == "," else None
 
 
-class Part(Protocol):
+class ColumnPiece(Protocol):
     """Some rows of a column. ``numbers`` has their values, if those are already known."""
 
     numbers: Floats | None
@@ -96,7 +96,7 @@ class Part(Protocol):
     def place(self, row: int) -> str: ...
 
 
-def column_from(parts: Sequence[Part], notation: Notation) -> Column:
+def column_from(parts: Sequence[ColumnPiece], notation: Notation) -> Column:
     """Integers, floats (NaN where a cell is blank), booleans or text."""
     for whole in (np.int64, np.uint64):
         with suppress(ValueError, OverflowError):
@@ -131,7 +131,7 @@ def plain_numbers(cells: Sequence[str], decimal: str) -> Floats | None:
     return None
 
 
-def _whole(part: Part, dtype: type[np.integer[Any]]) -> NDArray[Any]:
+def _whole(part: ColumnPiece, dtype: type[np.integer[Any]]) -> NDArray[Any]:
     """Raises ValueError or OverflowError unless all are integers of that type."""
     values = part.numbers
     if values is not None and (np.abs(values) < 2**53).all():
@@ -143,13 +143,13 @@ def _whole(part: Part, dtype: type[np.integer[Any]]) -> NDArray[Any]:
     return np.array(list(map(int, cells)), dtype=dtype)
 
 
-def _plain(part: Part, notation: Notation) -> Floats | None:
+def _plain(part: ColumnPiece, notation: Notation) -> Floats | None:
     if part.numbers is not None or notation.decimal in notation.unsure:
         return part.numbers
     return plain_numbers(part.cells(), notation.decimal)
 
 
-def _careful(part: Part, notation: Notation) -> Floats:
+def _careful(part: ColumnPiece, notation: Notation) -> Floats:
     cells = part.cells()
     values = np.full(len(cells), BLANK)
     for row, cell in enumerate(cells):

@@ -28,7 +28,7 @@ class OpenQuoteError(LineError):
     pass
 
 
-class Block(NamedTuple):
+class LineBlock(NamedTuple):
     """Whole lines, parted by newlines. ``first`` is the number of the first."""
 
     text: str
@@ -43,12 +43,12 @@ class Block(NamedTuple):
         found = ((number, COMMENT.match(line)) for number, line in self._numbered())
         return [(number, mark.string[mark.end() :]) for number, mark in found if mark]
 
-    def between(self, first: int, last: float = math.inf) -> "Block":
+    def between(self, first: int, last: float = math.inf) -> "LineBlock":
         kept = (line for number, line in self._numbered() if first <= number <= last)
-        return Block("\n".join(kept), max(first, self.first))
+        return LineBlock("\n".join(kept), max(first, self.first))
 
-    def joined(self, following: "Block") -> "Block":
-        return Block(f"{self.text}\n{following.text}", self.first)
+    def joined(self, following: "LineBlock") -> "LineBlock":
+        return LineBlock(f"{self.text}\n{following.text}", self.first)
 
     def _numbered(self) -> Iterator[Line]:
         return enumerate(self.text.split("\n"), self.first)
@@ -73,7 +73,7 @@ def decoded(stream: IO[bytes], path: str) -> str:
     return text
 
 
-def blocks_of(text: str, first: int = 1, last: int | None = None) -> list[Block]:
+def blocks_of(text: str, first: int = 1, last: int | None = None) -> list[LineBlock]:
     """The lines from ``first`` to ``last``, whichever way they end."""
     blocks, start, number = [], 0, 1
     ending, final = "\n" if "\n" in text else "\r", last or math.inf
@@ -83,7 +83,7 @@ def blocks_of(text: str, first: int = 1, last: int | None = None) -> list[Block]
         if "\r" in piece:
             piece = re.sub(r"(?<!\r)\r+\n", "\n", piece) if "\r\r" in piece else piece
             piece = piece.replace("\r\n", "\n").replace("\r", "\n")
-        block = Block(piece.removesuffix("\n"), number)
+        block = LineBlock(piece.removesuffix("\n"), number)
         start, number = stop, number + block.text.count("\n") + 1
         if number > first:
             is_inside = first <= block.first and number <= final + 1
@@ -93,7 +93,7 @@ def blocks_of(text: str, first: int = 1, last: int | None = None) -> list[Block]
     return blocks
 
 
-def with_whole_rows(blocks: Sequence[Block], delimiter: str) -> list[Block]:
+def with_whole_rows(blocks: Sequence[LineBlock], delimiter: str) -> list[LineBlock]:
     """The blocks, joined where one ends inside a quoted cell of several lines."""
     whole = list(blocks[:1])
     for block in blocks[1:]:

@@ -16,7 +16,7 @@ from hepfit.data.readers.text_layout import (
     without_trailing_blanks,
 )
 from hepfit.data.readers.text_lines import (
-    Block,
+    LineBlock,
     LineError,
     Row,
     blocks_of,
@@ -61,10 +61,10 @@ class TextReader(Reader):
         except LineError as error:
             raise HepfitError(f"{self._path}, {error}", key=error.key) from None
 
-    def _parse(self, blocks: list[Block]) -> None:
+    def _parse(self, blocks: list[LineBlock]) -> None:
         ends = [line for block in blocks[:1] + blocks[1:][-2:] for _, line in block.lines()]
         delimiter = self._options.delimiter or detect_delimiter(ends)
-        head, *rest = with_whole_rows(blocks, delimiter) or [Block("", 1)]
+        head, *rest = with_whole_rows(blocks, delimiter) or [LineBlock("", 1)]
         rows = rows_of(head.lines(), delimiter)
         while len(rows) < _HEAD_ROWS and rest:
             rows += rows_of(rest[0].lines(), delimiter)
@@ -83,7 +83,7 @@ class TextReader(Reader):
                     self._places.setdefault(name, set()).add(index)
 
     def _headings(
-        self, head: Block, rows: list[Row], delimiter: str
+        self, head: LineBlock, rows: list[Row], delimiter: str
     ) -> tuple[list[list[str]], list[Row]]:
         """The rows that name the columns, and the rows of data."""
         options, (_, first) = self._options, rows[0]

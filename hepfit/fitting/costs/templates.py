@@ -16,7 +16,7 @@ from hepfit.fitting.costs.counts import CountsCost
 from hepfit.fitting.shapes.template import Template
 
 
-class Fitted(NamedTuple):
+class FittedBins(NamedTuple):
     """Each bin once the templates' true contents are fitted. Arrays by template are (..., K, bins).
 
     The data's ``variance`` and the templates' add up to 1/``information``. The Jacobian is that of
@@ -34,7 +34,7 @@ class Fitted(NamedTuple):
     content_variances: Floats
 
 
-class Source(NamedTuple):
+class PlacedTemplate(NamedTuple):
     """A template, its yield's place among the parameters, and where its own bins lie.
 
     Each lies in the fitted bin ``target``, of whose variance it has a ``share``: 0 if in none.
@@ -62,11 +62,11 @@ class TemplateCost(CountsCost):
         return replace(super().take(rows), drawn_contents=None if drawn is None else drawn[rows])
 
     @property
-    def _sources(self) -> list[Source]:
+    def _sources(self) -> list[PlacedTemplate]:
         return self._layout[0]
 
     @cached_property
-    def _layout(self) -> tuple[list[Source], Floats, Floats, Floats]:
+    def _layout(self) -> tuple[list[PlacedTemplate], Floats, Floats, Floats]:
         """The sources; and their Σw, Σw² and weight of an entry in the fitted bins."""
         key = self.edges.tobytes(), self.used.tobytes()
         if key not in (known := self.model.template_layouts):
@@ -80,7 +80,7 @@ class TemplateCost(CountsCost):
                     for own in (template.values, template.variances, template.variances + 1e-300)
                 )
                 share = (template.variances + 1e-300) * inside / sizes[target]
-                sources.append(Source(template, column, target, share))
+                sources.append(PlacedTemplate(template, column, target, share))
                 weight = as_entries(values, variances)[1] * variances.any()
                 sums.append([values, variances, weight])
             known[key] = sources, *np.swapaxes(sums, 0, 1)
@@ -104,7 +104,7 @@ class TemplateCost(CountsCost):
         others = super().expected(self._without_templates(theta))
         return np.asarray(others + (self._factors(theta) * self._contents).sum(-2))
 
-    def _fitted(self, theta: Floats, with_jacobian: bool = True) -> Fitted:
+    def _fitted(self, theta: Floats, with_jacobian: bool = True) -> FittedBins:
         if with_jacobian:
             others, jacobian = super().expected_gradient(self._without_templates(theta))
         else:
@@ -142,7 +142,7 @@ class TemplateCost(CountsCost):
             shape = (*residual.shape[:-1], *jacobian.shape[-2:])
             jacobian = np.broadcast_to(jacobian, shape).copy()
             jacobian[..., self._columns, :] = fitted / contents.sum(-1, keepdims=True)
-        return Fitted(
+        return FittedBins(
             cost, residual, score, variance, information, jacobian, factors, fitted, variances
         )
 
@@ -158,7 +158,7 @@ class TemplateCost(CountsCost):
             score += project(plain, self.test_scale * bins.score**2 / 2)
         return Slope(bins.cost.sum(-1), score, gram(bins.jacobian, bins.information))
 
-    def _variances(self, bins: Fitted) -> tuple[Floats, Floats]:
+    def _variances(self, bins: FittedBins) -> tuple[Floats, Floats]:
         """The data's and the templates', as the fitted means give them."""
         own = bins.variance
         if self.method == "poisson" and not self.mixture:
@@ -199,7 +199,7 @@ class TemplateCost(CountsCost):
         own = gram(factors, bins.variance if plain else self.variances)
         return own + self.pair_covariance(theta, factors)
 
-    def _response(self, bins: Fitted, index: int, factors: Floats) -> Floats:
+    def _response(self, bins: FittedBins, index: int, factors: Floats) -> Floats:
         """How sums of the expectation times ``factors`` change with a template's bins."""
         contents = bins.contents[..., index, None, :]
         mean = (factors * contents).sum(-1, keepdims=True) / contents.sum(-1, keepdims=True)

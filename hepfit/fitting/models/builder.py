@@ -15,7 +15,7 @@ from hepfit.fitting.models.probing import Probe
 from hepfit.fitting.models.spec import PartSpec, check_options, inside, located
 from hepfit.fitting.shapes.base import Function, Shape
 from hepfit.fitting.shapes.catalogue import shape_class, shape_names
-from hepfit.fitting.shapes.composite import Product, Steps, Sum
+from hepfit.fitting.shapes.composite import BinnedAcceptance, Product, Sum
 from hepfit.fitting.shapes.convolution import smeared
 
 
@@ -99,7 +99,9 @@ class Builder:
 
     def _acceptance(self, term: PartSpec) -> tuple[str, Shape]:
         if term.shape == "template" and "histogram" in term.options:
-            return "histogram", Steps(self.domain.low, self.domain.high, term.options["histogram"])
+            return "histogram", BinnedAcceptance(
+                self.domain.low, self.domain.high, term.options["histogram"]
+            )
         return replace(self, curve=False, edges=None, in_part=True)._composed(term)
 
     def _shape(self, term: PartSpec) -> tuple[str, Shape]:

@@ -127,7 +127,7 @@ class Product(Composite):
         return combinations([piece.starts(hint) for piece in self.pieces.values()])
 
 
-class Steps(Shape):
+class BinnedAcceptance(Shape):
     """An acceptance that has the content of a histogram's bin throughout that bin."""
 
     def __init__(self, low: float, high: float, histogram: Any) -> None:

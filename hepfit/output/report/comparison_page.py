@@ -12,7 +12,7 @@ from hepfit.core.errors import HepfitError, HepfitWarning
 from hepfit.core.tables import Table
 from hepfit.core.unique_names import UniqueNames
 from hepfit.output.drawing_jobs import being_drawn
-from hepfit.output.report.page import Notice, Section, pictures_of, rendered
+from hepfit.output.report.page import Notice, PageSection, pictures_of, rendered
 from hepfit.output.run_comparison import SHARED_EVENTS, RunComparison, moved_table
 from hepfit.output.run_overlays import overlays_of
 
@@ -47,13 +47,13 @@ def comparison_page(comparison: RunComparison, runs: Mapping[str, Run]) -> str:
         files = {name: {f: Path(folder, f"{name}.{f}") for f in _FORMATS} for name in drawn}
         pictures = pictures_of(figures, lambda name: files.get(name, {}))
         sections = [
-            Section(title, [_moved_in(title, comparison)], pictures.get(title, ()), leading=0)
+            PageSection(title, [_moved_in(title, comparison)], pictures.get(title, ()), leading=0)
             for title in sorted(moved, key=lambda title: title not in pictures)
         ]
         if settings := comparison.tables()[1:]:
-            sections.insert(0, Section("settings", settings))
+            sections.insert(0, PageSection("settings", settings))
         if same := [(title,) for title in comparison.unchanged]:
-            sections.append(Section("unchanged", [Table("The same in both", ["result"], same)]))
+            sections.append(PageSection("unchanged", [Table("The same in both", ["result"], same)]))
         title = f"{first} against {second}"
         return rendered("page.html", sections, title=title, command="compare", notices=notices)
 

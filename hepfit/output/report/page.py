@@ -38,7 +38,7 @@ class Picture:
 
 
 @dataclass(frozen=True)
-class Section:
+class PageSection:
     """A result. ``marks`` say what is wrong with it, and ``leading`` tables precede its figures."""
 
     title: str
@@ -89,7 +89,7 @@ def anchor_of(title: str) -> str:
     return re.sub(r"\s", "_", title)
 
 
-def rendered(template: str, sections: Sequence[Section], **values: Any) -> str:
+def rendered(template: str, sections: Sequence[PageSection], **values: Any) -> str:
     """``template`` is page.html or extends it, and needs ``title``, ``command`` and ``notices``."""
     import jinja2
 
@@ -112,7 +112,7 @@ def rendered(template: str, sections: Sequence[Section], **values: Any) -> str:
     )
 
 
-def _topics(section: Section, anchors: _Anchors) -> list[dict[str, Any]]:
+def _topics(section: PageSection, anchors: _Anchors) -> list[dict[str, Any]]:
     """The main one, which has no name, and then the others. Each item follows its anchor."""
     title = section.title
     items: list[Table | Picture] = [*section.tables, *section.pictures]

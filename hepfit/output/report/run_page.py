@@ -7,7 +7,7 @@ from typing import Any
 from hepfit.analysis.requirements import entries_named
 from hepfit.analysis.run_result import Run
 from hepfit.output.export.content import Content
-from hepfit.output.report.page import Notice, Picture, Section, rendered
+from hepfit.output.report.page import Notice, PageSection, Picture, rendered
 
 _INPUTS = ("histograms", "samples")  # shown after what is made from them
 _INVALID, _FITS_BADLY, _NOT_AS_REQUIRED = "invalid", "fits badly", "requirement failed"
@@ -27,7 +27,7 @@ def run_page(
     ]
     unmet = {title for one, titles in requirements if not one.passed for title in titles}
     results = {
-        content.title: Section(
+        content.title: PageSection(
             content.title,
             content.tables,
             pictures.get(content.title, ()),
@@ -38,7 +38,9 @@ def run_page(
         )
         for content in contents
     }
-    overlays = [Section(key, pictures=own) for key, own in pictures.items() if key not in results]
+    overlays = [
+        PageSection(key, pictures=own) for key, own in pictures.items() if key not in results
+    ]
     sections = sorted(
         [*results.values(), *overlays], key=lambda one: one.title.partition(".")[0] in _INPUTS
     )
@@ -64,7 +66,7 @@ def _marks(result: Any) -> list[str]:
     return [_FITS_BADLY] if result.pvalue < IMPROBABLE else []
 
 
-def _failures(run: Run, sections: Sequence[Section]) -> Iterator[Notice]:
+def _failures(run: Run, sections: Sequence[PageSection]) -> Iterator[Notice]:
     for section in sections:
         if _INVALID in section.marks:
             yield Notice("failed", f"{section.title} is invalid.", section.title)
@@ -79,7 +81,7 @@ def _failures(run: Run, sections: Sequence[Section]) -> Iterator[Notice]:
             )
 
 
-def _cautions(run: Run, sections: Sequence[Section]) -> Iterator[Notice]:
+def _cautions(run: Run, sections: Sequence[PageSection]) -> Iterator[Notice]:
     for source in (run.provenance, *run.provenance.earlier):
         if source.max_entries is not None:
             which = f", for {', '.join(source.results)}" if run.provenance.earlier else ""

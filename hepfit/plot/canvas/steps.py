@@ -14,7 +14,7 @@ from hepfit.plot.canvas.marks import HATCHED, frame_ratios
 
 
 @dataclass(frozen=True, eq=False)
-class Steps:
+class StepCurve:
     """Heights with statistical errors, and the heights under each variation."""
 
     name: tuple[str | None, str | None]
@@ -70,7 +70,9 @@ class Steps:
         )
 
 
-def draw_ratios(ax: Axes, references: dict[Steps, Steps], label: str, band: bool = True) -> None:
+def draw_ratios(
+    ax: Axes, references: dict[StepCurve, StepCurve], label: str, band: bool = True
+) -> None:
     """Each over its reference. The range leaves out rough bins, unless most are rough."""
     seen, precise = [], []
     for own, reference in references.items():

@@ -20,7 +20,7 @@ from hepfit.plot.canvas import palette
 from hepfit.plot.canvas.canvas import Canvas, plot_function
 from hepfit.plot.canvas.labels import capitalised, safe
 from hepfit.plot.canvas.numbers import per_bin, rounded
-from hepfit.plot.canvas.steps import Steps, draw_ratios
+from hepfit.plot.canvas.steps import StepCurve, draw_ratios
 from hepfit.plot.classify import looks
 from hepfit.plot.classify.taggers import Classifiers, references_of, taggers_of
 from hepfit.plot.classify.tagging_marks import one_name, one_of
@@ -71,7 +71,7 @@ def scores(
     edges = bin_edges(bins, range or (spans.min(), spans.max()))
     axes = canvas.panels(int(bool(references)))[: 1 + bool(references)]
     main = axes[0]
-    drawn: dict[tuple[str, str], Steps] = {}
+    drawn: dict[tuple[str, str], StepCurve] = {}
     entries: dict[Any, Any] = {}
     by_score = is_overlay and len(classes) == 1
     for (key, source), dash in zip(sources.items(), cycle(palette.LINE_STYLES), strict=False):
@@ -79,7 +79,7 @@ def scores(
             colour = source.colour if by_score else first.colours.get(name, source.colours[name])
             shares = _shares(source.bins, name, edges)
             gid = (key, name) if by_score else (name, key if is_overlay else None)
-            own = drawn[key, name] = Steps(
+            own = drawn[key, name] = StepCurve(
                 gid, colour, edges, *shares, {}, "-" if by_score else dash
             )
             own.draw(main)
@@ -204,7 +204,7 @@ def _shares(bins: ScoreBins, name: str, edges: Floats) -> tuple[Floats, Floats]:
     return sumw / bins.total(name)[0], np.sqrt(sumw2) / bins.total(name)[0]
 
 
-def _outcomes(ax: Axes, source: _Source, drawn: Iterable[Steps], threshold: float) -> list[Any]:
+def _outcomes(ax: Axes, source: _Source, drawn: Iterable[StepCurve], threshold: float) -> list[Any]:
     """Right answers are shaded, wrong ones hatched."""
     handles = {}
     for own in drawn:

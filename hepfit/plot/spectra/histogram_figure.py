@@ -13,7 +13,7 @@ from hepfit.plot.canvas.canvas import Canvas, plot_function
 from hepfit.plot.canvas.labels import axis_label, safe
 from hepfit.plot.canvas.marks import colour_bar, shade, systematic_entry
 from hepfit.plot.canvas.numbers import count_axis
-from hepfit.plot.canvas.steps import Steps
+from hepfit.plot.canvas.steps import StepCurve
 from hepfit.plot.spectra.histogram_overlay import draw_overlay
 from hepfit.plot.spectra.joined_bins import group_starts, joined, visible_sum
 
@@ -77,7 +77,9 @@ def _draw_points(
     if band and data.variations:
         varied = {name: one.values * scale_of(one) for name, one in data.variations.items()}
         heights = data.values * scale_of(data)
-        Steps((None, None), "grey", data.edges, heights, 0 * heights, varied).draw_systematic(main)
+        StepCurve((None, None), "grey", data.edges, heights, 0 * heights, varied).draw_systematic(
+            main
+        )
         handles.append(systematic_entry((None, None, "systematic")))
     main.set(xlim=data.edges[[0, -1]], xlabel=axis_label(data.label, data.unit), ylabel=y_label)
     if log_y:

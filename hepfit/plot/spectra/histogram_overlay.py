@@ -18,7 +18,7 @@ from hepfit.plot.canvas.canvas import Canvas
 from hepfit.plot.canvas.labels import axis_label, in_plural, safe
 from hepfit.plot.canvas.marks import shade, systematic_entry
 from hepfit.plot.canvas.numbers import count_axis
-from hepfit.plot.canvas.steps import Steps, draw_ratios
+from hepfit.plot.canvas.steps import StepCurve, draw_ratios
 from hepfit.plot.spectra.joined_bins import joined, visible_sum
 
 # What sets a curve's colour, and what sets its line: a class and its source, or a name and None.
@@ -47,7 +47,7 @@ def draw_overlay(
     factors, y_label = count_axis(np.r_[0, widths.cumsum()], unit, counted)
     dashes = dict(zip(dict.fromkeys(key[1] for key in histograms), cycle(palette.LINE_STYLES)))
 
-    def steps_of(key: Key) -> Steps:
+    def steps_of(key: Key) -> StepCurve:
         own, look = histograms[key], canvas.options.curves.get(key[0])
         per_width = 1.0 if (factors == 1).all() else 1 / np.diff(own.edges)
 
@@ -59,7 +59,7 @@ def draw_overlay(
         values, errors = own.values * scale(own), np.sqrt(own.variances) * scale(own)
         has_markers = bool(look and look.marker not in (None, "none"))
         line = dashes[key[1]]
-        return Steps(key, colours[key[0]], own.edges, values, errors, varied, line, has_markers)
+        return StepCurve(key, colours[key[0]], own.edges, values, errors, varied, line, has_markers)
 
     names, sources = canvas.shown(labels), canvas.shown([key for key in dashes if key])
     shown = [key for key in histograms if key[0] in names and key[1] in (None, *sources)]
@@ -129,7 +129,7 @@ def _references(shown: list[Key], known: list[Key], reference: str | None) -> di
     return {key: other for key, other in pairs.items() if other in known}
 
 
-def _scale(ax: Axes, drawn: list[Steps], log_y: bool) -> None:
+def _scale(ax: Axes, drawn: list[StepCurve], log_y: bool) -> None:
     values = np.concatenate([one.values for one in drawn])
     tops = [np.maximum(one.values + one.errors, one.systematic_band()[1]) for one in drawn]
     top = np.nanmax(np.concatenate([[0], *tops])) or 1.0
