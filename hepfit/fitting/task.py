@@ -14,6 +14,7 @@ from hepfit.fitting.fit_result import Fit
 from hepfit.fitting.inference.derived import shape_summaries
 from hepfit.fitting.minimise.minimum import Minimum
 from hepfit.fitting.minimise.parameters import given_values
+from hepfit.fitting.minimise.refining import without_nodes
 from hepfit.fitting.models import parameter_names
 from hepfit.fitting.observations.channels import Channel, method_of, observe, variables_of
 from hepfit.fitting.option_checks import flattened, given_for, in_channel, joint_names, signal_named
@@ -128,6 +129,7 @@ class FitTask:
             "stored": stored if all(stored.values()) else {},
             "constraint_correlations": pairs,
         }
+        fit._live = without_nodes(fit._live)
         return fit.model_copy(update=update)
 
 

@@ -8,6 +8,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import uproot
+from scipy.optimize import minimize
+from scipy.stats import norm
 
 import hepfit as hf
 from hepfit.fitting.observations.event_sums import MOST_KEPT, EventSums
@@ -89,3 +91,28 @@ def test_the_sums_are_small_and_do_not_depend_on_the_order():
     assert found[0].sums == pytest.approx(found[1].sums)
     assert np.array_equal(np.sort(found[0].x), np.sort(found[1].x))
     assert np.isin(x[(np.abs(x) > 30) & (np.abs(x) < 100)], found[0].x).all()
+
+
+def test_a_search_sees_a_narrow_excess_far_from_the_fitted_peak():
+    """The reference is the likelihood ratio of the events, for a flat background."""
+    rng, sigma = np.random.default_rng(3), 0.001
+    x = np.r_[rng.random(60_000), rng.normal(0.3, sigma, 60), rng.normal(0.3567, sigma, 70)]
+    settings = {
+        "sig.sigma": {"value": sigma, "fixed": True},
+        "sig.mean": {"value": 0.3, "limits": (0.29, 0.37)},
+    }
+    model = {"sig": "gauss", "bkg": "uniform"}
+    fit = hf.fit_unbinned(x, model, (0, 1), parameters=settings, significance="sig")
+    assert fit._live.problem.terms["data"].nodes is None
+
+    def cost(theta):
+        share, mean = theta[0] / len(x), theta[1] * sigma
+        return -2 * np.log1p(share * (norm.pdf(x, mean, sigma) - 1)).sum()
+
+    ends = [minimize(cost, [60, mean], method="Nelder-Mead") for mean in (300, 356.7)]
+    best, found = min(ends, key=lambda end: end.fun), fit.significance
+    assert found.z == pytest.approx(np.sqrt(-best.fun), abs=0.002)
+    assert found.at["sig.mean"] == pytest.approx(best.x[1] * sigma, abs=0.01 * sigma)
+    # Rice's formula for the upcrossings of a Gaussian field.
+    crossings = 0.08 / (2 * np.pi * np.sqrt(2) * sigma) * np.exp(-(found.z**2) / 2)
+    assert found.global_z == pytest.approx(norm.isf(found.pvalue + crossings), abs=0.06)

@@ -1,6 +1,6 @@
 """The extended likelihood of unbinned events."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
@@ -37,7 +37,7 @@ class EventsCost(CostTerm):
     ``weight`` holds w/scale, or None if all weights are equal.
     ``shown`` and ``fine`` are histograms of the same events: one to test, one for a first fit.
     Where ``points`` stand in for the events, x are their places. The ``nodes`` that gave them are
-    kept until the minimum is found.
+    kept until the fit is done. ``fine`` then has joined bins, and ``unjoined`` makes it without.
     """
 
     model: Spectrum
@@ -48,6 +48,7 @@ class EventsCost(CostTerm):
     fine: CountsCost
     points: Points | None = None
     nodes: Nodes | None = None
+    unjoined: Callable[[], CountsCost] | None = None
     _samplers: dict[bytes, tuple[Floats, Floats, Floats]] = field(default_factory=dict, init=False)
 
     def with_steps(self, steps: Floats) -> Self:
@@ -61,10 +62,18 @@ class EventsCost(CostTerm):
         weight = None if self.weight is None else points.weight / self.scale
         return replace(self, x=points.x, weight=weight, points=points, nodes=nodes)
 
+    def with_all_fine_bins(self) -> Self:
+        """For a search, which has to see a weak peak at every place."""
+        if self.unjoined is None:
+            return self
+        fine = self.unjoined()
+        fine = fine if self.steps is None else fine.with_steps(self.steps)
+        return replace(self, fine=fine, unjoined=None)
+
     def without_events(self) -> Self:
         """Enough to draw toys from."""
         weight = None if self.weight is None else np.zeros(0)
-        return replace(self, x=np.zeros(0), weight=weight, points=None, nodes=None)
+        return replace(self, x=np.zeros(0), weight=weight, points=None, nodes=None, unjoined=None)
 
     @property
     def identity(self) -> Floats:

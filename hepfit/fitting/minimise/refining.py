@@ -15,6 +15,7 @@ from hepfit.fitting.minimise.covariance import errors_of
 from hepfit.fitting.minimise.minimum import Minimum
 from hepfit.fitting.minimise.problem import Problem
 from hepfit.fitting.minimise.search import minimise_from
+from hepfit.fitting.models.model import PeakSummary
 
 # What the nodes may be off by: the minimum in σ, variances relative to their size, and ln L.
 SHIFT, VARIANCE, LEVEL = 0.005, 1e-3, 0.05
@@ -31,14 +32,31 @@ def refined(problem: Problem, search: Callable[[Problem], Minimum | None]) -> Mi
             break
         problem = problem.with_terms(terms)
         found = (found and _nearby(problem, found)) or search(problem)
-    if found is None:
-        return None
-    # The nodes refer to all events, also to blinded ones, and have done their work.
+    return found
+
+
+def resolving(problem: Problem, rows: Floats) -> Problem:
+    """With nodes that would show the model's peaks at any of these rows, and between them."""
+    terms = dict(problem.terms)
+    chosen = np.r_[rows.argmin(0), rows.argmax(0), 0 : len(rows) : len(rows) // 20 + 1]
+    values = problem.parameters.expand(rows[np.unique(chosen)])
+    for key, term in terms.items():
+        if isinstance(term, EventsCost) and (nodes := term.nodes):
+            peaks = [term.model.peaks(theta) for theta in values[:, problem.columns[key]]]
+            while (finer := nodes.refined(partial(_too_wide, peaks, 0.5))) is not nodes:
+                nodes = finer
+            terms[key] = term.with_nodes(nodes)
+    return problem.with_terms(list(terms.values()))
+
+
+def without_nodes(found: Minimum) -> Minimum:
+    """The nodes refer to all events, also to blinded ones. Their points stay."""
     terms = [
         replace(term, nodes=None) if isinstance(term, EventsCost) else term
         for term in found.problem.terms.values()
     ]
-    return replace(found, problem=found.problem.with_terms(terms))
+    first_stage = found.first_stage and without_nodes(found.first_stage)
+    return replace(found, problem=found.problem.with_terms(terms), first_stage=first_stage)
 
 
 def _nearby(problem: Problem, old: Minimum) -> Minimum | None:
@@ -82,8 +100,19 @@ def _errors(
     if term.weight is not None:
         errors += misfit((slopes**2).sum(0)) * stretches.squares / (term.scale**2 * VARIANCE)
     # A peak could hide between the probes.
-    for peak in term.model.peaks(theta[0]):
-        low, high = stretches.low - 3 * peak.fwhm, stretches.high + 3 * peak.fwhm
-        is_near = (low < peak.position) & (peak.position < high)
-        errors[is_near & (stretches.high - stretches.low > peak.fwhm)] = np.inf
-    return np.asarray(errors)
+    return np.asarray(errors + _too_wide([term.model.peaks(theta[0])], 1.0, stretches))
+
+
+def _too_wide(peaks: list[list[PeakSummary]], share: float, stretches: Stretches) -> Floats:
+    """Infinite for a stretch beyond this share of the FWHM of a peak that can come near it.
+
+    ``peaks`` has those of the model at each of several places.
+    """
+    errors = np.zeros(len(stretches.low))
+    for own in zip(*peaks, strict=True):
+        positions, widths = np.transpose([(peak.position, peak.fwhm) for peak in own])
+        is_near = (stretches.low < np.max(positions + 3 * widths)) & (
+            stretches.high > np.min(positions - 3 * widths)
+        )
+        errors[is_near & (stretches.high - stretches.low > share * widths.min())] = np.inf
+    return errors

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from hepfit.core.histogram import HistogramSums, bin_edges
 from hepfit.core.numpy_speed import keep_freed_memory
 from hepfit.core.results import Floats
 from hepfit.fitting.costs.base import Given
+from hepfit.fitting.costs.counts import CountsCost
 from hepfit.fitting.costs.event_cells import COUNT, SQUARES, CellEvents, CellSums
 from hepfit.fitting.costs.event_nodes import Nodes
 from hepfit.fitting.costs.unbinned import MANY_EVENTS, EventsCost, sums_in_bins
@@ -76,12 +78,21 @@ def observe_events(
     pairs = _pairs(shown_bins.edges, x, weight, event)
     if sample:
         pairs = sample.pairs(*events.in_bins(sample.breaks))
-    fine_bins = SelectedBins.of(events.fine_edges(region.range), region)
+
+    def in_bins(edges: Floats) -> partial[CountsCost]:
+        return partial(
+            counts_term, spectrum, SelectedBins.of(edges, region), *events.in_bins(edges)
+        )
+
+    edges, unjoined = events.fine_edges(region.range), None
+    if isinstance(events, _Many):
+        edges, unjoined = edges[_worth_an_edge(*events.fitted.in_bins(edges))], in_bins(edges)
     term = events.term(
         model=spectrum,
         scale=float(events.sums[1] / total),
         shown=counts_term(spectrum, shown_bins, sumw, sumw2, pairs=pairs),
-        fine=counts_term(spectrum, fine_bins, *events.in_bins(fine_bins.edges)),
+        fine=in_bins(edges)(),
+        unjoined=unjoined,
     )
     shown = shown_counts(shown_bins, sumw, sumw2) | {"y_label": "Events"}
     return Observed(term, shown, warnings)
@@ -153,13 +164,12 @@ class _Many:
         return self.visible.in_bins(edges)
 
     def fine_edges(self, span: Window) -> Floats:
-        """Edges of cells, as evenly spaced as those allow, but fewer where nothing stands out."""
+        """Edges of cells, as evenly spaced as those allow."""
         edges = self.visible.edges
         count = np.count_nonzero((edges >= span[0]) & (edges < span[1]))
         count >>= max(int(np.ceil(np.log2(count / MOST_FINE_BINS))), 0)
         places = np.interp(np.linspace(*span, count + 1), edges, np.arange(len(edges)))
-        edges = edges[np.unique(np.rint(places).astype(int))]
-        return np.asarray(edges[_worth_an_edge(*self.fitted.in_bins(edges))])
+        return edges[np.unique(np.rint(places).astype(int))]
 
     def term(self, **fields: Any) -> EventsCost:
         total, squares = self.sums

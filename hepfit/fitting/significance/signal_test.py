@@ -12,8 +12,10 @@ import numpy as np
 
 from hepfit.core.errors import HepfitError
 from hepfit.core.results import Floats
+from hepfit.fitting.costs.unbinned import EventsCost
 from hepfit.fitting.minimise.covariance import errors_of
 from hepfit.fitting.minimise.minimum import Minimum
+from hepfit.fitting.minimise.refining import resolving
 from hepfit.fitting.minimise.start_rows import positions
 from hepfit.fitting.options import SignificanceOptions
 from hepfit.fitting.significance.excess_search import ExcessSearch
@@ -38,7 +40,7 @@ def significance_of(found: Minimum, name: str, options: SignificanceOptions) -> 
     names = found.problem.parameters.free_names
     if found.problem.points and found.problem.points.estimated:
         raise HepfitError("a significance needs points with errors")
-    search = ExcessSearch.of(found, names.index(name))
+    search = _search_for(name, found)
     if search is None or not search.directions.any():
         undefined: dict[str, Any] = dict.fromkeys(
             ("z", "pvalue", "global_z", "global_pvalue"), math.nan
@@ -46,6 +48,7 @@ def significance_of(found: Minimum, name: str, options: SignificanceOptions) -> 
         fault = "can mimic" if search else "is undefined without"
         why = f"there is no significance, since the rest of the model {fault} {name}"
         return FitSignificance(of=name, method="asymptotic", warnings=(why,), **undefined)
+    search = replace(search, exact=resolving(search.exact, search.grid.rows))
     search, x, z = _largest_excess(search, found)
     here, grid = search.at(x), search.grid
     warnings = list(_warnings(search, found, x, z))
@@ -91,7 +94,7 @@ def two_sided_global(found: Minimum, name: str, statistic: float) -> float | Non
     from scipy.special import ndtr
 
     try:
-        search = ExcessSearch.of(found, found.problem.parameters.free_names.index(name))
+        search = _search_for(name, found)
     except HepfitError:  # too wide a search
         return None
     if search is None or not search.grid.ranges or search.grid.unsearched.any():
@@ -99,6 +102,15 @@ def two_sided_global(found: Minimum, name: str, statistic: float) -> float | Non
     rng = np.random.default_rng(0)
     either = ndtr(-gaussian_tail(search, math.sqrt(statistic), GAUSSIAN_TOYS, rng).z)
     return float(either * (2 - either))
+
+
+def _search_for(name: str, found: Minimum) -> ExcessSearch | None:
+    terms = [
+        term.with_all_fine_bins() if isinstance(term, EventsCost) else term
+        for term in found.problem.terms.values()
+    ]
+    found = replace(found, problem=found.problem.with_terms(terms))
+    return ExcessSearch.of(found, found.problem.parameters.free_names.index(name))
 
 
 def _largest_excess(search: ExcessSearch, found: Minimum) -> tuple[ExcessSearch, Floats, float]:
