@@ -12,7 +12,7 @@ from hepfit.fitting.option_checks import SINGLE, in_channel
 from hepfit.fitting.options import FitOptions, checked
 from hepfit.fitting.slicing import sliced
 from hepfit.fitting.task import FitTask
-from hepfit.fitting.variations import changed, with_variations
+from hepfit.fitting.variations import changed, varied_fits, with_variations
 
 _NOT_OF_A_CHANNEL = (*FitOptions.model_fields, "results", "against", "variations")
 
@@ -76,7 +76,7 @@ def _by_name(setting: Any, results: dict[str, Any]) -> Any:
 
 def _varied(value: Any) -> Mapping[str, Any]:
     if isinstance(value, Fit):
-        return value._varied
+        return varied_fits(value)
     return value.variations if isinstance(value, Histogram) else {}
 
 

@@ -12,6 +12,7 @@ from hepfit.core.result_paths import measured_at
 from hepfit.core.results import Floats
 from hepfit.fitting.fit_result import Fit
 from hepfit.fitting.minimise.parameters import parsed
+from hepfit.fitting.models import Domain
 from hepfit.fitting.options import FitOptions, ParameterOptions
 from hepfit.fitting.patterns import spelled_out
 
@@ -106,15 +107,28 @@ class Borrowed:
     results: Results = field(default_factory=dict)
 
     @classmethod
-    def of(cls, options: FitOptions, names: Collection[str], results: Results) -> Self:
-        sources = {}
+    def of(
+        cls,
+        options: FitOptions,
+        names: Collection[str],
+        results: Results,
+        domains: Collection[Domain] = (),
+    ) -> Self:
+        """``domains`` are the ranges of this fit.
+
+        Under a variation of another fit's range, its yields are those over its nominal range. Only
+        a fit that has the varied range too takes its parameters from them as they are.
+        """
+        sources, as_fitted = {}, {}
+        fitted, results = results, {name: _converted(one) for name, one in results.items()}
         for name, setting in options.parameters.items():
             if (source := setting.source) is not None:
                 key: KeyPath = ("parameters", name, "from")
                 own = source_of(source, results)
-                sources[source] = results[
-                    own if own in results else known_name(source, results, "fit", key)
-                ]
+                own = own if own in results else known_name(source, results, "fit", key)
+                sources[source] = as_fitted[source] = results[own]
+                if fitted[own] is not results[own] and _domains(fitted[own]) & set(domains):
+                    as_fitted[source] = fitted[own]
                 if not isinstance(sources[source], Fit):
                     raise HepfitError(
                         f"'{source}' is not a fit, so parameters cannot be taken from it", key=key
@@ -123,7 +137,7 @@ class Borrowed:
         offered = {name: fit.estimates() for name, fit in sources.items()}
         taken = counterparts(options.parameters, names, offered)
         settings = {
-            name: _setting(name, setting, sources[taken[name].result], taken[name])
+            name: _setting(name, setting, as_fitted[taken[name].result], taken[name])
             if name in taken
             else setting
             for name, setting in spelled_out(options.parameters, names).items()
@@ -184,6 +198,18 @@ class Borrowed:
                     f"{number.name} is at its limit in '{number.result}', so its error makes a "
                     f"poor constraint on {name}: fix it"
                 )
+        for name, number in self.taken.items():
+            if self.settings[name].fixed or name in self.constrained:
+                here, there = (
+                    _basis_of(one, own)
+                    for one, own in ((fit, name), (self.results[number.result], number.name))
+                )
+                if here and there and here != there:
+                    yield (
+                        f"{name} is a coefficient of a polynomial whose range or kind is not that "
+                        f"in '{number.result}', so it gives another shape: use the same range, "
+                        "with `exclude`"
+                    )
         for source in dict.fromkeys(
             n.result for n in (*self.constrained.values(), *self.named.values())
         ):
@@ -201,6 +227,14 @@ class Borrowed:
             return measured_at(number.name, result)
         except HepfitError as error:
             raise HepfitError(f"{number.result}.{error}", key=("derived",)) from error
+
+
+def _converted(result: Any) -> Any:
+    return result._converted or result if isinstance(result, Fit) else result
+
+
+def _domains(fit: Fit) -> set[Domain]:
+    return {term.model.domain for term in fit._live.problem.terms.values()}
 
 
 def _refuse_invalid(result: Any, source: str, user: str) -> None:
@@ -225,6 +259,19 @@ def _setting(name: str, asked: ParameterOptions, fit: Fit, number: Number) -> Pa
         limits=asked.limits,
         constraint=(found.value, found.error) if is_constraint else None,
     )
+
+
+def _basis_of(fit: Fit, name: str) -> Any:
+    """What a parameter refers to, if it is a polynomial's coefficient and the model is known."""
+    if fit._live is None and not fit.stored:
+        return None
+    problem = fit._minimum().problem
+    for key, term in problem.terms.items():
+        for part in term.model.parts:
+            own = problem.columns[key][part.at][part.has_yield :]
+            if name in (problem.parameters.names[column] for column in own):
+                return part.basis
+    return None
 
 
 def _share_data(fit: Fit, other: Fit) -> bool:

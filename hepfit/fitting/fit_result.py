@@ -288,6 +288,8 @@ class Fit(Result):
     _formulas: Any = PrivateAttr(default=None)
     # The whole fit under each variation, for fits that build on this one. Not stored.
     _varied: dict[str, Any] = PrivateAttr(default_factory=dict)
+    # Of such a varied fit: itself with its yields over the nominal range, if that is another.
+    _converted: Any = PrivateAttr(default=None)
 
     @classmethod
     def failure(cls, method: str, reason: str) -> Self:

@@ -108,7 +108,8 @@ class FitTask:
                     raise HepfitError("points need errors to be fitted together with other data")
         own = {key: list(one.term.model.names) for key, one in observed.items()}
         joint = None if self.shared is None else joint_names(own, self.shared)
-        borrowed = Borrowed.of(self.options, flattened(joint or own), self.results)
+        domains = [one.term.model.domain for one in observed.values()]
+        borrowed = Borrowed.of(self.options, flattened(joint or own), self.results, domains)
         options = self.options.model_copy(update={"parameters": borrowed.settings})
         fit = fit_observed(observed, self.method, options, joint, borrowed, like)
         if fit._live is None:

@@ -1,7 +1,7 @@
 """A fit under systematic variations: what each one changes, and the shifts that follow."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,9 +16,9 @@ from hepfit.fitting.minimise.parameters import all_names, parsed
 from hepfit.fitting.minimise.restart import scaled
 from hepfit.fitting.models import Model
 from hepfit.fitting.models.parts import Part
+from hepfit.fitting.observations.whole_numbers import ROUNDED
 from hepfit.fitting.options import FitOptions
 from hepfit.fitting.patterns import matches
-from hepfit.fitting.shapes.polynomials import Series
 
 AnyOptions = TypeVar("AnyOptions", bound=FitOptions)
 FIXED_KEYS = ("against", "variations", "blind")
@@ -96,8 +96,55 @@ def with_variations(nominal: Fit, varied: Mapping[str, Fit]) -> Fit:
         key: _in_bins(own, {name: one.against[key] for name, one in varied.items()}, nominal)
         for key, own in nominal.against.items()
     }
+    for name, one in varied.items():
+        if moved := _moved(nominal, variations[name]):
+            bins = {key: [f._converted or f for f in own.fits] for key, own in one.against.items()}
+            one._converted = _with_estimates(one, moved, bins)
     fit._varied = dict(varied)
     return fit.model_copy(update={"systematics": systematics, "against": against})
+
+
+def varied_fits(fit: Fit) -> Mapping[str, Fit]:
+    """The fit under each variation. Of a loaded one, only the values and errors are varied."""
+    for name in [name for name in fit.variations if name not in fit._varied]:
+        own = fit.variations[name]
+        bins = {key: [varied_fits(f)[name] for f in one.fits] for key, one in fit.against.items()}
+        again = _with_estimates(fit, own.parameters | own.derived | _moved(fit, own), bins)
+        update = {"valid": own.valid, "warnings": own.warnings}
+        fit._varied[name] = again.model_copy(update=update)
+    return fit._varied
+
+
+def _moved(nominal: Fit, varied: VariedFit) -> dict[str, Estimate]:
+    """The values that were converted to the nominal meaning, with the nominal errors."""
+    known = nominal.estimates()
+    return {
+        name: Estimate(value=value, error=known[name].error)
+        for name, value in varied.comparable.items()
+        if value is not None and name in known
+    }
+
+
+def _with_estimates(
+    fit: Fit, estimates: Mapping[str, Estimate], bins: Mapping[str, Sequence[Fit]]
+) -> Fit:
+    """With other values and errors at the same correlations, and other fits in its bins."""
+    old, gradients = fit.estimates(), dict(fit.gradients)
+    for name in (name for name in estimates if name in old and old[name].error > 0):
+        own = gradients.get(name, np.array([name == free for free in fit.free], dtype=float))
+        gradients[name] = own * (estimates[name].error / old[name].error)
+    update = {
+        kind: {
+            name: one.model_copy(update=dict(estimates.get(name, {})))
+            for name, one in getattr(fit, kind).items()
+        }
+        for kind in ("parameters", "derived")
+    }
+    against = {
+        key: FitsAgainst.of(own.variables, bins[key], own.means, fit)
+        for key, own in fit.against.items()
+    }
+    return fit.model_copy(update={**update, "gradients": gradients, "against": against})
 
 
 def _in_bins(
@@ -122,6 +169,7 @@ def _varied(nominal: Fit, fit: Fit) -> VariedFit:
     if nominal.valid and fit.valid and fit is not nominal:
         with np.errstate(all="ignore"):
             comparable = _comparable(nominal._live, fit)
+        warnings += tuple(_false_shifts(nominal, fit, comparable))
     estimates = fit.estimates()
     return VariedFit(
         valid=fit.valid,
@@ -133,6 +181,26 @@ def _varied(nominal: Fit, fit: Fit) -> VariedFit:
         comparable=comparable,
         warnings=warnings,
     )
+
+
+def _false_shifts(nominal: Fit, fit: Fit, comparable: Mapping[str, float | None]) -> Iterator[str]:
+    """Where a variation moves more than it is meant to."""
+    for name, one in fit.parameters.items():
+        before, converted = nominal.parameters.get(name), comparable.get(name, one.value)
+        if before and (one.fixed or one.constraint):
+            held, was = (p.constraint[0] if p.constraint else p.value for p in (one, before))
+            factor = converted / one.value if converted and one.value else 1.0
+            is_unfit = abs(held * factor - was) > abs(held - was) + 0.01 * abs(was)
+            if is_unfit or (converted is None and held == was != 0):
+                yield (
+                    f"{name} is held at {held:.4g}, but means something else in this range or "
+                    "model, so the shifts are too large: vary its setting too"
+                )
+    if len({any(note.startswith(ROUNDED) for note in one.notes) for one in (nominal, fit)}) > 1:
+        yield (
+            "the values are whole numbers only with or only without this variation, which alone "
+            "can shift a position by ½: vary the model or the result instead"
+        )
 
 
 def _comparable(nominal: Minimum, fit: Fit) -> dict[str, float | None]:
@@ -155,7 +223,7 @@ def _comparable(nominal: Minimum, fit: Fit) -> dict[str, float | None]:
                 factors[own[0]] = float(sum(pieces))
             elif not part.has_yield:
                 factors |= dict.fromkeys(own[part.linear].tolist(), part.factor / there.factor)
-            if _basis(part) != _basis(there):
+            if part.basis != there.basis:
                 unlike += [parameters.names[column] for column in own[part.has_yield :]]
     values: dict[str, Any] = {}
     if not np.allclose(list(factors.values()), 1, rtol=1e-9, atol=0):
@@ -173,12 +241,3 @@ def _pairs(model: Model, nominal: Minimum, key: str) -> Iterator[tuple[Part, Par
     if term := nominal.problem.terms.get(key):
         there = dict(zip(term.model.part_names, term.model.parts, strict=True))
         yield from ((p, there[p.name], term.model) for p in model.parts if p.name in there)
-
-
-def _basis(part: Part) -> Any:
-    """What the coefficients of a polynomial refer to."""
-    series = getattr(part.shape, "series", part.shape)
-    if not isinstance(series, Series):
-        return None
-    origin = getattr(series, "origin", None)
-    return type(series), (series.low, series.high) if origin is None else origin

@@ -158,3 +158,37 @@ def test_unbinned_toys_come_from_another_model_too(sample):
     study = hf.toys(fits[0], 40, truth=fits[1])
     assert study.failed == 0
     assert study.rejected.value > 0.3
+
+
+EXACT_EDGES = np.linspace(0, 10, 51)
+EXACT = 1e4 * -np.diff(np.exp(-EXACT_EDGES / 4))
+FALLING = EXACT, EXACT_EDGES, EXACT
+NARROW = {"narrow": {"range": (2, 8)}}
+
+
+@pytest.mark.parametrize("own", [None, NARROW])
+def test_another_fits_range_alone_shifts_nothing_that_builds_on_it(own):
+    first = hf.fit(FALLING, "exponential", derived={"twice": "2 * yield"}, variations=NARROW)
+    formulas = {"ratio": "yield / first.yield", "half": "yield / first.twice"}
+    ratios = hf.fit(
+        FALLING, "exponential", results={"first": first}, derived=formulas, variations=own
+    )
+    assert ratios.varied_values()["ratio"][1] == pytest.approx({"narrow": 1}, abs=1e-5)
+    assert ratios.varied_values()["half"][1] == pytest.approx({"narrow": 0.5}, abs=1e-5)
+    taken = {
+        "*": {"from": first, "use": "constraint"},
+        "yield": {"from": first, "use": "constraint"},
+    }
+    held = hf.fit(FALLING, "exponential", parameters=taken, variations=own)
+    assert held.systematics["yield"].up == pytest.approx(0, abs=0.01)
+    assert not any("is held at" in text for text in held.all_warnings())
+
+
+def test_what_is_held_warns_where_it_changes_its_meaning():
+    total = {"yield": {"constraint": (EXACT.sum(), 50)}}
+    fit = hf.fit(FALLING, "exponential", parameters=total, variations=NARROW)
+    assert any("yield is held at 9179" in text for text in fit.all_warnings())
+    taken = {"c*": {"from": hf.fit(FALLING, "chebyshev(4)")}}
+    for region, warns in ({"range": (2, 8)}, True), ({"exclude": (2, 8)}, False):
+        fit = hf.fit(FALLING, "chebyshev(4)", parameters=taken, **region)
+        assert any("gives another shape" in text for text in fit.warnings) == warns

@@ -143,3 +143,16 @@ def test_toys_are_calibrated(case):
     assert outcome.rejected < 0.05 + 3 * 0.22 / toys**0.5
     assert np.abs(outcome.pulls.mean(0)).max() < 3 / toys**0.5
     assert np.abs(outcome.pulls.std(0) - 1).max() < 3 / (2 * toys) ** 0.5
+
+
+@pytest.mark.filterwarnings("ignore::hepfit.HepfitWarning")
+def test_a_variation_that_brings_fractions_is_warned_of():
+    adc = np.rint(np.random.default_rng(0).normal(100, 10, 2000))
+    variations = {"gain": {"define": {"adc": "1.001 * adc"}}, "up": {"define": {"adc": "adc + 1"}}}
+    config = {
+        "samples": {"s": hf.Sample({"adc": adc}, variations=variations)},
+        "histograms": {"h": {"sample": "s", "value": "adc", "bins": 20, "range": [50, 150]}},
+        "fits": {"f": {"histogram": "h", "model": "gauss"}},
+    }
+    (warning,) = hf.run(config).fits["f"].all_warnings()
+    assert "gain: the values are whole numbers only" in warning

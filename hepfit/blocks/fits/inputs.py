@@ -171,7 +171,7 @@ def _matrix(stated: StoredMatrix | list[list[float]], context: Context) -> Float
 def fitted_points(entry: PointsEntry) -> Steps[ChannelInput | str]:
     """A parameter in the bins of another fit; or else why there are no points."""
     fit: Fit = yield from result_of("fits", str(entry.fit))
-    bins = fit.against[entry.against or next(iter(fit.against))]
+    bins = (fit._converted or fit).against[entry.against or next(iter(fit.against))]
     try:
         arguments = bins.points(str(entry.parameter))
     except HepfitError as error:

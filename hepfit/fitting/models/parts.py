@@ -9,6 +9,7 @@ import numpy as np
 from hepfit.core.results import Floats
 from hepfit.fitting.models.domain import Domain
 from hepfit.fitting.shapes.base import Gradient, Shape
+from hepfit.fitting.shapes.polynomials import Series
 
 _RELATIVE_STEP = 1e-5
 _STEP_TRIALS = 8
@@ -79,6 +80,15 @@ class Part:
         limits = shape.limits()
         self.limits = np.array([limits.get(p, (-np.inf, np.inf)) for p in own]).reshape(-1, 2)
         self._whole = OverBins(domain.edges, domain)
+
+    @property
+    def basis(self) -> Any:
+        """What the coefficients of a polynomial refer to; None for other shapes."""
+        series = getattr(self.shape, "series", self.shape)
+        if not isinstance(series, Series):
+            return None
+        origin = getattr(series, "origin", None)
+        return type(series), (series.low, series.high) if origin is None else origin
 
     def leaves(self) -> Iterator[tuple[Shape, slice]]:
         """The simple shapes in this part, each with its place among the model's parameters."""

@@ -158,3 +158,42 @@ def test_the_z_mass_is_valid_in_twenty_bins_of_pt(real_data):
         assert all(found.against["pt"].valid)
         mean = found.against["pt"].parameters["sig.mean"]
         assert (np.abs(mean.values - 90.8) < 0.2 + 3 * mean.errors).all()
+
+
+@pytest.fixture(scope="module")
+def flat_in_bins(tmp_path_factory):
+    """Evenly spaced values, so that any range gives the same density: 1000, 2000 and 3000."""
+    x = np.concatenate([(np.arange(n) + 0.5) / n for n in (1000, 2000, 3000)])
+    folder = tmp_path_factory.mktemp("flat")
+    rows = np.c_[x, np.repeat([0.5, 1.5, 2.5], [1000, 2000, 3000])]
+    np.savetxt(folder / "flat.csv", rows, delimiter=",", header="x,t", comments="")
+    low = {"yield": {"value": 1500, "fixed": True}}
+    flat = {
+        "histogram": "x",
+        "model": "uniform",
+        "against": {"t": {"value": "t", "bins": [0, 1, 2, 3]}},
+        "variations": {"narrow": {"range": [0, 0.5]}, "low": {"parameters": low}},
+    }
+    config = {
+        "samples": {"s": {"files": folder / "flat.csv"}},
+        "histograms": {"x": {"sample": "s", "value": "x", "bins": 10, "range": [0, 1]}},
+        "fits": {
+            "flat": flat,
+            "rise": {"points": {"fit": "flat", "parameter": "yield"}, "model": "a + b*x"},
+        },
+    }
+    return config, folder
+
+
+def test_yields_in_bins_give_points_over_the_nominal_range(flat_in_bins):
+    slope, varied = hf.run(flat_in_bins[0]).fits["rise"].varied_values()["b"]
+    assert (slope, varied["narrow"]) == pytest.approx((1000, 1000), abs=0.1)
+
+
+def test_a_loaded_fit_hands_on_its_variations(flat_in_bins):
+    config, folder = flat_in_bins
+    hf.run(config, only="flat", out=folder / "out")
+    loaded = hf.load(folder / "out").fits["flat"]
+    counts = np.full(4, 3000), np.arange(5) - 0.5
+    fit = hf.fit(counts, "uniform", results={"a": loaded}, derived={"r": "yield / a.yield"})
+    assert fit.varied_values()["r"][1] == pytest.approx({"narrow": 2, "low": 8}, abs=1e-3)
