@@ -15,6 +15,7 @@ from hepfit.fitting.scale_factors.pass_fail import (
     EFFICIENCY,
     Categories,
     Outcome,
+    effective_entries,
     options_with,
     outcome_of,
     tied_yields,
@@ -23,6 +24,8 @@ from hepfit.fitting.task import FitTask
 
 # Two templates of this many effective entries are alike if a test of their shapes gives a larger p.
 LEAST_TO_COMPARE, ALIKE = 30, 1e-3
+# With fewer effective entries in a signal's template, the efficiency is off by several errors.
+LEAST_SIGNAL = 30
 
 
 @dataclass(frozen=True)
@@ -47,10 +50,17 @@ class FlavourTemplates:
             for place, key in enumerate(CATEGORIES)
             if key in filled
         }
-        for key in (key for key in templates if self.signal not in templates[key]):
-            raise HepfitError(
-                f"no simulated entries of '{self.signal}' {key}, so there is no template for those"
-            )
+        for key, shapes in templates.items():
+            if self.signal not in shapes:
+                raise HepfitError(
+                    f"no simulated entries of '{self.signal}' {key}, so there is no template for "
+                    "those"
+                )
+            if (count := effective_entries(shapes[self.signal])) < LEAST_SIGNAL:
+                raise HepfitError(
+                    f"only {int(count)} effective simulated entries of '{self.signal}' {key}, and "
+                    f"a template needs {LEAST_SIGNAL}"
+                )
         own = dict(self._settings(data, classes, templates))
         # A class may be missing from one bin, or from one of its categories.
         gone = {f"{name}.{key}" for name in classes for key in ("total", "scale_factor")} - set(own)

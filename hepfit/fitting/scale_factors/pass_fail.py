@@ -66,6 +66,10 @@ class Outcome(NamedTuple):
     trouble: str = ""
 
 
+def effective_entries(histogram: Histogram) -> float:
+    return float(histogram.values.sum() ** 2 / max(histogram.variances.sum(), 1e-300))
+
+
 def tied_yields(part: str, efficiency: str, categories: Sequence[str]) -> dict[str, Any]:
     """Settings that divide a part's ``total`` between the categories that hold the part."""
     shares = {"pass": efficiency, "fail": f"(1 - {efficiency})"}

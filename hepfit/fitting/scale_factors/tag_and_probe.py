@@ -21,6 +21,7 @@ from hepfit.fitting.scale_factors.pass_fail import (
     EFFICIENCY,
     Categories,
     Outcome,
+    effective_entries,
     options_with,
     outcome_of,
     tied_yields,
@@ -111,7 +112,7 @@ class TagAndProbe:
             if simulation is None:
                 raise HepfitError("the shape 'simulation' needs a simulation", key=("model",))
             shapes = [
-                one if _effective(one) >= LEAST_FOR_A_SHAPE else simulation.both()
+                one if effective_entries(one) >= LEAST_FOR_A_SHAPE else simulation.both()
                 for one in simulation
             ]
         return {
@@ -131,7 +132,3 @@ def _with_shape(part: Any, shape: Histogram | None) -> Any:
     if not _is_simulated(part):
         return part
     return {**part, "shape": shape} if isinstance(part, Mapping) else shape
-
-
-def _effective(histogram: Histogram) -> float:
-    return float(histogram.values.sum() ** 2 / max(histogram.variances.sum(), 1e-300))

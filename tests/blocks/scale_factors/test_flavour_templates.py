@@ -86,3 +86,17 @@ def test_pulls_in_a_few_toys(case):
     assert found["valid"] == 1
     assert abs(mean) < 3 / np.sqrt(toys)
     assert abs(width - 1) < 3 / np.sqrt(2 * toys)
+
+
+@pytest.mark.parametrize(("variance", "valid"), [(1, True), (2, False)])
+def test_a_signal_template_of_few_effective_entries_fails(variance, valid):
+    """Negative weights double the variance, which leaves 20 effective entries of the 40."""
+    edges, b, light = np.arange(5), np.array([2, 6, 12, 20]), np.array([200, 120, 60, 20])
+    simulation = {
+        "b": [(3 * b, edges), (b, edges, variance * b)],
+        "light": [(light // 4, edges), (light, edges)],
+    }
+    result = hf.scale_factor([(6 * b + light // 4, edges), (4 * b + light, edges)], simulation)
+    assert result.valid == valid
+    assert ("only 20 effective simulated entries of 'b' fail" in result.status) != valid
+    assert result.ratio.value == pytest.approx(0.8 if valid else np.nan, abs=1e-3, nan_ok=True)
