@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
 
 from hepfit.core.errors import HepfitError
-from hepfit.core.results import without_warnings_of
+from hepfit.core.results import Floats, without_warnings_of
 from hepfit.core.systematics import Systematic
 from hepfit.fitting.fit_records import Estimate
 from hepfit.fitting.fit_result import Fit, FitsAgainst, VariedFit
 from hepfit.fitting.minimise.minimum import Minimum
-from hepfit.fitting.minimise.parameters import all_names, parsed
-from hepfit.fitting.minimise.restart import scaled
+from hepfit.fitting.minimise.parameters import Parameters, all_names, parsed
 from hepfit.fitting.models import Model
 from hepfit.fitting.models.parts import Part
 from hepfit.fitting.observations.whole_numbers import ROUNDED
@@ -21,6 +21,7 @@ from hepfit.fitting.options import FitOptions
 from hepfit.fitting.patterns import matches
 
 AnyOptions = TypeVar("AnyOptions", bound=FitOptions)
+NEWTON_STEPS = 12
 FIXED_KEYS = ("against", "variations", "blind")
 
 
@@ -228,12 +229,35 @@ def _comparable(nominal: Minimum, fit: Fit) -> dict[str, float | None]:
     values: dict[str, Any] = {}
     if not np.allclose(list(factors.values()), 1, rtol=1e-9, atol=0):
         usable = all(0 < factor < math.inf for factor in factors.values())
-        x = scaled(parameters, varied.x, factors) if usable else varied.x * np.nan
-        values = dict(zip(parameters.names, parameters.expand(x), strict=True))
+        rescaled = _rescaled(parameters, varied.x, factors) if usable else varied.values * np.nan
+        values = dict(zip(parameters.names, rescaled, strict=True))
         values |= fit._formulas(values)
     estimates: Mapping[str, Estimate] = fit.estimates()
     moved = {n: float(v) for n, v in values.items() if not math.isclose(v, estimates[n].value)}
     return {**moved, **dict.fromkeys(unlike)}
+
+
+def _rescaled(parameters: Parameters, x: Floats, factors: Mapping[int, float]) -> Floats:
+    """All parameters, with those in these columns multiplied by these factors.
+
+    Newton's method finds what they are tied to, such as the n and f of yields n·f and n·(1 − f).
+    Where the ties do not allow the factors, it comes as near as they do.
+    """
+    settings = parameters.settings
+    for column, factor in factors.items():
+        if (own := settings[name := parameters.names[column]]).fixed and own.value:
+            settings = {**settings, name: own.model_copy(update={"value": own.value * factor})}
+    columns = list(factors)
+    wanted = parameters.expand(x)[columns] * list(factors.values())
+    parameters, sizes = replace(parameters, settings=settings), np.where(wanted, abs(wanted), 1.0)
+    for _ in range(NEWTON_STEPS):
+        slopes = parameters.chain(x)[:, columns] / sizes
+        lacking = (wanted - parameters.expand(x)[columns]) / sizes
+        if not np.isfinite(slopes.sum() + lacking.sum()):
+            return parameters.expand(x * np.nan)
+        lengths = np.where(slopes.any(-1), np.linalg.norm(slopes, axis=-1), np.inf)
+        x = x + np.linalg.lstsq(slopes.T / lengths, lacking, None)[0] / lengths
+    return parameters.expand(x)
 
 
 def _pairs(model: Model, nominal: Minimum, key: str) -> Iterator[tuple[Part, Part, Model]]:

@@ -1,6 +1,7 @@
 import boost_histogram as bh
 import numpy as np
 import pytest
+from scipy.stats import norm
 
 import hepfit as hf
 
@@ -185,10 +186,28 @@ def test_another_fits_range_alone_shifts_nothing_that_builds_on_it(own):
 
 
 def test_what_is_held_warns_where_it_changes_its_meaning():
-    total = {"yield": {"constraint": (EXACT.sum(), 50)}}
-    fit = hf.fit(FALLING, "exponential", parameters=total, variations=NARROW)
-    assert any("yield is held at 9179" in text for text in fit.all_warnings())
+    for held in {"constraint": (EXACT.sum(), 50)}, {"value": EXACT.sum(), "fixed": True}:
+        fit = hf.fit(FALLING, "exponential", parameters={"yield": held}, variations=NARROW)
+        assert any("yield is held at 9179" in text for text in fit.all_warnings())
     taken = {"c*": {"from": hf.fit(FALLING, "chebyshev(4)")}}
     for region, warns in ({"range": (2, 8)}, True), ({"exclude": (2, 8)}, False):
         fit = hf.fit(FALLING, "chebyshev(4)", parameters=taken, **region)
         assert any("gives another shape" in text for text in fit.warnings) == warns
+
+
+@pytest.mark.parametrize("peak", [300, 3000, 60_000])
+@pytest.mark.parametrize(
+    ("ties", "starts"),
+    [
+        (("n * f", "n * (1 - f)"), {"n": 1e4, "f": 0.5}),
+        (("s", "n - s"), {"n": 1e4, "s": 1e3}),
+        (("n / 2 * (1 + a)", "n / 2 * (1 - a)"), {"n": 1e4, "a": 0.1}),
+    ],
+)
+def test_another_range_alone_shifts_nothing_that_yields_are_tied_to(ties, starts, peak):
+    exact = EXACT + peak * np.diff(norm.cdf(EXACT_EDGES, 5, 0.4))
+    tied = {f"{part}.yield": {"tied": tie} for part, tie in zip(MODEL, ties, strict=True)}
+    settings = tied | starts | {"sig.mean": 5, "sig.sigma": {"value": 0.4, "fixed": True}}
+    fit = hf.fit((exact, EXACT_EDGES, exact), MODEL, parameters=settings, variations=NARROW)
+    for name, shift in fit.systematics.items():
+        assert shift.up <= 0.01 * fit.parameters[name].error, name

@@ -21,10 +21,10 @@ def start_from(problem: Problem, values: Mapping[str, float]) -> Floats | None:
         is_counted = isinstance(term.model, Spectrum) and 0 < ratio < np.inf
         own = np.where(term.model.linear & is_counted, ratio, 1.0)
         factors |= dict(zip(problem.columns[key].tolist(), own, strict=True))
-    return scaled(problem.parameters, x, factors)
+    return _scaled(problem.parameters, x, factors)
 
 
-def scaled(parameters: Parameters, x: Floats, factors: Mapping[int, float]) -> Floats:
+def _scaled(parameters: Parameters, x: Floats, factors: Mapping[int, float]) -> Floats:
     """The free parameters that multiply the parameters in these columns by these factors.
 
     Through ties that is as near as it gets: with yields of n·ε and n·(1 − ε), it is n that grows.
