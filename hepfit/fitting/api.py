@@ -9,10 +9,12 @@ from hepfit.core.progress import progress_bars
 from hepfit.core.results import Result
 from hepfit.fitting.calls import fit_from
 from hepfit.fitting.fit_records import ONE_SIGMA, Sign
-from hepfit.fitting.fit_result import Fit, FitComparison, ToyStudy
+from hepfit.fitting.fit_result import Fit
+from hepfit.fitting.inference.comparison_result import FitComparison
 from hepfit.fitting.inference.model_comparison import compare
 from hepfit.fitting.inference.toys import Batch, Fitted, run_toys
 from hepfit.fitting.options import HistogramMethod
+from hepfit.fitting.toy_result import ToyStudy
 
 Arguments = ParamSpec("Arguments")
 AnyResult = TypeVar("AnyResult", bound=Result)

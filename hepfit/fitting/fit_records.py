@@ -207,3 +207,8 @@ class Contour(Record):
     parameters: tuple[str, str]
     levels: tuple[float, ...]
     points: tuple[BulkArray, ...]
+
+
+def chi2_cell(chi2: float) -> str:
+    """Hopeless models give 300 digits, and a sum of squares without errors may be tiny."""
+    return f"{chi2:.2f}" if 0.1 <= chi2 < 1e7 else f"{chi2:.3g}"

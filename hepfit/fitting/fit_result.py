@@ -1,4 +1,4 @@
-"""What a fit, a toy study and a comparison of models report."""
+"""What a fit reports, also in bins and under variations."""
 
 import math
 import warnings
@@ -11,9 +11,9 @@ from pydantic import PrivateAttr
 
 from hepfit.core.arrays import as_floats, flat_arrays
 from hepfit.core.errors import HepfitError, HepfitWarning, known_name
-from hepfit.core.results import Array, BulkArray, Floats, Record, Result
+from hepfit.core.results import Array, BulkArray, Floats, Result
 from hepfit.core.systematics import Systematic, shifts_table
-from hepfit.core.tables import Cell, Export, Measurement, Table
+from hepfit.core.tables import Cell, Export, Table
 from hepfit.core.variable import Axis
 from hepfit.fitting.against_summary import bin_names, exports_of, gathered, points_of, tables_of
 from hepfit.fitting.evaluation import channel_and_part, evaluated
@@ -31,78 +31,16 @@ from hepfit.fitting.fit_records import (
     Statistic,
     StoredChannel,
     ValuesInBins,
+    chi2_cell,
 )
 from hepfit.fitting.independence import dependence_warning
 from hepfit.fitting.minimise.minimum import Minimum
 from hepfit.fitting.significance.significance_result import FitSignificance
 from hepfit.fitting.storing import restored, stored_overlaps
 from hepfit.fitting.sweights import SWeights, are_whole, shape_variations
+from hepfit.fitting.toy_result import ToyStudy
 
 UNDEFINED = Estimate(value=math.nan, error=math.nan)
-
-
-class ToyParameter(Record):
-    """One parameter over toys. ``coverage`` is how often value ± error holds the truth."""
-
-    true: float
-    bias: Estimate
-    pull_mean: Estimate
-    pull_width: Estimate
-    coverage: Estimate
-
-
-class ToyStudy(Result):
-    """Fits to pseudo-data drawn from a fitted model. Arrays hold the toys that did not fail.
-
-    Attributes:
-        n: The number of toys drawn.
-        seed: Their random seed.
-        failed: How many of their fits failed.
-        pvalue: The share of toys that fit no better than the data, with its error.
-        rejected: The share of toys with p ≤ 0.05, which should be 0.05.
-        uniformity_pvalue: From a Kolmogorov-Smirnov test of whether ``pvalues`` are uniform.
-        parameters: Each one's ``true`` value, ``bias``, ``pull_mean``, ``pull_width``, and
-            ``coverage``: how often value ± error holds the truth.
-        pvalues: Each toy's p-value.
-        values: For each parameter, its value in each toy.
-        errors: For each parameter, its error in each toy.
-        pulls: For each parameter, (fitted − true) / error in each toy.
-        truth: The model that the toys were drawn from, if that is not the fitted one.
-    """
-
-    n: int
-    seed: int
-    failed: int
-    pvalue: Estimate
-    rejected: Estimate
-    uniformity_pvalue: float
-    parameters: dict[str, ToyParameter]
-    pvalues: BulkArray
-    values: dict[str, BulkArray]
-    errors: dict[str, BulkArray]
-    pulls: dict[str, BulkArray]
-    truth: str | None = None
-
-    def tables(self) -> list[Table]:
-        rows: list[list[Cell]] = [
-            [name, p.true, *(e.cell() for e in (p.bias, p.pull_mean, p.pull_width, p.coverage))]
-            for name, p in self.parameters.items()
-        ]
-        columns = ["parameter", "true", "bias", "pull mean", "pull width", "coverage"]
-        summary = (self.pvalue.cell(), self.rejected.cell(), self.uniformity_pvalue)
-        return [
-            Table(
-                "Parameters over toys",
-                columns,
-                rows,
-                f"Drawn from {self.truth}." * bool(self.truth),
-            ),
-            Table(
-                "p-values over toys",
-                ["toys", "failed", "p-value from toys", "share with p ≤ 0.05", "uniformity p"],
-                [(self.n, self.failed, *summary)],
-            ),
-        ]
 
 
 class VariedFit(Result):
@@ -471,7 +409,7 @@ class Fit(Result):
             tables.append(Table("Shapes over the fit range", columns, rows))
         if self.channels:
             tests = [
-                (name, f"{_chi2_text(one.chi2)} / {one.ndof:.1f}", float(f"{one.pvalue:.3g}"))
+                (name, f"{chi2_cell(one.chi2)} / {one.ndof:.1f}", float(f"{one.pvalue:.3g}"))
                 for name, one in self.channels.items()
             ]
             note = "A channel's ndof is its bins or points, minus its share of the free parameters."
@@ -515,24 +453,19 @@ class Fit(Result):
         rows: list[tuple[str, Cell]] = [("method", self.method), ("test", self.test)]
         if not math.isnan(self.chi2):
             rows += [
-                ("χ² / ndof", f"{_chi2_text(self.chi2)} / {self.ndof} = {self.reduced_chi2:.3g}")
+                ("χ² / ndof", f"{chi2_cell(self.chi2)} / {self.ndof} = {self.reduced_chi2:.3g}")
             ]
             rows += [("p-value", f"{self.pvalue:.3g}" if self.ndof > 0 else math.nan)]
         rows += [("pull mean", self.pull_mean.cell()), ("pull width", self.pull_width.cell())]
         rows += [("runs test p-value", float(f"{self.runs_pvalue:.3g}"))]
         rows += [
-            (f"{name} χ² / ndof, unmerged", f"{_chi2_text(statistic.chi2)} / {statistic.ndof}")
+            (f"{name} χ² / ndof, unmerged", f"{chi2_cell(statistic.chi2)} / {statistic.ndof}")
             for name, statistic in self.statistics.items()
         ]
         if self.regression:
             rows += [("R²", self.regression.r2), ("adjusted R²", self.regression.adjusted_r2)]
             rows += [("residual σ", self.regression.sigma)]
         return rows
-
-
-def _chi2_text(chi2: float) -> str:
-    """Hopeless models give 300 digits, and a sum of squares without errors may be tiny."""
-    return f"{chi2:.2f}" if 0.1 <= chi2 < 1e7 else f"{chi2:.3g}"
 
 
 def _remarks(parameter: Parameter, level: float) -> str:
@@ -545,73 +478,3 @@ def _remarks(parameter: Parameter, level: float) -> str:
         f"{100 * level:.10g}% interval" if parameter.interval and level != ONE_SIGMA else "",
     ]
     return ", ".join(filter(None, remarks))
-
-
-class NestedTest(Record):
-    """A model against a simpler one that it contains. A small p-value asks for the larger one."""
-
-    against: str
-    test: str
-    statistic: float
-    ndof: int
-    pvalue: float
-
-
-class ComparedFit(Record):
-    """One row of a comparison. ``delta_aic`` is counted from the lowest AIC of a valid fit."""
-
-    valid: bool
-    n_free: int
-    chi2: float
-    ndof: int
-    pvalue: float
-    aic: float
-    delta_aic: float
-    nested: NestedTest | None = None
-
-
-class FitComparison(Result):
-    """Several models fitted to the same data.
-
-    Attributes:
-        models: For each fit: ``valid``, ``n_free``, ``chi2``, ``ndof``, ``pvalue``, ``aic``,
-            ``delta_aic``, and its ``nested`` test against a simpler model that it contains.
-        preferred: The valid fit with the lowest AIC. A model that only adds a floating peak to
-            another is not preferred if that peak may well be a fluctuation.
-        shared: The parameters and derived values that several valid fits have, by name and fit.
-        datasets: Each fit's data and curve, as the plot draws them.
-    """
-
-    models: dict[str, ComparedFit]
-    preferred: str | None
-    shared: dict[str, dict[str, Estimate]] = {}
-    datasets: dict[str, Dataset] = {}
-
-    def tables(self) -> list[Table]:
-        rows: list[list[Cell]] = [
-            [
-                name if row.valid else f"{name} (invalid)",
-                row.n_free,
-                None if math.isnan(row.chi2) else f"{_chi2_text(row.chi2)} / {row.ndof}",
-                float(f"{row.pvalue:.3g}"),
-                Measurement(round(row.delta_aic, 2)),
-                f"{row.nested.test} against {row.nested.against}" if row.nested else None,
-                float(f"{row.nested.pvalue:.3g}") if row.nested else None,
-            ]
-            for name, row in self.models.items()
-        ]
-        columns = ["model", "free", "χ² / ndof", "p-value", "ΔAIC", "nested test", "its p-value"]
-        note = "No fit is valid."
-        if self.preferred:
-            is_lowest = not self.models[self.preferred].delta_aic
-            reason = "" if is_lowest else " without a peak that may be chance"
-            note = f"Lowest AIC{reason}: {self.preferred}."
-            note += " Nested tests are two-sided." * any(row.nested for row in self.models.values())
-        tables = [Table("Models compared", columns, rows, note)]
-        if self.shared:
-            rows = [
-                [name, *(own[fit].cell() if fit in own else None for fit in self.models)]
-                for name, own in self.shared.items()
-            ]
-            tables.append(Table("Shared parameters", ["parameter", *self.models], rows))
-        return tables

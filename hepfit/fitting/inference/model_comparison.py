@@ -13,7 +13,8 @@ from hepfit.fitting.costs.counts import CountsCost
 from hepfit.fitting.costs.unbinned import EventsCost
 from hepfit.fitting.costs.xy_points import PointsCost
 from hepfit.fitting.fit_records import Estimate
-from hepfit.fitting.fit_result import ComparedFit, Fit, FitComparison, NestedTest
+from hepfit.fitting.fit_result import Fit
+from hepfit.fitting.inference.comparison_result import ComparedFit, FitComparison, NestedTest
 from hepfit.fitting.inference.goodness import chi2_pvalue
 from hepfit.fitting.minimise.covariance import errors_of
 from hepfit.fitting.minimise.minimum import Minimum

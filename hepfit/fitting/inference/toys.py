@@ -14,7 +14,7 @@ from hepfit.core.results import Floats
 from hepfit.fitting.costs.base import CostTerm
 from hepfit.fitting.costs.unbinned import EventsCost
 from hepfit.fitting.fit_records import Estimate
-from hepfit.fitting.fit_result import UNDEFINED, Fit, ToyParameter, ToyStudy
+from hepfit.fitting.fit_result import UNDEFINED, Fit
 from hepfit.fitting.inference.goodness import headline_test
 from hepfit.fitting.inference.model_comparison import refuse_other_data
 from hepfit.fitting.minimise import covariance
@@ -25,6 +25,7 @@ from hepfit.fitting.minimise.minimum import Minimum, finish, tolerance_for
 from hepfit.fitting.minimise.problem import Problem
 from hepfit.fitting.minimise.score_errors import with_score_errors
 from hepfit.fitting.options import MAX_TOYS
+from hepfit.fitting.toy_result import ToyParameter, ToyStudy
 
 # A batch's arrays should stay in the processor's cache.
 BINS_PER_BATCH = 25_000

@@ -58,7 +58,7 @@ def observe(channel: Channel, given: Given) -> Observed:
     kind, model = kind_of(channel), channel["model"]
     region = checked(Region, **{name: channel.get(name) for name in Region.model_fields})
     data, bins = [channel[key] for key in kind], channel.get("bins")
-    read = whole_numbers.Reading(data, model, region)
+    read = whole_numbers.Reinterpreted(data, model, region)
     if kind == ("values",):
         read = whole_numbers.of_events(data[0], model, region, bins)
         weight = channel.get("weight")

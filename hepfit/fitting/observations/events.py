@@ -169,7 +169,7 @@ class _Many:
         count = np.count_nonzero((edges >= span[0]) & (edges < span[1]))
         count >>= max(int(np.ceil(np.log2(count / MOST_FINE_BINS))), 0)
         places = np.interp(np.linspace(*span, count + 1), edges, np.arange(len(edges)))
-        return edges[np.unique(np.rint(places).astype(int))]
+        return edges.take(np.unique(np.rint(places).astype(int)))
 
     def term(self, **fields: Any) -> EventsCost:
         total, squares = self.sums

@@ -27,7 +27,7 @@ _FEW_NUMBERS, _MOST_NUMBERS = 100, 20_000
 Move = Callable[[Any], Floats]
 
 
-class Reading(NamedTuple):
+class Reinterpreted(NamedTuple):
     """What a fit gets in place of what it was given. ``bins`` are for events."""
 
     data: list[Any]
@@ -38,12 +38,12 @@ class Reading(NamedTuple):
     is_binned: bool = False
 
 
-def of_histograms(data: list[Histogram], model: Any, region: Region) -> Reading:
+def of_histograms(data: list[Histogram], model: Any, region: Region) -> Reinterpreted:
     """The last histogram decides for all: it is the only one, or an efficiency's total."""
     old = data[-1].edges
     is_usable = data[-1].variances.any() and np.array_equal(data[0].edges, old)
     if not (is_usable and (data[-1].whole_numbers or _is_discrete(model))):
-        return Reading(data, model, region)
+        return Reinterpreted(data, model, region)
     lowest = _lowest(model, old[0], old[-1])
     new = _between(old, lowest)
     if np.nansum(data[-1].variances[np.diff(new) == 0]):
@@ -57,10 +57,10 @@ def of_histograms(data: list[Histogram], model: Any, region: Region) -> Reading:
     blind = _windows(region.blind, move)
     region = _region(region, partial(_between, lowest=lowest)).model_copy(update={"blind": blind})
     data = [_moved(one, move) for one in data]
-    return Reading(data, _with_moved(model, move), region, notes=(_note(lowest),))
+    return Reinterpreted(data, _with_moved(model, move), region, notes=(_note(lowest),))
 
 
-def of_events(values: Any, model: Any, region: Region, bins: Any) -> Reading:
+def of_events(values: Any, model: Any, region: Region, bins: Any) -> Reinterpreted:
     if isinstance(values, EventSums):
         x = values.whole_numbers()
     else:
@@ -70,13 +70,13 @@ def of_events(values: Any, model: Any, region: Region, bins: Any) -> Reading:
             raise HepfitError(
                 "the model describes whole numbers, but some entries are not whole numbers"
             )
-        return Reading([values], model, region, bins)
+        return Reinterpreted([values], model, region, bins)
     low, high = region.range
     move = partial(_between, lowest=(lowest := _lowest(model, low, high)))
     has_histogram = any("histogram" in part.options for part in _pieces(terms_of(model)))
     x = x[(x >= low) & (x < high)]
     if not x.size:
-        return Reading([values], model, region, bins)
+        return Reinterpreted([values], model, region, bins)
     if is_binned := not has_histogram and _is_coarse(x, high - low):
         edges = np.arange(np.ceil(low), np.ceil(high) + 1)
     else:
@@ -88,7 +88,7 @@ def of_events(values: Any, model: Any, region: Region, bins: Any) -> Reading:
             "the rounding"
         )
     region, model = _region(region, move), _with_moved(model, move)
-    return Reading([values], model, region, np.unique(move(edges)), (note,), is_binned)
+    return Reinterpreted([values], model, region, np.unique(move(edges)), (note,), is_binned)
 
 
 def _is_coarse(x: Floats, span: float) -> bool:
