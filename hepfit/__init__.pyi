@@ -22,12 +22,12 @@ from .fitting.api import fit_simultaneous as fit_simultaneous
 from .fitting.api import fit_unbinned as fit_unbinned
 from .fitting.api import toys as toys
 from .fitting.fit_result import Fit as Fit
-from .fitting.fit_result import FitComparison as FitComparison
-from .fitting.fit_result import ToyStudy as ToyStudy
+from .fitting.inference.comparison_result import FitComparison as FitComparison
 from .fitting.scale_factors.api import scale_factor as scale_factor
 from .fitting.scale_factors.scale_factor_result import ScaleFactor as ScaleFactor
 from .fitting.shapes import Hint as Hint
 from .fitting.shapes import Shape as Shape
+from .fitting.toy_result import ToyStudy as ToyStudy
 from .output.compare import compare_runs as compare_runs
 from .output.store import load as load
 from .output.store import save as save

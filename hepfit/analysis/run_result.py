@@ -17,7 +17,8 @@ from hepfit.core.results import Result
 from hepfit.core.split_histogram import SplitHistogram
 from hepfit.core.tables import Table
 from hepfit.data.summary import SampleSummary
-from hepfit.fitting.fit_result import Fit, FitComparison
+from hepfit.fitting.fit_result import Fit
+from hepfit.fitting.inference.comparison_result import FitComparison
 from hepfit.fitting.scale_factors.scale_factor_result import ScaleFactor, ScaleFactors
 from hepfit.plot.canvas.style import Style
 from hepfit.regression.learning_curve import LearningCurve

@@ -183,11 +183,15 @@ class Reading:
 
 
 def _compare_entries(asked: Sequence[Piece], found: Sequence[Filled]) -> None:
-    """A list of weights, such as LHEScaleWeight, would count each event many times."""
+    """A list of weights, such as LHEScaleWeight, would count each event many times.
+
+    This concerns a sample's variations. A classifier warns of its own.
+    """
     counted = [(piece, one.per_event) for piece, one in zip(asked, found, strict=True)]
     nominal = {piece.purpose: own for piece, own in counted if piece.variation is None}
     for piece, per_event in counted:
-        if per_event != nominal.get(piece.purpose, per_event):
+        is_of_sample = piece.variation in piece.member.variations
+        if is_of_sample and per_event != nominal.get(piece.purpose, per_event):
             now, usual = ("events", "objects") if per_event else ("objects", "events")
             raise HepfitError(
                 f"in variation '{piece.variation}', {'.'.join(piece.entry)} would count {now} "

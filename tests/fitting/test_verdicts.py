@@ -165,7 +165,7 @@ def test_too_sparse_for_a_pvalue_but_not_for_toys():
 
 def test_hopeless_starts_are_retried():
     model, starts = {"sig": "gauss", "bkg": "uniform"}, {"sig.mean": -30, "sig.sigma": 0.01}
-    fit = hf.fit(peak(flat=10), model, parameters=starts)
+    fit = warned("own starts", hf.fit, peak(flat=10), model, parameters=starts)
     assert fit.valid
     assert fit.parameters["sig.mean"].value == pytest.approx(5, abs=0.05)
 

@@ -109,9 +109,9 @@ def test_a_shape_of_whole_numbers_reads_any_histogram_so():
     fit = hf.fit((np.bincount(values, minlength=30), np.arange(31)), "poisson")
     assert fit.parameters["mean"].value == pytest.approx(values.mean())
     assert fit.parameters["mean"].error == pytest.approx(np.sqrt(values.mean() / 5000), rel=1e-3)
-    with pytest.raises(hf.HepfitError, match="lie between"):
+    with pytest.raises(hf.HepfitError, match="not whole numbers"):
         hf.fit_unbinned(values + 0.1, "poisson", range=(0, 30))
-    with pytest.raises(hf.HepfitError, match="lie between"):
+    with pytest.raises(hf.HepfitError, match="not whole numbers"):
         hf.fit(np.histogram(values + 0.6, 60, (0, 30)), "poisson")
 
 

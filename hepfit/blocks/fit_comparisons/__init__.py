@@ -10,7 +10,7 @@ from hepfit.blocks.block import Block
 from hepfit.blocks.context import Context, Steps, result_of
 from hepfit.config.sections import Section
 from hepfit.core.errors import HepfitError
-from hepfit.fitting.fit_result import FitComparison
+from hepfit.fitting.inference.comparison_result import FitComparison
 from hepfit.fitting.inference.model_comparison import compare
 from hepfit.plot.canvas.drawing import Drawing
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hepfit.core.errors import HepfitError
-from hepfit.fitting.fit_result import ComparedFit, FitComparison
+from hepfit.fitting.inference.comparison_result import ComparedFit, FitComparison
 from hepfit.plot.canvas.canvas import Canvas, plot_function
 from hepfit.plot.canvas.labels import safe
 from hepfit.plot.canvas.numbers import chi2_text, pvalue_text

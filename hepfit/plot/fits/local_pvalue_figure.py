@@ -44,6 +44,7 @@ def local_pvalue(canvas: Canvas, fit: Fit, /, *, legend: Mapping[str, str] | Non
         place: dict[str, Any] = {
             "xycoords": main.get_yaxis_transform(),
             "textcoords": "offset points",
+            "annotation_clip": True,
         }
         main.annotate(f"{sigmas}σ", (1, ndtr(-sigmas)), (5, 0), va="center", c="0.35", **place)
     parameter, data = fit.parameters[test.scanned], next(iter(fit.datasets.values()))

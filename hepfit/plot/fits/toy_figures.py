@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from hepfit.core.errors import HepfitError
 from hepfit.core.tables import Measurement
-from hepfit.fitting.fit_result import ToyStudy
+from hepfit.fitting.toy_result import ToyStudy
 from hepfit.plot.canvas.canvas import Canvas, plot_function
 from hepfit.plot.canvas.marks import draw_counts, draw_pulls, name_ticks
 from hepfit.plot.canvas.numbers import pvalue_text, typeset

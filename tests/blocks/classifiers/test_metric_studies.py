@@ -159,7 +159,7 @@ def test_mistakes_are_named_with_their_line(made, block, line, message):
 
 
 def test_what_only_the_entries_reveal_is_a_warning(made):
-    kind, p, _, fold = made[2]
+    kind, p, _, fold, _ = made[2]
     found = hf.classifier(
         {"kind": kind, "x": 5 * p[:, 1], "fold": fold},
         classes={"c": "kind == 1", "rest": "kind != 1"},
@@ -175,7 +175,7 @@ def test_what_only_the_entries_reveal_is_a_warning(made):
 
 
 def test_a_column_of_text_names_the_parts(made, tmp_path):
-    kind, p, _, fold = made[2]
+    kind, p, _, fold, _ = made[2]
     part = np.array(["test", "train", ""])[fold]
     pd.DataFrame({"kind": kind, "p": p[:, 1], "part": part}).to_csv(tmp_path / "a.csv", index=False)
     (tmp_path / "a.yaml").write_text(

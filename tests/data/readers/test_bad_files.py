@@ -37,7 +37,7 @@ def test_a_truncated_file_is_named(whole, read):
 
 def test_an_error_page_saved_as_a_root_file(tmp_path, read):
     (tmp_path / "a.root").write_text("<html>Not found</html>")
-    with pytest.raises(BadFileError, match="no ROOT file"):
+    with pytest.raises(BadFileError, match="not a ROOT file"):
         read(tmp_path / "a.root", "x")
 
 

@@ -39,7 +39,8 @@ def test_the_first_gaussian_is_the_narrower():
 def test_a_constant_efficiency_stops_at_one():
     found = hf.fit_efficiency(TOTAL, TOTAL, "uniform", minos=True).parameters["c0"]
     assert found.value == 1
-    assert 1 - found.interval[0] == pytest.approx(1 - np.exp(-0.5 / 3000), rel=0.02)
+    # The exact 68.27% limit for no failure among 3,000.
+    assert 1 - found.interval[0] == pytest.approx(1 - 0.3173 ** (1 / 3000), rel=0.02)
 
 
 PEAK = np.histogram(np.random.default_rng(1).normal(5, 0.4, 3000), 40, (3, 7))
