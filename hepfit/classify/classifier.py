@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Literal
 
 import numpy as np
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from hepfit.classify.metrics.calibration import Calibration
 from hepfit.classify.metrics.confusion_matrix import Confusions
@@ -29,8 +29,6 @@ from hepfit.core.tables import Curve, Export, Quantity, Table
 
 class CurveLook(Record):
     """How the main curves are drawn."""
-
-    model_config = ConfigDict(use_attribute_docstrings=True)
 
     kind: Literal["rejection", "mistag"] = "rejection"
     """What is drawn against the signal efficiency."""

@@ -1,5 +1,10 @@
 """The config's JSON Schema, for editors."""
 
+import ast
+import inspect
+import sys
+from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from pydantic import BaseModel
@@ -22,11 +27,35 @@ class _Generator(GenerateJsonSchema):
 
     def model_schema(self, schema: Any) -> JsonSchemaValue:
         full = super().model_schema(schema)
+        docstrings = field_docstrings(model := schema["cls"])
+        for name, field in model.model_fields.items():
+            # A field that only Python can give is not among the properties.
+            if name in docstrings and (key := field.alias or name) in full["properties"]:
+                full["properties"][key].setdefault("description", docstrings[name])
         has_short_form = schema["schema"]["type"] == "function-before"
         return {"anyOf": [full, _SHORT_FORM]} if has_short_form else full
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
+
+
+@cache
+def field_docstrings(model: type) -> dict[str, str]:
+    """By field. Pydantic's own option reads them on import, which slows down every command."""
+    bodies = (
+        node.body
+        for owner in reversed(model.__mro__)
+        if owner.__module__.startswith("hepfit.")
+        for node in ast.parse(inspect.getsource(sys.modules[owner.__module__])).body
+        if isinstance(node, ast.ClassDef) and node.name == owner.__name__
+    )
+    found = {}
+    for body in bodies:
+        for pair in pairwise(body):
+            match pair:
+                case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                    found[name] = inspect.cleandoc(text)
+    return found
 
 
 def json_schema(model: type[BaseModel]) -> dict[str, Any]:

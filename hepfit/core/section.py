@@ -9,11 +9,7 @@ class Section(BaseModel):
     """A mapping of the config. Each field's docstring is its description in the JSON Schema."""
 
     model_config = ConfigDict(
-        frozen=True,
-        extra="forbid",
-        defer_build=True,
-        coerce_numbers_to_str=True,
-        use_attribute_docstrings=True,
+        frozen=True, extra="forbid", defer_build=True, coerce_numbers_to_str=True
     )
 
 

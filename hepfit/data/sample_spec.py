@@ -28,7 +28,7 @@ _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 class SampleVariation(Record):
     """A systematic variation of a sample."""
 
-    model_config = ConfigDict(coerce_numbers_to_str=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True)
 
     define: dict[str, str] = Field(default_factory=dict)
     """New expressions for branches or defined names. Every cut, value and weight then uses them."""

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -148,26 +149,37 @@ def _write_numbers(
     (staging / CONFIG).write_text(run.provenance.config_as_yaml(), encoding="utf-8")
     arrays, formats = write_results(run, staging), export_formats(run)
     results = key_of(list(run.entries(samples=True)))
-    parts = [
-        (checksum_of(arrays), partial(write_arrays, arrays, staging / ARRAYS)),
-        (results and (results, formats), partial(write_exports, contents, formats, staging)),
-        *[(results, partial(write_charts, contents, staging / _CHARTS))] * with_charts,
-    ]
-    keyed = ((key_of(code_key(), source) if source else None, make) for source, make in parts)
-    return {key: _made(key, make, folder, staging) for key, make in keyed}
+
+    def pack() -> list[str]:
+        write_arrays(arrays, staging / ARRAYS)
+        return [ARRAYS]
+
+    def chart() -> list[str]:
+        write_charts(contents, staging / _CHARTS)
+        return [_CHARTS]
+
+    def export() -> list[str]:
+        others = {ARRAYS, *files_in(staging)}
+        write_exports(contents, formats, staging)
+        return [one for one in files_in(staging) if one not in others and not one.startswith(PLOTS)]
+
+    made = partial(_made, folder, staging)
+    with ThreadPoolExecutor(1) as beside:  # compression lets go of the GIL
+        packed = beside.submit(made, checksum_of(arrays), pack)
+        parts = [made(results and (results, formats), export)]
+        parts += [made(results, chart)] if with_charts else []
+    return dict([packed.result(), *parts])
 
 
 def _made(
-    key: str | None, make: Callable[[], None], folder: OutputFolder, staging: Path
-) -> list[str]:
-    """The files that ``make`` writes. Those that were made under the same key are taken over."""
-    record = folder.record()
+    folder: OutputFolder, staging: Path, source: Any, make: Callable[[], list[str]]
+) -> tuple[str | None, list[str]]:
+    """A key, and the files that ``make`` writes. Those made from the same source are taken over."""
+    key, record = key_of(code_key(), source) if source else None, folder.record()
     with suppress(LookupError, TypeError):  # a record without them, or a damaged one
         if key and folder.copy_again(record["parts"][key], record["files"], staging):
-            return list(record["parts"][key])
-    before = set(files_in(staging))
-    make()
-    return [name for name in files_in(staging) if name not in before and not name.startswith(PLOTS)]
+            return key, list(record["parts"][key])
+    return key, make()
 
 
 def check_ready(folder: OutputFolder, formats: Collection[str], blinded: Collection[str]) -> None:

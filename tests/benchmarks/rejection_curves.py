@@ -11,6 +11,7 @@ With --release, a folder that holds the package of an earlier release, that is t
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -136,6 +137,7 @@ def run(program, options, folder, release=None):
     with TemporaryDirectory() as caches:
         for number in range(options.repeats + 1):
             cache = Path(caches, str(number * (program == "cold")))
+            shutil.rmtree(folder / out, ignore_errors=True)  # or its files would be taken over
             runs.append(measure(command, folder, cache, release))
     seconds, cpu, megabytes, output = min(runs[1:] or runs)
     if program in OURS:

@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from hepfit.analysis.registry import Config
 from hepfit.config.annotations import Expected
+from hepfit.config.json_schema import field_docstrings
 
 PAGE = Path(__file__).parents[2] / "docs/reference/configuration.md"
 MARK = "<!-- The rest is written from the schema by: python tests/config/test_reference.py -->\n"
@@ -51,6 +52,10 @@ WORDS = {str: "text", int: "whole number", float: "number", bool: "true or false
 
 def is_section(option):
     return isinstance(option, type) and issubclass(option, BaseModel)
+
+
+def description(model, name):
+    return model.model_fields[name].description or field_docstrings(model).get(name)
 
 
 def sections(expected, path=""):
@@ -111,9 +116,10 @@ def reference():
             model.model_fields.items(),
             key=lambda item: (not item[1].is_required(), item[0] not in model.__annotations__),
         )
-        for name, field in ((field.alias or name, field) for name, field in fields):
+        for attribute, field in fields:
+            name = field.alias or attribute
             value = "paths" if name == "files" else kind(Expected.of(model).below(name))
-            meaning = " ".join((field.description or "").replace("``", "`").split())
+            meaning = " ".join(description(model, attribute).replace("``", "`").split())
             cells = [f"`{name}`", value, default(field), meaning]
             lines.append("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |")
     return "\n".join(lines) + "\n"
@@ -123,8 +129,8 @@ def test_every_key_has_a_description():
     undescribed = [
         f"{path}.{name}"
         for path, model in sections(Expected.of(Config))
-        for name, field in model.model_fields.items()
-        if not field.description
+        for name in model.model_fields
+        if not description(model, name)
     ]
     assert undescribed == []
 

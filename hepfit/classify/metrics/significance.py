@@ -20,7 +20,7 @@ FORMULAS = {"s_over_sqrt_b": "S/√B", "s_over_sqrt_s_plus_b": "S/√(S+B)", "as
 class Yields(Record):
     """The counting experiment whose significance is scanned."""
 
-    model_config = ConfigDict(use_attribute_docstrings=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True)
 
     signal_yield: float | None = None
     """The signal expected before the cut on the score. By default its sum of weights."""

@@ -65,7 +65,7 @@ Settings = Annotated[dict[str, Any], BeforeValidator(_dotted)]
 class Style(Record):
     """Nothing appears on a plot that is not stated here."""
 
-    model_config = ConfigDict(use_attribute_docstrings=True, coerce_numbers_to_str=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True)
 
     experiment: Experiment = None
     """The experiment whose style and name the plots get."""
