@@ -55,7 +55,7 @@ class KeyedValues:
 
     def __init__(self, values: NDArray[Any]) -> None:
         self.values = values
-        self._binned: dict[tuple[int, int], tuple[int, Keys, NDArray[np.intp]]] = {}
+        self._binned: dict[tuple[int, int, bytes], tuple[int, Keys, NDArray[np.intp]]] = {}
 
     @cached_property
     def are_float32(self) -> bool:
@@ -67,28 +67,38 @@ class KeyedValues:
     def keys(self, rows: slice = slice(None)) -> Keys:
         return keys_of(np.ascontiguousarray(self.values[rows], dtype=np.float64))
 
-    def binned(self, shift: int, max_bins: int) -> tuple[int, Keys, NDArray[np.intp]]:
-        """A shift no smaller than this, the keys of the occupied bins, and each value's bin."""
-        if (asked := (shift, max_bins)) not in self._binned:
+    def binned(self, shift: int, max_bins: int, known: Keys) -> tuple[int, Keys, NDArray[np.intp]]:
+        """A shift no smaller than this, the keys of the occupied bins that are not ``known``, and
+        each value's place among the known bins followed by those."""
+        if (asked := (shift, max_bins, known.tobytes())) not in self._binned:
             keys = self.keys()
             if int(keys.max()) - int(keys.min()) >> shift > _LONGEST_TABLE:
                 shift = shift_for(np.sort(keys[: 16 * max_bins]), max_bins, shift)
-            occupied, index = _occupied(bin_number(keys, shift))
-            self._binned[asked] = shift, occupied << shift, index
+            occupied, slots, slot_of_value = _occupied(bin_number(keys, shift))
+            occupied <<= shift
+            places = np.searchsorted(known, occupied)
+            is_new = np.r_[known, occupied[0] - 1].take(places) != occupied
+            places[is_new] = len(known) + np.arange(np.count_nonzero(is_new))
+            table = np.empty(slots[-1] + 1, dtype=np.intp)
+            table[slots] = places
+            self._binned[asked] = shift, occupied[is_new], table.take(slot_of_value)
         return self._binned[asked]
 
 
-def _occupied(bins: Keys) -> tuple[Keys, NDArray[np.intp]]:
-    """As ``np.unique`` with the inverse, but without sorting where a table can span the bins."""
+def _occupied(bins: Keys) -> tuple[Keys, NDArray[np.intp], NDArray[np.intp]]:
+    """The distinct bins, a slot in a table for each, and every entry's slot.
+
+    Nothing is sorted where a table can span the bins.
+    """
     first = int(bins.min())
     if (span := int(bins.max()) - first + 1) > min(_LONGEST_TABLE, 256 * len(bins)):
-        return np.unique(bins, return_inverse=True)
+        occupied, inverse = np.unique(bins, return_inverse=True)
+        return occupied, np.arange(len(occupied)), inverse
     bins -= first
-    seen, table = np.zeros(span, dtype=bool), np.empty(span, dtype=np.intp)
+    seen = np.zeros(span, dtype=bool)
     seen[bins] = True
-    occupied = np.flatnonzero(seen)
-    table[occupied] = np.arange(len(occupied))
-    return occupied + first, table.take(bins)
+    slots = np.flatnonzero(seen)
+    return slots + first, slots, bins
 
 
 class OrderedHistogram:
@@ -119,8 +129,7 @@ class OrderedHistogram:
             return
         self._float32 = self._float32 and keyed.are_float32
         if self._max_bins <= _FEW_BINS:
-            shift, keys, index = keyed.binned(self._shift, self._max_bins)
-            self._add_sums(shift, keys, *weighted_counts(index, both, len(keys)))
+            self._add_at_once(keyed, both)
             return
         for start in range(0, len(keyed.values), _BLOCK):
             rows = slice(start, start + _BLOCK)
@@ -143,17 +152,14 @@ class OrderedHistogram:
         self._compact()
         return self.__dict__
 
-    def _add_sums(self, shift: int, keys: Keys, sumw: Floats, sumw2: Floats) -> None:
-        if self._sums and shift == self._shift and len((known := self._sums[0])[0]):
-            at = np.searchsorted(known[0][:-1], keys)
-            is_new = known[0][at] != keys
-            if not is_new.all():
-                old = np.flatnonzero(~is_new)
-                known[1][at[old]] += sumw[old]
-                known[2][at[old]] += sumw2[old]
-                keys, sumw, sumw2 = keys[is_new], sumw[is_new], sumw2[is_new]
-        self._sums += [(keys, sumw, sumw2)] * bool(len(keys))
-        self._shift = shift
+    def _add_at_once(self, keyed: KeyedValues, weight: Packed | None) -> None:
+        known, sumw, sumw2 = self._sums[0] if self._sums else _no_sums()
+        self._shift, new, index = keyed.binned(self._shift, self._max_bins, known)
+        counts = weighted_counts(index, weight, len(known) + len(new))
+        sumw += counts[0, : len(known)]
+        sumw2 += counts[1, : len(known)]
+        if len(new):
+            self._sums.append((new, counts[0, len(known) :].copy(), counts[1, len(known) :].copy()))
         if len(self._sums) > 16 or sum(len(own) for own, _, _ in self._sums) > 1.2 * self._max_bins:
             self._compact()
 
@@ -192,7 +198,7 @@ class OrderedHistogram:
 
     def _compact(self) -> Sums:
         """Bring everything into one sorted list of at most ``max_bins`` bins."""
-        parts = self._all_sums() or [(np.empty(0, np.int64), np.empty(0), np.empty(0))]
+        parts = self._all_sums() or [_no_sums()]
         keys, sumw, sumw2 = parts[0]
         if len(parts) > 1:
             keys, sumw, sumw2 = map(np.concatenate, zip(*parts, strict=True))
@@ -231,6 +237,10 @@ def float32_below(values: Floats) -> Floats:
     bits = nearest.view(np.int32)
     bits -= (nearest > values) * (bits >> 31 | 1)
     return nearest.astype(np.float64)
+
+
+def _no_sums() -> Sums:
+    return np.empty(0, np.int64), np.empty(0), np.empty(0)
 
 
 def _starts(sorted_keys: Keys) -> NDArray[np.intp]:

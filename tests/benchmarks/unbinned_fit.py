@@ -31,7 +31,7 @@ PEAKS = {
     "bifurcated_gauss": ([91, 2.5, 1.5], f"BifurGauss::sig(x,{MEAN},{SIGMA},s2[1.7,0.1,10])"),
     "crystal_ball": (
         [91, 2, 1.2, 3],
-        f"CBShape::sig(x,{MEAN},{SIGMA},a[1.3,0.1,5],n[3.5,1.01,50])",
+        f"CBShape::sig(x,{MEAN},{SIGMA},a1[1.3,0.1,5],n1[3.5,1.01,50])",
     ),
     "double_crystal_ball": ([91, 2, 1.2, 3, 1.5, 4], f"CrystalBall::sig(x,{MEAN},{SIGMA},{TAILS})"),
     "breit_wigner": ([91, 2.5], f"BreitWigner::sig(x,{MEAN},{WIDTH})"),
