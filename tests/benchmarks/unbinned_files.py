@@ -5,6 +5,7 @@ python tests/benchmarks/unbinned_files.py FOLDER [--shape double_crystal_ball] [
 
 import argparse
 import json
+import shutil
 import sys
 from multiprocessing import get_context
 from pathlib import Path
@@ -67,10 +68,10 @@ def main():
     }
     commands["only reading"] += ["weight"] * options.weighted
     for title, command in commands.items():
-        runs = [
-            measure([sys.executable, *command], folder, folder / "cache", None)
-            for _ in range(options.repeats)
-        ]
+        runs = []
+        for _ in range(options.repeats):
+            shutil.rmtree(folder / "out", ignore_errors=True)
+            runs.append(measure([sys.executable, *command], folder, folder / "cache", None))
         seconds, cpu, megabytes, output = min(runs)
         print(f"{title}: {seconds:.1f} s, {cpu:.1f} s of CPU, {megabytes:.0f} MB", flush=True)
     print(output)

@@ -121,6 +121,12 @@ def with_roofit(shape, x, clock):
     for text in f"x[{LOW},{HIGH}]", parts(shape)[1][1], parts(shape)[2][1]:
         space.factory(text)
     space["x"].setBins(10_000, "cache")
+    # With RooFit's defaults, the yields of these two are off by 0.5σ and by 5σ.
+    if shape == "landau_gauss":
+        space["sig"].setBufferFraction(0.5)
+    if shape == "relativistic_breit_wigner":
+        integrator = space["sig"].specialIntegratorConfig(True).method1D()
+        integrator.setLabel("RooAdaptiveGaussKronrodIntegrator1D")
     model = space.factory(f"SUM::model(n[{size / 4},0,{size}]*sig,nb[{size * 0.75},0,{size}]*bkg)")
     start = clock()
     data = ROOT.RooDataSet.from_numpy({"x": x}, [space["x"]])
