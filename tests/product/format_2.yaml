@@ -53,7 +53,7 @@ scale_factors:
     data: data
     simulation: simulation
     preset: cms
-    passed: {L: Jet_btagDeepFlavB > 0.2, M: Jet_btagDeepFlavB > 0.6}
+    passed: {L: Jet_btagDeepFlavB > 0.6, M: Jet_btagDeepFlavB > 0.85}
     value: min(Jet_svMass, 3.99)
     bins: 6
     range: [0, 4]
