@@ -116,3 +116,10 @@ def write_root():
 @pytest.fixture(scope="session")
 def written_by_root():
     return REPOSITORY / "tests" / "data" / "readers" / "files"
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")

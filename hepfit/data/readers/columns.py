@@ -51,7 +51,8 @@ def from_awkward(name: str, array: Any) -> Column:
         counts = ak.to_numpy(ak.fill_none(ak.num(array, axis=1), 0))
         offsets += (offsets_from(counts),)
         array = ak.flatten(array, axis=1)
-    return from_numpy(name, ak.to_numpy(array, allow_missing=True), offsets)
+    # Older Awkward cannot convert Arrow's text until it is packed.
+    return from_numpy(name, ak.to_numpy(ak.to_packed(array), allow_missing=True), offsets)
 
 
 def _has_union(layout: Any) -> bool:

@@ -102,7 +102,7 @@ def _draw_series(ax: Axes, axes: Sequence[Axis], means: Floats, own: ValuesInBin
             else (CURVE_COLOURS[index], bin_text(axes[1], index))
         )
         look: dict[str, Any] = {"fmt": MARKERS[index], "c": colour, "lw": 1.3, "label": label}
-        handles.append(ax.errorbar(x, y, error, (x - edges[:-1], edges[1:] - x), **look))
+        handles.append(ax.errorbar(x, y, error, np.array([x - edges[:-1], edges[1:] - x]), **look))
         if own.down is not None and own.up is not None:
             down, up = (np.hypot(error, series(shift)[index]) for shift in (own.down, own.up))
             look = {"color": COLOURS[0] if len(axes) == 1 else colour, "alpha": 0.3, "lw": 0}
