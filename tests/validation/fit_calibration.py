@@ -142,7 +142,8 @@ def rejected(pvalues):
 
 def _row(case, toys):
     pvalues, pulls, failed = case.fit(toys)
-    means, widths = pulls.mean(0), pulls.std(0)
+    # A slope has no error, and so no pull, where its yield ends at 0.
+    means, widths = np.nanmean(pulls, 0), np.nanstd(pulls, 0)
     size = (
         f"{case.per_bin * case.bins:g} events"
         if case.unbinned
