@@ -12,8 +12,8 @@ from pydantic import PrivateAttr
 from hepfit.core.arrays import as_floats, flat_arrays
 from hepfit.core.errors import HepfitError, HepfitWarning, known_name
 from hepfit.core.results import Array, BulkArray, Floats, Result
-from hepfit.core.systematics import Systematic, shifts_table
-from hepfit.core.tables import Cell, Export, Table
+from hepfit.core.systematics import Systematic
+from hepfit.core.tables import Export, Table
 from hepfit.core.variable import Axis
 from hepfit.fitting.against_summary import bin_names, exports_of, gathered, points_of, tables_of
 from hepfit.fitting.evaluation import channel_and_part, evaluated
@@ -31,8 +31,8 @@ from hepfit.fitting.fit_records import (
     Statistic,
     StoredChannel,
     ValuesInBins,
-    chi2_cell,
 )
+from hepfit.fitting.fit_tables import fit_tables
 from hepfit.fitting.independence import dependence_warning
 from hepfit.fitting.minimise.minimum import Minimum
 from hepfit.fitting.significance.significance_result import FitSignificance
@@ -390,49 +390,7 @@ class Fit(Result):
         return found
 
     def tables(self) -> list[Table]:
-        parameters = [
-            (name, p.cell(), _remarks(p, self.confidence_level))
-            for name, p in self.parameters.items()
-        ]
-        parameters += [(name, value.cell(), "derived") for name, value in self.derived.items()]
-        tables = [
-            Table("Parameters", ["parameter", "value", ""], parameters, " ".join(self.notes)),
-            Table("Goodness of fit", ["quantity", "value"], self._goodness(), self.verdict),
-        ]
-        tables += self.significance.tables() if self.significance else []
-        if self.shapes:
-            rows = [
-                (name, s.mean.cell(), s.variance.cell(), s.fwhm.cell())
-                for name, s in self.shapes.items()
-            ]
-            columns = ["part", "mean", "variance", "FWHM"]
-            tables.append(Table("Shapes over the fit range", columns, rows))
-        if self.channels:
-            tests = [
-                (name, f"{chi2_cell(one.chi2)} / {one.ndof:.1f}", float(f"{one.pvalue:.3g}"))
-                for name, one in self.channels.items()
-            ]
-            note = "A channel's ndof is its bins or points, minus its share of the free parameters."
-            tables.append(Table("Channels", ["channel", "χ² / ndof", "p-value"], tests, note))
-        tables += self._shifts()
-        tables += [
-            replace(table, title=f"{table.title} against {name}")
-            for name, fits in self.against.items()
-            for table in fits.tables()
-        ]
-        return tables + (self.toys.tables() if self.toys else [])
-
-    def _shifts(self) -> list[Table]:
-        moving = {
-            name: (value, varied)
-            for name, (value, varied) in self.varied_values().items()
-            if self.estimates()[name].error or set(varied.values()) != {value}
-        }
-        tables = shifts_table(moving)
-        if any(value for one in self.variations.values() for value in one.comparable.values()):
-            note = "Yields are compared over the nominal fit's range."
-            tables = [replace(table, note=f"{table.note} {note}") for table in tables]
-        return tables
+        return fit_tables(self)
 
     def exports(self) -> list[Export]:
         return (
@@ -448,33 +406,3 @@ class Fit(Result):
                 for export in dataset.exports(f"{name}_" if len(self.datasets) > 1 else "")
             ]
         )
-
-    def _goodness(self) -> list[tuple[str, Cell]]:
-        rows: list[tuple[str, Cell]] = [("method", self.method), ("test", self.test)]
-        if not math.isnan(self.chi2):
-            rows += [
-                ("χ² / ndof", f"{chi2_cell(self.chi2)} / {self.ndof} = {self.reduced_chi2:.3g}")
-            ]
-            rows += [("p-value", f"{self.pvalue:.3g}" if self.ndof > 0 else math.nan)]
-        rows += [("pull mean", self.pull_mean.cell()), ("pull width", self.pull_width.cell())]
-        rows += [("runs test p-value", float(f"{self.runs_pvalue:.3g}"))]
-        rows += [
-            (f"{name} χ² / ndof, unmerged", f"{chi2_cell(statistic.chi2)} / {statistic.ndof}")
-            for name, statistic in self.statistics.items()
-        ]
-        if self.regression:
-            rows += [("R²", self.regression.r2), ("adjusted R²", self.regression.adjusted_r2)]
-            rows += [("residual σ", self.regression.sigma)]
-        return rows
-
-
-def _remarks(parameter: Parameter, level: float) -> str:
-    remarks = [
-        "fixed" if parameter.fixed else "",
-        "at its limit" if parameter.at_limit else "",
-        f"= {parameter.tied}" if parameter.tied else "",
-        "constrained to {:g} ± {:g}".format(*parameter.constraint) if parameter.constraint else "",
-        f"from {parameter.source}" if parameter.source else "",
-        f"{100 * level:.10g}% interval" if parameter.interval and level != ONE_SIGMA else "",
-    ]
-    return ", ".join(filter(None, remarks))
