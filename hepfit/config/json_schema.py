@@ -27,11 +27,9 @@ class _Generator(GenerateJsonSchema):
 
     def model_schema(self, schema: Any) -> JsonSchemaValue:
         full = super().model_schema(schema)
-        docstrings = field_docstrings(model := schema["cls"])
-        for name, field in model.model_fields.items():
-            # A field that only Python can give is not among the properties.
-            if name in docstrings and (key := field.alias or name) in full["properties"]:
-                full["properties"][key].setdefault("description", docstrings[name])
+        for key, text in descriptions(schema["cls"]).items():
+            if key in full["properties"]:  # one that only Python can give is not
+                full["properties"][key]["description"] = text
         has_short_form = schema["schema"]["type"] == "function-before"
         return {"anyOf": [full, _SHORT_FORM]} if has_short_form else full
 
@@ -39,8 +37,18 @@ class _Generator(GenerateJsonSchema):
         return False
 
 
+def descriptions(model: type[BaseModel]) -> dict[str, str]:
+    """By key: what its ``Field`` states, or else its docstring."""
+    docstrings = _docstrings(model)
+    return {
+        field.alias or name: text
+        for name, field in model.model_fields.items()
+        if (text := field.description or docstrings.get(name))
+    }
+
+
 @cache
-def field_docstrings(model: type) -> dict[str, str]:
+def _docstrings(model: type) -> dict[str, str]:
     """By field. Pydantic's own option reads them on import, which slows down every command."""
     bodies = (
         node.body

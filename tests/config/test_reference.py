@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from hepfit.analysis.registry import Config
 from hepfit.config.annotations import Expected
-from hepfit.config.json_schema import field_docstrings
+from hepfit.config.json_schema import descriptions, json_schema
 
 PAGE = Path(__file__).parents[2] / "docs/reference/configuration.md"
 MARK = "<!-- The rest is written from the schema by: python tests/config/test_reference.py -->\n"
@@ -52,10 +52,6 @@ WORDS = {str: "text", int: "whole number", float: "number", bool: "true or false
 
 def is_section(option):
     return isinstance(option, type) and issubclass(option, BaseModel)
-
-
-def description(model, name):
-    return model.model_fields[name].description or field_docstrings(model).get(name)
 
 
 def sections(expected, path=""):
@@ -116,10 +112,9 @@ def reference():
             model.model_fields.items(),
             key=lambda item: (not item[1].is_required(), item[0] not in model.__annotations__),
         )
-        for attribute, field in fields:
-            name = field.alias or attribute
+        for name, field in ((field.alias or name, field) for name, field in fields):
             value = "paths" if name == "files" else kind(Expected.of(model).below(name))
-            meaning = " ".join(description(model, attribute).replace("``", "`").split())
+            meaning = " ".join(descriptions(model)[name].replace("``", "`").split())
             cells = [f"`{name}`", value, default(field), meaning]
             lines.append("| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |")
     return "\n".join(lines) + "\n"
@@ -129,10 +124,20 @@ def test_every_key_has_a_description():
     undescribed = [
         f"{path}.{name}"
         for path, model in sections(Expected.of(Config))
-        for name in model.model_fields
-        if not description(model, name)
+        for name, field in model.model_fields.items()
+        if (field.alias or name) not in descriptions(model)
     ]
     assert undescribed == []
+
+
+def test_editors_get_every_description():
+    schema = json_schema(Config)
+    forms = [
+        form for one in (schema, *schema["$defs"].values()) for form in one.get("anyOf", [one])
+    ]
+    keys = [item for form in forms for item in form.get("properties", {}).items()]
+    assert [key for key, own in keys if "description" not in own and "$ref" not in own] == []
+    assert dict(keys)["signal_yield"]["description"].startswith("The signal expected")
 
 
 def test_the_page_has_the_keys_of_the_schema():
