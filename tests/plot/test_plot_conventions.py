@@ -19,12 +19,6 @@ from hepfit.plot.canvas.style import Style
 EXPERIMENTS = [None, "ATLAS", "CMS", "LHCb", "ALICE", "DUNE"]
 
 
-@pytest.fixture(autouse=True)
-def _close():
-    yield
-    pyplot.close("all")
-
-
 @pytest.fixture(scope="module")
 def curve():
     rng = np.random.default_rng(1)

@@ -6,7 +6,6 @@ import shutil
 from pathlib import Path
 
 import pytest
-from matplotlib import pyplot
 
 import hepfit as hf
 
@@ -46,7 +45,6 @@ def test_a_page_runs(page, demo_files, tmp_path, monkeypatch, request):
     namespace = {}
     for block in blocks(page, "python"):
         exec(compile(block, page.name, "exec"), namespace)
-    pyplot.close("all")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

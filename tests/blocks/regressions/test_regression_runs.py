@@ -1,7 +1,6 @@
 import warnings
 
 import awkward as ak
-import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 import uproot
@@ -80,7 +79,6 @@ def test_plots_show_the_results_numbers(made):
     assert hf.plot.predictions(found)[1].get_xlabel() == "Actual [GeV]"
     legend = hf.plot.learning_curve(curve)[1].get_legend()
     assert legend.get_texts()[-1].get_text() == "Diverging from epoch 10"
-    plt.close("all")
     with pytest.raises(hf.HepfitError, match="needs sigma"):
         hf.plot.residuals(hf.residuals([1, 2], [2, 2]), kind="pulls")
     with pytest.raises(hf.HepfitError, match="did you mean 'second'"):

@@ -19,12 +19,6 @@ VALUES = np.r_[RNG.normal(5, 0.4, 1500), RNG.exponential(5, 4000)]
 MODEL = {"sig": "gauss", "bkg": "exponential"}
 
 
-@pytest.fixture(autouse=True)
-def _close_figures():
-    yield
-    plt.close("all")
-
-
 @pytest.fixture(scope="module")
 def peak():
     options = {"profiles": "sig.mean", "contours": ["sig.mean", "sig.sigma"], "unit": "GeV"}

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from matplotlib import pyplot
 
 import hepfit as hf
 
@@ -12,8 +11,7 @@ PT = {"pt": {"value": "pt", "bins": 8, "range": [0, 110]}}
 @pytest.fixture(scope="module")
 def sparse(classify, jets):
     few = {name: column[:800] for name, column in jets.items()}
-    yield classify(few, against=PT, sculpting=PT, curves={"kind": "rejection"})
-    pyplot.close("all")
+    return classify(few, against=PT, sculpting=PT, curves={"kind": "rejection"})
 
 
 @pytest.mark.parametrize("flat", [False, True])
