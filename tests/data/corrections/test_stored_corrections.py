@@ -211,7 +211,7 @@ def test_check_names_the_one_mistake(config, changes, message):
     ("content", "message"),
     [
         (b'{"schema_version": 2, "corr', "not valid JSON"),
-        (gzip.compress(b'{"1": [[1, 2]]}')[:-9], "not valid JSON"),
+        (gzip.compress(b'{"1": [[1, 2]]}', mtime=0)[:-9], "not valid JSON"),
         (b'{"schema_version": 2}', "it lacks 'corrections'"),
         (b'{"1": [[5, 2]]}', "run 1 cannot have blocks 5 to 2"),
         (b'{"runs": 1}', "nor a luminosity mask"),
