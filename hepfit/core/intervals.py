@@ -9,6 +9,7 @@ from hepfit.core.results import Floats
 
 ONE_SIGMA_TAIL = 0.5 * math.erfc(math.sqrt(0.5))
 _ENOUGH_ENTRIES = 10
+_MANY_ENTRIES = 900
 
 
 def efficiency_variance(
@@ -57,8 +58,6 @@ def efficiency_interval(
 def _clopper_pearson(
     passed: Floats, passed_w2: Floats, total: Floats, total_w2: Floats
 ) -> tuple[Floats, Floats]:
-    from scipy.special import betaincinv
-
     variance = efficiency_variance(passed, passed_w2, total, total_w2)
     with np.errstate(divide="ignore", invalid="ignore"):
         efficiency = np.divide(passed, total)
@@ -67,11 +66,30 @@ def _clopper_pearson(
             inside, efficiency * (1 - efficiency) / variance, np.square(total) / total_w2
         )
         k = efficiency * trials
-        low = np.where(k > 0, betaincinv(k, trials - k + 1, ONE_SIGMA_TAIL), 0.0)
-        high = np.where(k < trials, betaincinv(k + 1, trials - k, 1 - ONE_SIGMA_TAIL), 1.0)
+        low = np.where(k > 0, _beta_quantile(k, trials - k + 1, -1), 0.0)
+        high = np.where(k < trials, _beta_quantile(k + 1, trials - k, 1), 1.0)
     bounded = inside | ((variance == 0) & (efficiency >= 0) & (efficiency <= 1))
     sigma = np.sqrt(variance)
     return np.where(bounded, low, efficiency - sigma), np.where(bounded, high, efficiency + sigma)
+
+
+def _beta_quantile(a: Floats, b: Floats, side: int) -> Floats:
+    """One sigma below (−1) or above (1) the middle of a beta distribution.
+
+    SciPy is slow for large counts, and wrong for exactly 1,000 among very many. There the
+    Cornish-Fisher series of the logit, whose cumulants are polygamma functions, is within 10⁻⁶ σ.
+    """
+    from scipy.special import betaincinv
+
+    are_many = np.minimum(a, b) > _MANY_ENTRIES
+    x, y = (1 / (np.where(are_many, count, 1) - 0.5) for count in (a, b))
+    mean, variance = np.log(y / x) + (x**2 - y**2) / 24, x + y - (x**3 + y**3) / 12
+    excess, skew = 2 * (x**3 + y**3) / variance**2, (y**2 - x**2) / variance**1.5
+    logit = mean + side * np.sqrt(variance) * (1 + (skew**2 - excess) / 12)
+    quantile = np.array(1 / (1 + np.exp(-logit)))
+    tail = ONE_SIGMA_TAIL if side < 0 else 1 - ONE_SIGMA_TAIL
+    quantile[~are_many] = betaincinv(a[~are_many], b[~are_many], tail)
+    return quantile
 
 
 def count_interval(values: ArrayLike, variances: ArrayLike) -> tuple[Floats, Floats]:
