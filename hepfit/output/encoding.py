@@ -65,7 +65,9 @@ def read_results(results: Path, arrays: Path) -> Run:
         problem = str(error)
     except MemoryError:
         raise
-    except Exception as error:  # zipfile, zlib and NumPy each have their own for a changed bit
+    except (
+        Exception
+    ) as error:  # zipfile, zlib, zstd and NumPy each have their own for a changed bit
         problem = f"{at_fault} is damaged, or is not from hepfit ({type(error).__name__}: {error})"
     raise HepfitError(f"cannot load {results}: {problem}")
 

@@ -7,13 +7,14 @@ expectation are stored, without the zeros, and with the bytes of like rank toget
 
 import json
 import math
-import zipfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import xxhash
+from cramjam import zstd
+from numpy.typing import NDArray
 
 from hepfit.core.errors import KeyPath
 from hepfit.core.results import Floats
@@ -34,31 +35,37 @@ def checksum_of(arrays: Arrays) -> str:
 
 def write_arrays(arrays: Arrays, path: Path) -> None:
     # One flat array: a member of the archive for each NaN would be slow to write and to read.
-    numbers = np.concatenate([[], *(_toggled(key, arrays).ravel() for key in arrays)]).astype("<f8")
+    numbers = np.concatenate([[], *(_toggled(key, arrays).ravel() for key in arrays)], dtype="<f8")
     is_stored = numbers.view(np.uint64) != 0
+    by_rank = numbers.compress(is_stored).view(np.uint8).reshape(-1, 8).T
     members = {
-        "index": np.bytes_(_index(arrays)),
+        "index": _index(arrays),
         "is_stored": np.packbits(is_stored),
-        "bytes": np.ascontiguousarray(numbers[is_stored].view(np.uint8).reshape(-1, 8).T),
+        "bytes": by_rank.ravel(),
     }
-    # np.savez_compressed has no setting for the level, and takes three times as long.
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, member in members.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as stream:
-                np.lib.format.write_array(stream, np.asarray(member))
+    # The archive's own deflate would take ten times as long as Zstandard.
+    compressed: dict[str, Any] = {
+        name: _through(zstd.compress, one) for name, one in members.items()
+    }
+    with path.open("wb") as file:
+        np.savez(file, **compressed)
 
 
 def read_arrays(path: Path) -> Arrays:
     with path.open("rb") as file, np.load(file) as stored:
-        index = json.loads(stored["index"].item())
         if "numbers" in stored:  # format 1
-            return _divided(stored["numbers"], index)
-        size = sum(math.prod(shape) for _, shape in index)
-        is_stored = np.unpackbits(stored["is_stored"], count=size).view(bool)
-        numbers = np.zeros(size)
-        numbers[is_stored] = np.ascontiguousarray(stored["bytes"].T).view("<f8").ravel()
+            return _divided(stored["numbers"], json.loads(stored["index"].item()))
+        members = {name: _through(zstd.decompress, stored[name]) for name in stored}
+    index = json.loads(members["index"].tobytes())
+    numbers = np.zeros(sum(math.prod(shape) for _, shape in index))
+    is_stored = np.unpackbits(members["is_stored"], count=len(numbers)).view(bool)
+    numbers[is_stored] = members["bytes"].reshape(8, -1).T.ravel().view("<f8")
     arrays = _divided(numbers, index)
     return {key: _toggled(key, arrays) for key in arrays}
+
+
+def _through(codec: Callable[[Any], Any], data: Any) -> NDArray[np.uint8]:
+    return np.frombuffer(codec(data), np.uint8)
 
 
 def _index(arrays: Arrays) -> bytes:
