@@ -86,12 +86,14 @@ class TrueClasses:
         score: str | None,
         columns: Mapping[str, str],
         cuts: tuple[str, ...] = (),
+        narrow: bool = False,
     ) -> tuple[str, Request]:
         """Ask for the entries of a class, from the sample that holds ``score`` for it."""
         own = self.classes[class_name]
         cuts = given(self._selection.cut, own.cut, *cuts)
         weights = given(self._selection.weight, own.weight)
-        return self.sample_of(class_name, score), Request(start, columns, cuts, weights)
+        request = Request(start, columns, cuts, weights, narrow=narrow)
+        return self.sample_of(class_name, score), request
 
     def each_class(
         self,
@@ -99,10 +101,13 @@ class TrueClasses:
         score: str | None,
         columns: Mapping[str, str],
         classes: Iterable[str] | None = None,
+        narrow: bool = False,
     ) -> dict[Any, tuple[str, Request]]:
         """A request by (score, class) for each of these classes, or of all."""
         names = self.classes if classes is None else classes
-        return {(score, name): self.request(start, name, score, columns) for name in names}
+        return {
+            (score, name): self.request(start, name, score, columns, (), narrow) for name in names
+        }
 
     def sample_of(self, class_name: str, score: str | None) -> str:
         for_class = self.classes[class_name].sample

@@ -89,7 +89,7 @@ def finite_weights(weight: Any, name: str = "weight") -> Floats | None:
     return weights
 
 
-def taken(array: Floats | None, rows: Any) -> Any:
+def taken(array: NDArray[Any] | None, rows: Any) -> Any:
     """Some rows of an array that may be absent, as weights are."""
     return None if array is None else array[rows]
 

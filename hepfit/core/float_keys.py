@@ -28,7 +28,7 @@ def keys_of(values: Floats) -> Keys:
     lowest = values.min()
     largest = max(values.max(), -lowest)
     size = np.abs(values)
-    keys = np.minimum(size, 0.5).view(np.int64)
+    keys = size.clip(0.0, 0.5).view(np.int64)
     if largest > 0.5:
         mirrored = np.subtract(1.0, size)
         keys -= mirrored.clip(2.0**-54, 0.5, out=mirrored).view(np.int64)
@@ -39,7 +39,7 @@ def keys_of(values: Floats) -> Keys:
         ) - _ONE >> _SQUEEZE
         np.minimum(size, _HUGE, out=size)
     if largest > 1:
-        keys += np.maximum(size, 1.0, out=size).view(np.int64) - _ONE
+        keys += size.clip(1.0, np.inf, out=size).view(np.int64) - _ONE
     if lowest < 0:
         sign = values.view(np.int64) >> 63
         keys ^= sign
@@ -71,7 +71,7 @@ def coarsen(keys: Keys, shift: int) -> Keys:
     return bin_number(keys, shift) << shift
 
 
-def bin_number(keys: Keys, shift: int) -> Keys:
+def bin_number(keys: Keys, shift: int | NDArray[np.int64]) -> Keys:
     low_bits = (1 << shift) - 1
     sticky = keys & low_bits
     sticky += low_bits
@@ -91,3 +91,12 @@ def shift_for(sorted_keys: Keys, max_bins: int, at_least: int = 0) -> int:
     apart *= below != above
     apart.partition(-max_bins)
     return max(at_least, int(apart[-max_bins]).bit_length() - 1)
+
+
+def float32_below(values: Floats) -> Floats:
+    """The largest float32 numbers that are not above these values."""
+    with np.errstate(over="ignore"):
+        nearest = values.astype(np.float32)
+    bits = nearest.view(np.int32)
+    bits -= (nearest > values) * (bits >> 31 | 1)
+    return nearest.astype(np.float64)

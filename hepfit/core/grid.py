@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from hepfit.core.additive import Additive, Columns, SharedColumns, once, packed_once
 from hepfit.core.arrays import as_floats
-from hepfit.core.numpy_speed import FEW_EDGES, Packed, count_below, count_edges, packed
+from hepfit.core.edge_search import FEW_EDGES, count_below, count_edges
+from hepfit.core.numpy_speed import Packed, packed, packed_counts
 from hepfit.core.results import Floats
 
 
@@ -57,14 +58,20 @@ class OnGrid(Additive):
         cell: Any = None
         undefined = []
         for (name, bins), size in zip(self.grid.items(), self.shape, strict=True):
-            values = as_floats(columns[name], "a histogram's values")
+            values = columns[name]
+            values = (
+                values if values.dtype == np.float32 else as_floats(values, "a histogram's values")
+            )
             if isinstance(bins, Thresholds):
                 index = levels(bins.values, values)
             else:
                 what = "bin", np.asarray(bins).tobytes()
                 index = once(columns, [name], what, partial(bin_index, bins, values))
                 undefined += [] if np.isfinite(values).all() else [values]
-            cell = index if cell is None else cell * size + index
+            if cell is not None:
+                cell = cell * size
+                cell += index
+            cell = index if cell is None else cell
         if not undefined:
             return np.asarray(cell), 0, 0
         lost = ~np.isfinite(undefined).all(axis=0)
@@ -177,8 +184,6 @@ def levels(thresholds: Floats, score: Floats) -> NDArray[np.intp]:
 
 def weighted_counts(cell: NDArray[np.intp], weight: Floats | Packed | None, size: int) -> Floats:
     """Σw and Σw² per cell."""
-    if weight is None:
-        return np.tile(np.bincount(cell, minlength=size).astype(np.float64), (2, 1))
-    sums = np.zeros(size, dtype=np.complex128)
-    np.add.at(sums, cell, weight if weight.dtype.kind == "c" else packed(weight.real))
+    both: Any = weight if weight is None or weight.dtype.kind == "c" else packed(weight.real)
+    sums = packed_counts(cell, both, size)
     return np.array([sums.real, sums.imag])

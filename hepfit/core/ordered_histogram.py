@@ -1,11 +1,11 @@
 """A weighted histogram that finds its own bins, for values of any scale and any pile-up.
 
-It keeps Σw and Σw² for occupied keys (see ``keys``) only, and coarsens them just enough to stay
-within ``MAX_BINS``. The outcome depends on the data alone, not on chunks or the order of merging;
-with fewer distinct values than that, it is exact.
+It keeps Σw and Σw² for occupied keys (see ``float_keys``) only, and coarsens them just enough to
+stay within ``MAX_BINS``. The outcome depends on the data alone, not on chunks or the order of
+merging; with fewer distinct values than that, it is exact.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -13,21 +13,30 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hepfit.core.float_keys import Keys, bin_number, coarsen, keys_of, largest_value, shift_for
-from hepfit.core.grid import weighted_counts
-from hepfit.core.numpy_speed import Packed, packed
+from hepfit.core.arrays import taken
+from hepfit.core.dense_pages import DensePages, Slices
+from hepfit.core.float_keys import (
+    Keys,
+    bin_number,
+    coarsen,
+    float32_below,
+    keys_of,
+    largest_value,
+    shift_for,
+)
+from hepfit.core.numpy_speed import Packed, packed, packed_counts
 from hepfit.core.results import Floats
+from hepfit.core.sorted_bins import SortedBins, add_equal, numbered_runs
 
 MAX_BINS = 1 << 17
-_BLOCK = 1 << 16  # temporaries of this length stay in the processor's cache
+_BLOCK = 1 << 18  # entries filled at once, which keeps temporary arrays small
 _BELOW_FLOAT32 = (1 << 29) - 1
 # Up to here, the sums of each fill are added in at once, which takes no working memory.
 _FEW_BINS = 1 << 15
 _LONGEST_TABLE = 1 << 22
 _SHARED_BINS = 1 << 20
 
-WeightedKeys = tuple[Keys, Packed | None]
-Sums = tuple[Keys, Floats, Floats]
+_Entries = tuple[Keys, Floats | None, Slices]
 
 
 @dataclass(frozen=True)
@@ -64,14 +73,15 @@ class KeyedValues:
         bits = np.ascontiguousarray(self.values, dtype=np.float64).view(np.int64)
         return not np.bitwise_or.reduce(bits) & _BELOW_FLOAT32
 
-    def keys(self, rows: slice = slice(None)) -> Keys:
-        return keys_of(np.ascontiguousarray(self.values[rows], dtype=np.float64))
+    @cached_property
+    def keys(self) -> Keys:
+        return keys_of(np.ascontiguousarray(self.values, dtype=np.float64))
 
     def binned(self, shift: int, max_bins: int, known: Keys) -> tuple[int, Keys, NDArray[np.intp]]:
         """A shift no smaller than this, the keys of the occupied bins that are not ``known``, and
         each value's place among the known bins followed by those."""
         if (asked := (shift, max_bins, known.tobytes())) not in self._binned:
-            keys = self.keys()
+            keys = self.keys
             if int(keys.max()) - int(keys.min()) >> shift > _LONGEST_TABLE:
                 shift = shift_for(np.sort(keys[: 16 * max_bins]), max_bins, shift)
             occupied, slots, slot_of_value = _occupied(bin_number(keys, shift))
@@ -102,201 +112,148 @@ def _occupied(bins: Keys) -> tuple[Keys, NDArray[np.intp], NDArray[np.intp]]:
 
 
 class OrderedHistogram:
-    """Fill, merge, and read with ``common_bins``. NaN must not be filled; ±inf may."""
+    """Fill, merge, and read with ``common_bins``. NaN must not be filled; ±inf may.
 
-    def __init__(self, max_bins: int = MAX_BINS) -> None:
+    With several ``slices``, it is that many histograms that are filled together: read each with
+    ``of_slice``.
+    """
+
+    def __init__(self, max_bins: int = MAX_BINS, slices: int = 1) -> None:
         self._max_bins = max_bins
-        self._shift = 0
+        self._bins = [SortedBins(max_bins) for _ in range(slices)]
         self._float32 = True
-        self._sums: list[Sums] = []
-        self._waiting: list[tuple[Keys, Floats | None]] = []
+        self._waiting: list[_Entries] = []
         self._n_waiting = 0
-        self._dense: _DensePages | None = None
+        self._dense: DensePages | None = None
 
     def fill(
         self,
         values: NDArray[Any] | KeyedValues,
         weight: Floats | None = None,
         both: Packed | None = None,
+        slices: Slices = None,
     ) -> None:
         """``both`` are the weights ``packed``, for a caller that has them."""
         keyed = values if isinstance(values, KeyedValues) else KeyedValues(values)
-        if weight is not None and (weight == 0).any():
-            keyed, both = KeyedValues(keyed.values[weight != 0]), packed(weight[weight != 0])
+        if weight is not None and not (counts := weight != 0).all():
+            keyed, both = KeyedValues(keyed.values[counts]), packed(weight[counts])
+            slices = taken(slices, counts)
         elif weight is not None and both is None:
             both = packed(weight)
-        if not len(keyed.values):
+        if not (length := len(keyed.values)):
             return
         self._float32 = self._float32 and keyed.are_float32
-        if self._max_bins <= _FEW_BINS:
+        if slices is None and self._max_bins <= _FEW_BINS:
             self._add_at_once(keyed, both)
             return
-        for start in range(0, len(keyed.values), _BLOCK):
+        for start in range(0, length, _BLOCK):
             rows = slice(start, start + _BLOCK)
-            self._add(keyed.keys(rows), None if both is None else both[rows])
-            if self._n_waiting >= 2 * self._max_bins:
+            block = keyed if length <= _BLOCK else KeyedValues(keyed.values[rows])
+            self._add(block.keys, taken(both, rows), taken(slices, rows))
+            if self._n_waiting >= 2 * self._max_bins * len(self._bins):
                 self._make_room()
 
     def merge(self, other: Self) -> None:
-        self._sums += other._all_sums()
-        self._shift = max(self._shift, other._shift)
+        other._settle()
+        for own, more in zip(self._bins, other._bins, strict=True):
+            own.merge(more)
         self._float32 &= other._float32
-        if sum(len(keys) for keys, _, _ in self._sums) > 1.2 * self._max_bins:
-            self._compact()
 
     def shrink(self) -> None:
         """Give back the working memory of filling."""
-        self._compact()
+        self._settle()
+        for bins in self._bins:
+            bins.compact()
+
+    def of_slice(self, number: int) -> Self:
+        self._settle()
+        one = type(self)(self._max_bins)
+        one._bins, one._float32 = [self._bins[number]], self._float32
+        return one
 
     def __getstate__(self) -> dict[str, Any]:
-        self._compact()
+        self.shrink()
         return self.__dict__
 
     def _add_at_once(self, keyed: KeyedValues, weight: Packed | None) -> None:
-        known, sumw, sumw2 = self._sums[0] if self._sums else _no_sums()
-        self._shift, new, index = keyed.binned(self._shift, self._max_bins, known)
-        counts = weighted_counts(index, weight, len(known) + len(new))
-        sumw += counts[0, : len(known)]
-        sumw2 += counts[1, : len(known)]
+        (bins,) = self._bins
+        known, sums = bins.first()
+        shift, new, index = keyed.binned(bins.shift, self._max_bins, known)
+        bins.coarsen_to(shift)
+        counts = packed_counts(index, weight, len(known) + len(new))
+        sums += counts[: len(known)]
         if len(new):
-            self._sums.append((new, counts[0, len(known) :].copy(), counts[1, len(known) :].copy()))
-        if len(self._sums) > 16 or sum(len(own) for own, _, _ in self._sums) > 1.2 * self._max_bins:
-            self._compact()
+            bins.add((new, counts[len(known) :].copy()))
 
-    def _add(self, keys: Keys, weight: Packed | None) -> None:
-        if self._dense is not None and self._dense.can_hold(keys, self._shift):
-            keys, weight = self._dense.fill(keys, weight)
+    def _add(self, keys: Keys, weight: Packed | None, slices: Slices) -> None:
+        if self._dense and self._dense.can_hold(keys, [bins.shift for bins in self._bins]):
+            left = self._dense.fill(keys, weight, slices)
+            keys, weight, slices = keys[left], taken(weight, left), taken(slices, left)
         if len(keys):
-            self._waiting.append((keys, None if weight is None else weight.real.copy()))
+            small = None if slices is None else slices.astype(np.min_scalar_type(len(self._bins)))
+            self._waiting.append((keys, None if weight is None else weight.real.copy(), small))
             self._n_waiting += len(keys)
 
     def _make_room(self) -> None:
         """Lay dense pages where the waiting entries crowd, and sort in those that lie elsewhere."""
         if self._dense is None or self._dense.entries < self._n_waiting:
             waiting, self._waiting, self._n_waiting = self._waiting, [], 0
-            self._sums = self._all_sums()
-            sample = np.sort(np.concatenate([keys for keys, _ in waiting]))
-            self._shift = shift_for(sample, self._max_bins, self._shift)
-            self._dense = _DensePages(sample, self._shift)
-            for keys, weight in waiting:
-                self._add(keys, None if weight is None else packed(weight))
-        if self._n_waiting >= self._max_bins:
-            dense, self._dense = self._dense, None
-            self._compact()
-            self._dense = dense
+            self._settle()
+            samples = [np.sort(keys) for (keys,) in self._by_slice(waiting, weighted=False)]
+            for bins, sample in zip(self._bins, samples, strict=True):
+                bins.coarsen_to(shift_for(sample, self._max_bins))
+            self._dense = DensePages(samples, [bins.shift for bins in self._bins])
+            for keys, weight, slices in waiting:
+                self._add(keys, None if weight is None else packed(weight), slices)
+        if self._n_waiting >= self._max_bins * len(self._bins):
+            self._settle(keep_pages=True)
 
-    def _all_sums(self) -> list[Sums]:
-        sums = self._sums + ([self._dense.sums()] if self._dense else [])
-        if self._waiting:
-            keys = np.concatenate([keys for keys, _ in self._waiting])
-            own = [np.ones(len(k)) if w is None else w for k, w in self._waiting]
-            weight = np.concatenate(own)
-            order = np.argsort(keys)
-            weight = weight[order]
-            sums.append(_add_equal(keys[order], weight, weight * weight))
-        return sums
+    def _settle(self, keep_pages: bool = False) -> None:
+        """Move the waiting entries and the pages' sums into the sorted bins."""
+        dense, waiting = None if keep_pages else self._dense, self._waiting
+        self._waiting, self._n_waiting, self._dense = [], 0, self._dense if keep_pages else None
+        if dense or waiting:
+            for number, (keys, weight) in enumerate(self._by_slice(waiting, weighted=True)):
+                order = np.argsort(keys)
+                loose = add_equal(keys.take(order), packed(weight.take(order)))
+                self._bins[number].add(loose, *([dense.sums(number)] if dense else []))
 
-    def _compact(self) -> Sums:
-        """Bring everything into one sorted list of at most ``max_bins`` bins."""
-        parts = self._all_sums() or [_no_sums()]
-        keys, sumw, sumw2 = parts[0]
-        if len(parts) > 1:
-            keys, sumw, sumw2 = map(np.concatenate, zip(*parts, strict=True))
-            keys = coarsen(keys, self._shift)
-            order = np.argsort(keys, kind="stable")  # quick on runs that are sorted already
-            keys, sumw, sumw2 = keys[order], sumw[order], sumw2[order]
-        self._shift = shift_for(keys, self._max_bins, self._shift)
-        self._sums = [_add_equal(coarsen(keys, self._shift), sumw, sumw2)]
-        self._waiting, self._n_waiting, self._dense = [], 0, None
-        return self._sums[0]
+    def _by_slice(self, entries: list[_Entries], weighted: bool) -> Iterator[tuple[Any, ...]]:
+        """Each slice's keys, and its weights if they are asked for."""
+        columns = [np.concatenate([np.empty(0, np.int64), *(keys for keys, _, _ in entries)])]
+        if weighted:
+            own = (np.ones(len(keys)) if weight is None else weight for keys, weight, _ in entries)
+            columns.append(np.concatenate([[], *own]))
+        if len(self._bins) == 1:
+            return iter([tuple(columns)])
+        slices = np.concatenate([np.empty(0, np.uint8), *(own for _, _, own in entries)])
+        order = np.argsort(slices, kind="stable")  # a radix sort
+        ends = np.searchsorted(
+            slices.take(order), np.arange(1, len(self._bins), dtype=slices.dtype)
+        )
+        return zip(*(np.split(column.take(order), ends) for column in columns), strict=True)
 
 
 def common_bins(histograms: Sequence[OrderedHistogram]) -> OrderedBins:
     """The histograms on one binning: the one that all their entries together would get."""
-    parts = [histogram._compact() for histogram in histograms]
-    shift = max(histogram._shift for histogram in histograms)
-    keys = np.sort(coarsen(np.concatenate([part[0] for part in parts]), shift), kind="stable")
-    shift = shift_for(keys, min(histogram._max_bins for histogram in histograms), shift)
-    keys = coarsen(keys, shift)
-    keys = keys[_starts(keys)]
-    sums = np.zeros((2, len(parts), len(keys)))
-    for row, (own_keys, sumw, sumw2) in enumerate(parts):
-        index = np.searchsorted(keys, coarsen(own_keys, shift))
-        sums[:, row] = [np.bincount(index, column, len(keys)) for column in (sumw, sumw2)]
+    own = [histogram.of_slice(0)._bins[0] for histogram in histograms]
+    parts = [bins.compact() for bins in own]
+    shift = max(bins.shift for bins in own)
+    keys = np.concatenate([keys for keys, _ in parts])
+    order = np.argsort(keys, kind="stable")
+    keys = keys.take(order)
+    shift = shift_for(keys, min(bins.max_bins for bins in own), shift)
+    places = np.empty(len(keys), dtype=np.intp)
+    keys, places[order] = numbered_runs(coarsen(keys, shift))
+    ends = np.cumsum([len(part) for _, part in parts])
+    sums = np.array(
+        [
+            packed_counts(places[end - len(part) : end], part, len(keys))
+            for (_, part), end in zip(parts, ends, strict=True)
+        ]
+    )
     reach = ((keys >> shift) & 1) * ((1 << shift) - 1)
     lower, upper = 0.0 - largest_value((reach - keys)[::-1])[::-1], largest_value(keys + reach)
     if all(histogram._float32 for histogram in histograms):
         lower, upper = 0.0 - float32_below(-lower), float32_below(upper)
-    return OrderedBins(lower, upper, sums[0], sums[1])
-
-
-def float32_below(values: Floats) -> Floats:
-    """The largest float32 numbers that are not above these values."""
-    with np.errstate(over="ignore"):
-        nearest = values.astype(np.float32)
-    bits = nearest.view(np.int32)
-    bits -= (nearest > values) * (bits >> 31 | 1)
-    return nearest.astype(np.float64)
-
-
-def _no_sums() -> Sums:
-    return np.empty(0, np.int64), np.empty(0), np.empty(0)
-
-
-def _starts(sorted_keys: Keys) -> NDArray[np.intp]:
-    is_new = np.ones(len(sorted_keys), dtype=bool)
-    is_new[1:] = sorted_keys[1:] != sorted_keys[:-1]
-    return np.flatnonzero(is_new)
-
-
-def _add_equal(sorted_keys: Keys, sumw: Floats, sumw2: Floats) -> Sums:
-    starts = _starts(sorted_keys)
-    if len(starts) == len(sorted_keys):
-        return sorted_keys, sumw, sumw2
-    return sorted_keys[starts], np.add.reduceat(sumw, starts), np.add.reduceat(sumw2, starts)
-
-
-class _DensePages:
-    """Plain arrays over the stretches of keys where a sample crowds: no sorting needed."""
-
-    PAGE_BITS = 10
-    PAGES = 1 << 16
-    MIN_ENTRIES = 128  # of the sample, for a page to be worth its memory
-
-    def __init__(self, sorted_sample: Keys, shift: int) -> None:
-        # Values stored with few digits are held exactly on a grid coarser than ``shift``.
-        bits = int(np.bitwise_or.reduce(sorted_sample)) | 1 << 48
-        self.shift = max(shift, (bits & -bits).bit_length() - 1)
-        pages = bin_number(sorted_sample, self.shift) >> self.PAGE_BITS
-        self.first = int(pages[len(pages) // 2]) - self.PAGES // 2
-        starts = _starts(pages)
-        crowded = pages[starts[np.diff(starts, append=len(pages)) >= self.MIN_ENTRIES]]
-        self.pages = crowded[(crowded > self.first) & (crowded < self.first + self.PAGES - 1)]
-        # Cells start after page 0, which takes the entries that have no page.
-        self.offsets = np.zeros(self.PAGES, dtype=np.int32)
-        self.offsets[self.pages - self.first] = np.arange(1, len(self.pages) + 1) << self.PAGE_BITS
-        self.cells = np.zeros((len(self.pages) + 1) << self.PAGE_BITS, dtype=np.complex128)
-        self.entries = 0
-
-    def can_hold(self, keys: Keys, shift: int) -> bool:
-        return self.shift <= shift or not np.bitwise_or.reduce(keys) & (1 << self.shift) - 1
-
-    def fill(self, keys: Keys, weight: Packed | None) -> WeightedKeys:
-        """Fill, and give back the entries that have no page."""
-        bins = bin_number(keys, self.shift)
-        cells = bins & (1 << self.PAGE_BITS) - 1
-        bins >>= self.PAGE_BITS
-        bins -= self.first
-        cells += self.offsets.take(bins, mode="clip")
-        np.add.at(self.cells, cells, np.complex128(1 + 1j) if weight is None else weight)
-        left = np.flatnonzero(cells < 1 << self.PAGE_BITS)
-        self.entries += len(keys) - len(left)
-        return keys[left], None if weight is None else weight[left]
-
-    def sums(self) -> Sums:
-        paged = self.cells[1 << self.PAGE_BITS :]
-        sumw, sumw2 = paged.real, paged.imag
-        cells = np.flatnonzero(sumw2 != 0)
-        bins = self.pages[cells >> self.PAGE_BITS] << self.PAGE_BITS
-        bins += cells & (1 << self.PAGE_BITS) - 1
-        return bins << self.shift, sumw[cells], sumw2[cells]
+    return OrderedBins(lower, upper, sums.real.copy(), sums.imag.copy())

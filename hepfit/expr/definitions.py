@@ -32,6 +32,7 @@ class Resolver:
         self.mentions: dict[str, list[str]] = {}
         self._expressions: dict[str, Node] = {}
         self._defined: dict[str, Node] = {}
+        self._terms: dict[str, tuple[str, ...]] = {}
         self._entered: list[str] = []
         self._redefined: Redefinitions = ()
         self._family: dict[Redefinitions, Resolver] = {self._redefined: self}
@@ -43,7 +44,9 @@ class Resolver:
 
     def terms(self, cut: str) -> tuple[str, ...]:
         """A cut's top-level conditions."""
-        return (cut.strip(),) if self._is_lone_name(cut) else terms_of(cut)
+        if cut not in self._terms:
+            self._terms[cut] = (cut.strip(),) if self._is_lone_name(cut) else terms_of(cut)
+        return self._terms[cut]
 
     def varied_calls(self, variation: str | None) -> Redefinitions:
         """What makes each call go to its correction's form under a variation, if it has one."""
@@ -69,6 +72,7 @@ class Resolver:
         if names not in self._family:
             other = self._family[names] = copy(self)
             other._redefined, other._expressions, other._defined, other._entered = names, {}, {}, []
+            other._terms = {}
         return self._family[names]
 
     def _is_lone_name(self, text: str) -> bool:

@@ -83,6 +83,8 @@ class Scope:
         """
         root = self._resolve(text)
         if not root.has_calls:
+            if known := self._known.get(root):
+                return known
             with blaming(text), np.errstate(all="ignore"):
                 return self._plain(root)
         reach = self._reach(after)

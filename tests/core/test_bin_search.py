@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hepfit.core.edge_search import count_below
 from hepfit.core.grid import bin_index, levels
-from hepfit.core.numpy_speed import count_below
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hepfit.core.float_keys import keys_of, largest_value
+from hepfit.core.arrays import taken
+from hepfit.core.float_keys import float32_below, keys_of, largest_value
 from hepfit.core.ordered_histogram import OrderedHistogram, common_bins
 
 SHAPES = {
@@ -55,3 +56,27 @@ def test_bins_hold_what_their_edges_say_however_they_were_filled(shape, size):
     assert np.array_equal(np.bincount(index, weight), bins.sumw[0])
     assert np.array_equal(np.bincount(index, weight**2), bins.sumw2[0])
     assert len(bins.upper) >= min(len(np.unique(values)), 1 << 11)
+
+
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_slices_filled_together_are_those_filled_apart(is_weighted):
+    rng = np.random.default_rng(2)
+    shares = [0.3, 0.2, 0.1, 0.1, 0.1, 0.1, 0.098, 0.002, 0]
+    slices = rng.choice(len(shares), 900_000, p=shares)
+    values = np.choose(slices % len(SHAPES), [draw(rng, len(slices)) for draw in SHAPES.values()])
+    weight = rng.choice([-1.0, 0.0, 0.5, 2.0], len(values)) if is_weighted else None
+    together, later = (OrderedHistogram(1 << 12, len(shares)) for _ in range(2))
+    for number, part in enumerate(
+        np.split(np.arange(len(values)), [0, 9, 80_000, 500_000, 700_000])
+    ):
+        (together if number < 5 else later).fill(
+            values[part], taken(weight, part), None, slices[part]
+        )
+    together.merge(pickle.loads(pickle.dumps(later)))
+    for number in range(len(shares)):
+        alone = OrderedHistogram(1 << 12)
+        alone.fill(values[slices == number], taken(weight, slices == number))
+        bins, expected = common_bins([together.of_slice(number)]), common_bins([alone])
+        assert np.array_equal(bins.sumw, expected.sumw)
+        assert np.array_equal(bins.sumw2, expected.sumw2)
+        assert np.array_equal(float32_below(bins.upper), float32_below(expected.upper))

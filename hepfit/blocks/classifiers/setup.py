@@ -119,8 +119,9 @@ class Setup(TrueClasses):
         score: str | None,
         columns: Mapping[str, str],
         cuts: tuple[str, ...] = (),
+        narrow: bool = False,
     ) -> tuple[str, Request]:
-        sample, request = super().request(start, class_name, score, columns, cuts)
+        sample, request = super().request(start, class_name, score, columns, cuts, narrow)
         if self._own_variation and (weight := self._own_variation.weight) is not None:
             weights = given(weight, self.classes[class_name].weight)
             request = replace(request, weights=weights, use_sample_weight=False)

@@ -119,8 +119,7 @@ def _score_requests(setup: Setup) -> Iterator[tuple[Any, tuple[str, Request]]]:
         varied = [key for key in setup.classes if setup.is_varied(name, columns, [key])]
         for key in setup.classes if is_nominal or varied else ():
             own = partial(start, max_bins=max_bins) if key in varied else start
-            sample, request = setup.request(own, key, name, columns)
-            yield (name, key), (sample, replace(request, narrow=True))
+            yield (name, key), setup.request(own, key, name, columns, narrow=True)
             if is_nominal:
                 # As typed, so that a mistake in one is reported at its own line.
                 typed = given(*score.inputs, setup.entry.truth)
@@ -177,7 +176,7 @@ def _compared(setup: Setup) -> Steps[dict[str, ScoreResult]]:
         lookups = {name: Lookup.of(results[name], class_name) for name in names}
         start = partial(PairedSums, lookups, reference)
         columns = {name: setup.scores[name].oriented for name in names}
-        requests[class_name] = setup.request(start, class_name, reference, columns)
+        requests[class_name] = setup.request(start, class_name, reference, columns, narrow=True)
     sums = {class_name: filled.sums for class_name, filled in (yield from read(requests)).items()}
     return results | {
         name: compare(name, reference, results, sums if name in paired else {}) for name in others

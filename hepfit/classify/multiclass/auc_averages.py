@@ -16,7 +16,7 @@ from hepfit.classify.multiclass.class_sums import Layout
 from hepfit.classify.roc.curve import auc_influence, placements, small_sample_factor
 from hepfit.classify.scores.score_bins import ScoreBins
 from hepfit.core.additive import Additive, Columns
-from hepfit.core.numpy_speed import count_below
+from hepfit.core.edge_search import count_below
 from hepfit.core.results import Floats
 
 AVERAGES = {

@@ -12,12 +12,12 @@ from hepfit.classify.scores.score_bins import ScoreBins
 from hepfit.core.additive import Additive, Columns, once, packed_once
 from hepfit.core.arrays import as_floats, taken
 from hepfit.core.errors import HepfitError
+from hepfit.core.float_keys import float32_below
 from hepfit.core.ordered_histogram import (
     MAX_BINS,
     KeyedValues,
     OrderedHistogram,
     common_bins,
-    float32_below,
 )
 from hepfit.core.results import Floats, Record
 
@@ -64,10 +64,7 @@ class ScoreSums(Additive):
         self.entries = self.nan = self.n_missing = 0
 
     def fill(self, columns: Columns, weight: Floats | None) -> None:
-        """An optional column ``missing`` marks more entries as having no score."""
-        names = [name for name in ("score", "missing") if name in columns]
-        what = "scores", self.missing, self.thresholds, self.sign
-        found = once(columns, names, what, partial(self._prepared, columns))
+        found = self.prepared(columns)
         self.entries += len(columns["score"])
         self.nan += found.nan
         self.n_missing += found.missing
@@ -78,7 +75,13 @@ class ScoreSums(Additive):
         for sums, passing in zip(self.passed, found.passing, strict=True):
             sums += weight_sums(passing, weight)
 
-    def _prepared(self, columns: Columns) -> "_Prepared":
+    def prepared(self, columns: Columns) -> _Prepared:
+        """An optional column ``missing`` marks more entries as having no score."""
+        names = [name for name in ("score", "missing") if name in columns]
+        what = "scores", self.missing, self.thresholds, self.sign
+        return once(columns, names, what, partial(self._prepared, columns))
+
+    def _prepared(self, columns: Columns) -> _Prepared:
         score = columns["score"]
         score = score if score.dtype in (np.float32, np.float64) else score.astype(np.float64)
         unscored, missing = np.isnan(score), 0

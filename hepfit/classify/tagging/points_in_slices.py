@@ -17,9 +17,9 @@ from hepfit.classify.scores.rates import Rates, rates
 from hepfit.classify.scores.score_bins import ScoreBins
 from hepfit.classify.scores.score_sums import is_populated, score_bins
 from hepfit.classify.scores.working_points import Target
-from hepfit.classify.tagging.slice_sums import from_the_top
+from hepfit.classify.tagging.slice_sums import SliceBrackets, from_the_top
+from hepfit.core.float_keys import float32_below
 from hepfit.core.grid import PerCell
-from hepfit.core.ordered_histogram import float32_below
 from hepfit.core.results import Floats
 
 _PROBITS = np.r_[-0.7, np.linspace(-0.5, 0.5, 41), 0.7]
@@ -41,7 +41,7 @@ class SlicePlan:
     def of(
         cls,
         targets: Sequence[Target],
-        anchors: Mapping[str, PerCell],
+        anchors: Mapping[str, PerCell | SliceBrackets],
         slices: int,
         score: ScoreResult,
         is_nominal: bool = True,

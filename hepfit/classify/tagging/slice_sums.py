@@ -13,13 +13,43 @@ from numpy.typing import NDArray
 from hepfit.classify.scores.score_sums import ScoreSums, weight_sums
 from hepfit.core.additive import Columns, once, packed_once
 from hepfit.core.arrays import taken
+from hepfit.core.edge_search import count_below
 from hepfit.core.grid import CellEntries, GridSums, OnGrid, PerCell, Thresholds, weighted_counts
-from hepfit.core.numpy_speed import count_below
+from hepfit.core.ordered_histogram import OrderedHistogram
 from hepfit.core.results import Floats
 
 # The first pass only brackets each threshold, so its many histograms can be small.
 BRACKET_BINS = 1 << 13
 BRACKETING = partial(ScoreSums, max_bins=BRACKET_BINS)
+
+
+class SliceBrackets(OnGrid):
+    """As ``PerCell(BRACKETING, {"x": edges})``, but quicker, for more working memory."""
+
+    ADDED = ("_histogram", "_unscored", "nan", "infinite")
+
+    def __init__(self, edges: Floats) -> None:
+        super().__init__({"x": edges})
+        self._histogram = OrderedHistogram(BRACKET_BINS, slices=len(edges) + 2)
+        self._unscored = np.zeros((2, len(edges) + 2))
+
+    def __getitem__(self, number: int) -> ScoreSums:
+        """With what ``score_bins`` reads."""
+        sums = BRACKETING()
+        sums.histogram = self._histogram.of_slice(number + 1)
+        sums.unscored = self._unscored[:, number + 1]
+        return sums
+
+    def fill(self, columns: Columns, weight: Floats | None) -> None:
+        slices, found = self.cells(columns), BRACKETING().prepared(columns)
+        if found.nan:
+            lacking = slices[found.unscored], taken(weight, found.unscored)
+            self._unscored += weighted_counts(*lacking, self._unscored.shape[1])
+            slices, weight = slices[~found.unscored], taken(weight, ~found.unscored)
+        self._histogram.fill(found.scores, weight, packed_once(columns, weight), slices)
+
+    def shrink(self) -> None:
+        self._histogram.shrink()
 
 
 class SliceLevels(OnGrid):

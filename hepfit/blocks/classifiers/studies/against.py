@@ -1,8 +1,9 @@
 """The ``against`` study: working points in the bins of a variable, at fixed and flat cuts."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +24,13 @@ from hepfit.classify.scores.paired_ratio import paired_ratio
 from hepfit.classify.scores.working_points import Target
 from hepfit.classify.tagging.against import BinnedPoint, BinnedPoints, RatesAgainst, gaps
 from hepfit.classify.tagging.points_in_slices import SlicedPoint, SlicePlan, correlation, measure
-from hepfit.classify.tagging.slice_sums import BRACKET_BINS, BRACKETING, JointLevels, SliceLevels
+from hepfit.classify.tagging.slice_sums import (
+    BRACKET_BINS,
+    BRACKETING,
+    JointLevels,
+    SliceBrackets,
+    SliceLevels,
+)
 from hepfit.core.grid import PerCell
 from hepfit.core.ordered_histogram import shared_bins
 from hepfit.core.results import Floats
@@ -40,17 +47,17 @@ class AgainstEntry(Choice, Variable):
 def steps(setup: Setup, name: str, entry: AgainstEntry) -> Steps[RatesAgainst | None]:
     scores, points = scores_and_points(setup, entry)
     axis = entry.axis(MAX_BINS)
-    slices = {"x": axis.edges}
     flat = {score: flat_targets(setup, score, points) if entry.flat else {} for score in scores}
     columns = {score: {"x": entry.value, "score": setup.scores[score].oriented} for score in scores}
     requests = announced(setup, scores, {"x": entry.value})
     varied = [score for score in scores if setup.is_varied(score, columns[score])]
     histograms = setup.n_variations * len(scores) * len(axis.centres)
     fewer = partial(BRACKETING, max_bins=shared_bins(histograms, BRACKET_BINS, fewest=512))
+    lean: Callable[[], Any] = partial(PerCell, fewer, {"x": axis.edges})
     for score, own in flat.items():
         anchors = [str(target.of) for target in own.values()]
-        start = partial(PerCell, fewer if score in varied else BRACKETING, slices)
-        requests |= setup.each_class(start, score, columns[score], anchors)
+        start = lean if score in varied else partial(SliceBrackets, axis.edges)
+        requests |= setup.each_class(start, score, columns[score], anchors, narrow=True)
     first, scored = yield from first_pass(requests)
     keys, plans, requests = {}, {}, {}
     for score, thresholds in scored.thresholds(scores, points).items():
@@ -65,7 +72,9 @@ def steps(setup: Setup, name: str, entry: AgainstEntry) -> Steps[RatesAgainst | 
         )
         keys[score], plans[score] = list(targets), plan
         counting = partial(SliceLevels, axis.edges, plan.thresholds, score not in varied)
-        requests |= setup.each_class(counting, score, columns[score], scored.classes(score))
+        requests |= setup.each_class(
+            counting, score, columns[score], scored.classes(score), narrow=True
+        )
     if not plans:
         return None
     joint, reference = {}, setup.reference
@@ -77,7 +86,9 @@ def steps(setup: Setup, name: str, entry: AgainstEntry) -> Steps[RatesAgainst | 
             together = partial(JointLevels, axis.edges, counted_at, guesses)
             both = columns[score] | {"reference": columns[reference]["score"]}
             for name in scored.classes(score):
-                joint[score, name, "joint"] = setup.request(together, name, score, both)
+                joint[score, name, "joint"] = setup.request(
+                    together, name, score, both, narrow=True
+                )
     second = yield from read(requests | joint)
     counted = _Counted(scored, keys, plans, {key: one.sums.sums for key, one in second.items()})
     result = RatesAgainst(

@@ -32,7 +32,7 @@ def passing_in_bins(
         start = partial(GridSums, edges | {"score": Thresholds(np.sort(list(own.values())))})
         present = [name for name in classes if name in scored.classes(score)]
         oriented = {"score": setup.scores[score].oriented}
-        requests |= setup.each_class(start, score, columns | oriented, present)
+        requests |= setup.each_class(start, score, columns | oriented, present, narrow=True)
     filled = yield from read(requests)
     found: Passing = {}
     warnings = list(scored.unbinned(filled))

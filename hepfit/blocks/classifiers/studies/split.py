@@ -1,7 +1,6 @@
 """The ``split`` study: metrics in each part of a sample, and the test of overtraining."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from functools import partial
 
 from hepfit import plot
@@ -24,8 +23,9 @@ def steps(setup: Setup, split: str | Mapping[str, str]) -> Steps[Found]:
         of_part, own = setup.score_sums(name)
         start = partial(PartSums, of_part, names)
         for class_name in setup.classes:
-            sample, request = setup.request(start, class_name, name, own | columns)
-            requests[name, class_name] = sample, replace(request, narrow=True)
+            requests[name, class_name] = setup.request(
+                start, class_name, name, own | columns, narrow=True
+            )
     filled, scored = yield from first_pass(requests)
     warnings, again, sums, bins = setup.unscaled(setup.context), {}, {}, {}
     for name, result in scored.results.items():

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from hepfit.classify.tagging.slice_sums import BlendLevels
+from hepfit.core.edge_search import FEW_EDGES
 from hepfit.core.grid import levels
-from hepfit.core.numpy_speed import FEW_EDGES
 
 
 def counted(thresholds, score):
