@@ -14,7 +14,7 @@ FEW_EDGES = 32
 _MOST_CELLS = 1 << 16
 
 
-def count_edges(holds: np.ufunc, values: NDArray[Any], edges: Floats) -> NDArray[np.intp]:
+def count_edges(holds: np.ufunc, values: NDArray[Any], edges: Floats) -> NDArray[np.uint8]:
     """For each value, how many of ``FEW_EDGES`` or fewer it is np.greater, or np.less, than."""
     if values.dtype == np.float32:
         # Rounded to the side on which no float32 lies between, the edges give the same counts.
@@ -25,16 +25,19 @@ def count_edges(holds: np.ufunc, values: NDArray[Any], edges: Floats) -> NDArray
     count = np.zeros(values.shape, dtype=np.uint8)
     for edge in edges:
         count += holds(values, edge).view(np.uint8)
-    return count.astype(np.intp)
+    return count
 
 
-def count_below(
-    edges: Floats, values: NDArray[Any], row: NDArray[np.intp] | int
+def levels_in_rows(
+    edges: Floats, values: NDArray[Any], row: NDArray[np.intp] | None = None
 ) -> NDArray[np.intp]:
-    """For each value, how many in its ``row`` of rising ``edges`` are below it; 0 for NaN."""
+    """Each value's place in the flattened [row, level]: two levels more than a row has ``edges``.
+
+    The level is 0 for NaN, and otherwise 1 + how many of its row's rising edges are below it.
+    """
     size = min(1 << max(len(values) // len(edges), 4).bit_length(), _MOST_CELLS)
     table = _cell_table(edges.astype(np.float64, copy=False).tobytes(), len(edges), size)
-    return table.count_below(values, row)
+    return table.levels(values, row)
 
 
 class _CellTable:
@@ -47,42 +50,49 @@ class _CellTable:
     def __init__(self, edges: Floats, size: int) -> None:
         finite = edges[np.isfinite(edges)].clip(-1e30, 1e30)
         low, high = (finite.min(), finite.max()) if finite.size else (0.0, 1.0)
-        step = max(high - low, 1e-30) / (size - 3)
+        step = max(high - low, 1e-30) / (size - 4)
         self._size, self._low, self._scale = size, low - 1.5 * step, np.float32(1 / step)
         # Infinite edges are in no cell, so that values beyond all finite ones need no search.
         places = np.where(edges == -np.inf, -1, self._cells(edges))
-        counts = np.arange(edges.shape[1] + 1, dtype=np.min_scalar_type(-edges.shape[1] - 1))
-        lengths = np.diff(places, prepend=-1, append=size).ravel()
-        self._counts = np.tile(counts, len(edges)).repeat(lengths)
-        places += (size + 1) * np.arange(len(edges))[:, None]
+        lengths = np.diff(places, prepend=-1, append=size - 1)
+        self._row_length = edges.shape[1] + 2
+        levels = np.arange(len(edges) * self._row_length).reshape(len(edges), -1)[:, 1:]
+        self._levels = levels.astype(np.min_scalar_type(-levels.max() - 1)).repeat(lengths.ravel())
+        places += size * np.arange(len(edges))[:, None]
         places, crowds = np.unique(places[np.isfinite(edges)], return_counts=True)
-        self._counts[places] = ~self._counts[places]
+        self._levels[places] = ~self._levels[places]
         self._first_step = 1 << int(crowds.max(initial=1)).bit_length() - 1
-        self._padded = np.pad(edges, ((0, 0), (0, 2 * self._first_step)), constant_values=np.inf)
+        # At each level, the edge that ends it. A step past a row's last edge must not be taken.
+        ends = np.pad(edges, ((0, 0), (1, 1 + 2 * self._first_step)), constant_values=np.inf)
+        self._ends, self._padding = ends.ravel(), 2 * self._first_step
 
-    def count_below(self, values: NDArray[Any], row: NDArray[np.intp] | int) -> NDArray[np.intp]:
+    def levels(self, values: NDArray[Any], row: NDArray[np.intp] | None) -> NDArray[np.intp]:
         at = self._cells(values)
-        if len(self._padded) > 1:
-            at += (self._size + 1) * row
-        found = self._counts.take(at, mode="clip")  # NaN may have any cell
-        count: NDArray[np.intp] = found.astype(np.intp)
+        if row is not None:
+            at += row << self._size.bit_length() - 1
+        found = self._levels.take(at, mode="clip")  # NaN may have any cell
+        level: NDArray[np.intp] = found.astype(np.intp)
         if len(open_ones := np.flatnonzero(found < 0)):
-            first = self._padded.shape[1] * (row if isinstance(row, int) else row.take(open_ones))
-            at, some = first + ~count.take(open_ones), values.take(open_ones).astype(np.float64)
-            step, edges = self._first_step, self._padded.ravel()
+            skipped = 0 if row is None else self._padding * row.take(open_ones)
+            at, some = skipped + ~level.take(open_ones), values.take(open_ones).astype(np.float64)
+            step = self._first_step
             while step:
-                at += step * (some > edges[step - 1 :].take(at))
+                at += step * (some > self._ends[step - 1 :].take(at))
                 step >>= 1
-            count[open_ones] = at - first
+            level[open_ones] = at - skipped
         if not values.min(initial=0) > -np.inf:
-            count[~(values > -np.inf)] = 0
-        return count
+            lowest = np.flatnonzero(~(values > -np.inf))
+            first = 0 if row is None else self._row_length * row.take(lowest)
+            level[lowest] = first + (values.take(lowest) == -np.inf)
+        return level
 
     def _cells(self, numbers: NDArray[Any]) -> NDArray[np.intp]:
         with np.errstate(over="ignore", invalid="ignore"):
             position = np.subtract(numbers, self._low, dtype=np.float32)
             position *= self._scale
-            cells: NDArray[np.int32] = position.clip(0, self._size, out=position).astype(np.int32)
+            cells: NDArray[np.int32] = position.clip(0, self._size - 1, out=position).astype(
+                np.int32
+            )
         return cells.astype(np.intp)
 
 

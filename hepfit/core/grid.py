@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from hepfit.core.additive import Additive, Columns, SharedColumns, once, packed_once
 from hepfit.core.arrays import as_floats
-from hepfit.core.edge_search import FEW_EDGES, count_below, count_edges
+from hepfit.core.edge_search import FEW_EDGES, count_edges, levels_in_rows
 from hepfit.core.numpy_speed import Packed, packed, packed_counts
 from hepfit.core.results import Floats
 
@@ -160,7 +160,7 @@ class PerCell(OnGrid):
 def bin_index(edges: Floats, values: NDArray[Any]) -> NDArray[np.intp]:
     """0 for underflow, 1 to n for the bins [low, high), n + 1 for overflow and NaN."""
     if len(edges) <= FEW_EDGES:
-        return len(edges) - count_edges(np.less, values, edges)
+        return (len(edges) - count_edges(np.less, values, edges)).astype(np.intp)
     count = len(edges) - 1
     width = (edges[-1] - edges[0]) / count
     if np.abs(edges - np.linspace(edges[0], edges[-1], count + 1)).max() > width / 4:
@@ -174,12 +174,11 @@ def bin_index(edges: Floats, values: NDArray[Any]) -> NDArray[np.intp]:
 
 def levels(thresholds: Floats, score: Floats) -> NDArray[np.intp]:
     """0 for NaN, and otherwise 1 + how many of the rising thresholds the score is above."""
-    if len(thresholds) <= FEW_EDGES:
-        level = count_edges(np.greater, score, thresholds)
-    else:
-        level = count_below(thresholds[None], score, 0)
-    level += score == score
-    return level
+    if len(thresholds) > FEW_EDGES:
+        return levels_in_rows(thresholds[None], score)
+    level = count_edges(np.greater, score, thresholds)
+    level += (score == score).view(np.uint8)
+    return level.astype(np.intp)
 
 
 def weighted_counts(cell: NDArray[np.intp], weight: Floats | Packed | None, size: int) -> Floats:

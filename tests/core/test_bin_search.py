@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hepfit.core.edge_search import count_below
+from hepfit.core.edge_search import levels_in_rows
 from hepfit.core.grid import bin_index, levels
 
 
@@ -33,4 +33,5 @@ def test_each_value_is_searched_for_in_its_own_row(numbers, repeats):
         beside = [np.nextafter(numbers, side) for side in (-np.inf, np.inf)]
     values = np.tile(np.r_[numbers, *beside, -np.inf, np.inf, np.nan, 0.5], repeats)
     row = np.random.default_rng(1).integers(0, 3, len(values))
-    assert count_below(edges, values, row).tolist() == (values > edges[row].T).sum(0).tolist()
+    level = (values > edges[row].T).sum(0) + ~np.isnan(values)
+    assert np.array_equal(levels_in_rows(edges, values, row), row * (edges.shape[1] + 2) + level)

@@ -16,7 +16,7 @@ from hepfit.classify.multiclass.class_sums import Layout
 from hepfit.classify.roc.curve import auc_influence, placements, small_sample_factor
 from hepfit.classify.scores.score_bins import ScoreBins
 from hepfit.core.additive import Additive, Columns
-from hepfit.core.edge_search import count_below
+from hepfit.core.grid import levels
 from hepfit.core.results import Floats
 
 AVERAGES = {
@@ -87,7 +87,7 @@ class InfluenceSums(Additive):
         scores = dict(zip(self._layout.labels, self._layout.scores(columns), strict=True))
         total = self._influence.constant
         for name, upper in self._influence.upper.items():
-            index = count_below(upper[None], scores[name], 0)
+            index = levels(upper, scores[name]) - 1
             total = total + self._influence.terms[name].take(index, axis=0, mode="clip")
         self.squares += np.sum(np.square(total if weight is None else total * weight[:, None]), 0)
 

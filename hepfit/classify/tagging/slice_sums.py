@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from hepfit.classify.scores.score_sums import ScoreSums, weight_sums
 from hepfit.core.additive import Columns, once, packed_once
 from hepfit.core.arrays import taken
-from hepfit.core.edge_search import count_below
+from hepfit.core.edge_search import levels_in_rows
 from hepfit.core.grid import CellEntries, GridSums, OnGrid, PerCell, Thresholds, weighted_counts
 from hepfit.core.ordered_histogram import OrderedHistogram
 from hepfit.core.results import Floats
@@ -118,11 +118,8 @@ def _cells(
     """Each entry's place in [slice, level]. The flow bins and NaN have slices too."""
 
     def find() -> NDArray[np.intp]:
-        rows = np.pad(thresholds, ((1, 2), (0, 0)), constant_values=np.inf)
-        cells = count_below(rows, columns[name], slices)
-        cells += slices * (thresholds.shape[1] + 2)
-        cells += columns[name] == columns[name]
-        return cells
+        none = np.full((1, thresholds.shape[1]), np.inf)
+        return levels_in_rows(np.concatenate([none, thresholds, none, none]), columns[name], slices)
 
     return once(columns, [name], (id(slices), thresholds.tobytes()), find) if are_shared else find()
 
