@@ -4,6 +4,7 @@ import io
 import platform
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from hepfit._version import __version__
@@ -90,14 +91,19 @@ def determining(config: Mapping[str, Any]) -> dict[str, Any]:
     return keys | {"lumi": (config.get("style") or {}).get("lumi")}
 
 
-def provenance_of(document: Document, **fields: Any) -> Provenance:
+@cache
+def _versions() -> dict[str, str]:
     from importlib.metadata import version
 
-    versions = {"hepfit": __version__, "python": platform.python_version()}
+    ours = {"hepfit": __version__, "python": platform.python_version()}
+    return ours | {name: version(name) for name in _LIBRARIES}
+
+
+def provenance_of(document: Document, **fields: Any) -> Provenance:
     anchored = with_paths(document.root, SCHEMA, lambda node: under(document.folder, node.value))
     return Provenance(
         source=document.root.file,
-        versions=versions | {name: version(name) for name in _LIBRARIES},
+        versions=_versions(),
         config=_storable(anchored).plain(),
         **fields,
     )

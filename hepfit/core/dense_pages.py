@@ -47,7 +47,7 @@ class DensePages:
         )
         return not (coarsest and np.bitwise_or.reduce(keys) & (1 << coarsest) - 1)
 
-    def fill(self, keys: Keys, weight: Packed | None, slices: Slices) -> NDArray[np.intp]:
+    def fill(self, keys: Keys, weight: Packed, slices: Slices) -> NDArray[np.intp]:
         """Returns the entries that have no page."""
         at = 0 if slices is None else slices
         bins = bin_number(keys, self._shifts.take(at))
@@ -58,8 +58,8 @@ class DensePages:
             bins.clip(0, self._offsets.shape[1] - 1, out=bins)
             bins += np.multiply(slices, self._offsets.shape[1], dtype=np.intp)
         cells += self._offsets.take(bins, mode="clip")
-        if 16 * len(cells) < len(self._cells):
-            np.add.at(self._cells, cells, np.complex128(1 + 1j) if weight is None else weight)
+        if 8 * len(cells) < len(self._cells):
+            np.add.at(self._cells, cells, weight)
         else:
             # Our cells have left the processor's cache since the last fill. Memory just freed has
             # not, so scattering there and adding in order takes a third of the time.

@@ -8,6 +8,8 @@ all keys between two grid points share one. A pile-up at a round value (0, 1, âˆ
 mixes with its neighbours.
 """
 
+from bisect import bisect_left
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -89,8 +91,13 @@ def shift_for(sorted_keys: Keys, max_bins: int, at_least: int = 0) -> int:
     below, above = sorted_keys[:-1], sorted_keys[1:]
     apart = (below - 1 ^ above).view(np.uint64)
     apart *= below != above
-    apart.partition(-max_bins)
-    return max(at_least, int(apart[-max_bins]).bit_length() - 1)
+
+    def is_enough(shift: int) -> bool:
+        return int(np.count_nonzero(apart >= np.uint64(2 << shift))) < max_bins
+
+    return (
+        at_least if is_enough(at_least) else bisect_left(range(63), True, at_least, key=is_enough)
+    )
 
 
 def float32_below(values: Floats) -> Floats:

@@ -5,7 +5,7 @@ stay within ``MAX_BINS``. The outcome depends on the data alone, not on chunks o
 merging; with fewer distinct values than that, it is exact.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -36,7 +36,7 @@ _FEW_BINS = 1 << 15
 _LONGEST_TABLE = 1 << 22
 _SHARED_BINS = 1 << 20
 
-_Entries = tuple[Keys, Floats | None, Slices]
+_Entries = tuple[Keys, Packed, Slices]
 
 
 @dataclass(frozen=True)
@@ -149,7 +149,8 @@ class OrderedHistogram:
         for start in range(0, length, _BLOCK):
             rows = slice(start, start + _BLOCK)
             block = keyed if length <= _BLOCK else KeyedValues(keyed.values[rows])
-            self._add(block.keys, taken(both, rows), taken(slices, rows))
+            own = np.broadcast_to(1 + 1j, len(block.values)) if both is None else both[rows]
+            self._add(block.keys, own, taken(slices, rows))
             if self._n_waiting >= 2 * self._max_bins * len(self._bins):
                 self._make_room()
 
@@ -185,53 +186,57 @@ class OrderedHistogram:
         if len(new):
             bins.add((new, counts[len(known) :].copy()))
 
-    def _add(self, keys: Keys, weight: Packed | None, slices: Slices) -> None:
+    def _add(self, keys: Keys, weight: Packed, slices: Slices) -> None:
         if self._dense and self._dense.can_hold(keys, [bins.shift for bins in self._bins]):
             left = self._dense.fill(keys, weight, slices)
-            keys, weight, slices = keys[left], taken(weight, left), taken(slices, left)
+            keys, weight, slices = keys[left], weight[left], taken(slices, left)
         if len(keys):
-            small = None if slices is None else slices.astype(np.min_scalar_type(len(self._bins)))
-            self._waiting.append((keys, None if weight is None else weight.real.copy(), small))
+            self._waiting.append((keys, weight, slices))
             self._n_waiting += len(keys)
 
     def _make_room(self) -> None:
         """Lay dense pages where the waiting entries crowd, and sort in those that lie elsewhere."""
         if self._dense is None or self._dense.entries < self._n_waiting:
-            waiting, self._waiting, self._n_waiting = self._waiting, [], 0
+            keys, weight, slices = self._taken_off_waiting()
             self._settle()
-            samples = [np.sort(keys) for (keys,) in self._by_slice(waiting, weighted=False)]
+            samples = [np.sort(keys[rows]) for rows in self._rows_of_each(slices)]
             for bins, sample in zip(self._bins, samples, strict=True):
                 bins.coarsen_to(shift_for(sample, self._max_bins))
             self._dense = DensePages(samples, [bins.shift for bins in self._bins])
-            for keys, weight, slices in waiting:
-                self._add(keys, None if weight is None else packed(weight), slices)
+            self._add(keys, weight, slices)
         if self._n_waiting >= self._max_bins * len(self._bins):
-            self._settle(keep_pages=True)
+            self._sort_in_waiting()
 
-    def _settle(self, keep_pages: bool = False) -> None:
-        """Move the waiting entries and the pages' sums into the sorted bins."""
-        dense, waiting = None if keep_pages else self._dense, self._waiting
-        self._waiting, self._n_waiting, self._dense = [], 0, self._dense if keep_pages else None
-        if dense or waiting:
-            for number, (keys, weight) in enumerate(self._by_slice(waiting, weighted=True)):
-                order = np.argsort(keys)
-                loose = add_equal(keys.take(order), packed(weight.take(order)))
-                self._bins[number].add(loose, *([dense.sums(number)] if dense else []))
+    def _settle(self) -> None:
+        """Move all sums into the sorted bins."""
+        self._sort_in_waiting()
+        if self._dense:
+            for number, bins in enumerate(self._bins):
+                bins.add(self._dense.sums(number))
+            self._dense = None
 
-    def _by_slice(self, entries: list[_Entries], weighted: bool) -> Iterator[tuple[Any, ...]]:
-        """Each slice's keys, and its weights if they are asked for."""
-        columns = [np.concatenate([np.empty(0, np.int64), *(keys for keys, _, _ in entries)])]
-        if weighted:
-            own = (np.ones(len(keys)) if weight is None else weight for keys, weight, _ in entries)
-            columns.append(np.concatenate([[], *own]))
-        if len(self._bins) == 1:
-            return iter([tuple(columns)])
-        slices = np.concatenate([np.empty(0, np.uint8), *(own for _, _, own in entries)])
-        order = np.argsort(slices, kind="stable")  # a radix sort
-        ends = np.searchsorted(
-            slices.take(order), np.arange(1, len(self._bins), dtype=slices.dtype)
-        )
-        return zip(*(np.split(column.take(order), ends) for column in columns), strict=True)
+    def _sort_in_waiting(self) -> None:
+        if self._waiting:
+            keys, weight, slices = self._taken_off_waiting()
+            for bins, rows in zip(self._bins, self._rows_of_each(slices), strict=True):
+                order = np.argsort(own := keys[rows])
+                bins.add(add_equal(own.take(order), weight[rows].take(order)))
+
+    def _taken_off_waiting(self) -> _Entries:
+        waiting, self._waiting, self._n_waiting = self._waiting, [], 0
+        if len(waiting) == 1:
+            return waiting[0]
+        keys, weights, slices = zip(*waiting, strict=True)
+        joined = None if slices[0] is None else np.concatenate(slices)
+        return np.concatenate(keys), np.concatenate(weights), joined
+
+    def _rows_of_each(self, slices: Slices) -> Sequence[slice | NDArray[np.intp]]:
+        if slices is None:
+            return [slice(None)]
+        small = slices.astype(np.min_scalar_type(len(self._bins)))
+        order = np.argsort(small, kind="stable")  # a radix sort
+        starts = np.arange(1, len(self._bins), dtype=small.dtype)
+        return np.split(order, np.searchsorted(small, starts, sorter=order))
 
 
 def common_bins(histograms: Sequence[OrderedHistogram]) -> OrderedBins:

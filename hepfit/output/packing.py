@@ -43,7 +43,7 @@ def write_arrays(arrays: Arrays, path: Path) -> None:
         "is_stored": np.packbits(is_stored),
         "bytes": by_rank.ravel(),
     }
-    # The archive's own deflate would take ten times as long as Zstandard.
+    # The archive's own deflate would take several times as long as Zstandard.
     compressed: dict[str, Any] = {
         name: _through(zstd.compress, one) for name, one in members.items()
     }
