@@ -31,14 +31,28 @@ def once(columns: Columns, names: Iterable[str], what: Hashable, work: Callable[
     return columns.done[key][0]  # type: ignore[no-any-return]
 
 
-def packed_once(columns: Columns, weight: Floats | None) -> Packed | None:
-    """The ``packed`` weights. Only the latest are kept: all who use them follow one another."""
+class Weights:
+    """With what several accumulators need to know of them."""
+
+    def __init__(self, values: Floats) -> None:
+        self.values, self.packed = values, packed(values)
+        self.has_zeros = bool((values == 0).any())
+
+
+def shared_weights(columns: Columns, weight: Floats | None) -> Weights | None:
+    """Only the latest are kept: all who use them follow one another."""
     if weight is None:
         return None
     done = columns.done if isinstance(columns, SharedColumns) else {}
-    if done.get(packed, (None,))[0] is not weight:
-        done[packed] = weight, packed(weight)
-    return done[packed][1]  # type: ignore[no-any-return]
+    if Weights not in done or done[Weights].values is not weight:
+        done[Weights] = None  # so that the next ones get memory that is still cached
+        done[Weights] = Weights(weight)
+    return done[Weights]  # type: ignore[no-any-return]
+
+
+def packed_once(columns: Columns, weight: Floats | None) -> Packed | None:
+    weights = shared_weights(columns, weight)
+    return weights.packed if weights else None
 
 
 class Additive:

@@ -7,12 +7,12 @@ merging; with fewer distinct values than that, it is exact.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hepfit.core.additive import Weights
 from hepfit.core.arrays import taken
 from hepfit.core.dense_pages import DensePages, Slices
 from hepfit.core.float_keys import (
@@ -24,7 +24,7 @@ from hepfit.core.float_keys import (
     largest_value,
     shift_for,
 )
-from hepfit.core.numpy_speed import Packed, packed, packed_counts
+from hepfit.core.numpy_speed import Packed, packed_counts
 from hepfit.core.results import Floats
 from hepfit.core.sorted_bins import SortedBins, add_equal, numbered_runs
 
@@ -63,19 +63,19 @@ class KeyedValues:
     """Values to fill several histograms with, each with its own weights: they are binned once."""
 
     def __init__(self, values: NDArray[Any]) -> None:
-        self.values = values
+        self.values, self.are_float32 = values, values.dtype == np.float32
+        if not self.are_float32:
+            bits = np.ascontiguousarray(values, dtype=np.float64).view(np.int64)
+            self.are_float32 = not np.bitwise_or.reduce(bits) & _BELOW_FLOAT32
+        self._keys: Keys | None = None
         self._binned: dict[tuple[int, int, bytes], tuple[int, Keys, NDArray[np.intp]]] = {}
 
-    @cached_property
-    def are_float32(self) -> bool:
-        if self.values.dtype == np.float32:
-            return True
-        bits = np.ascontiguousarray(self.values, dtype=np.float64).view(np.int64)
-        return not np.bitwise_or.reduce(bits) & _BELOW_FLOAT32
-
-    @cached_property
+    @property
     def keys(self) -> Keys:
-        return keys_of(np.ascontiguousarray(self.values, dtype=np.float64))
+        # Python 3.11's cached_property would let only one thread at a time in here.
+        if self._keys is None:
+            self._keys = keys_of(np.ascontiguousarray(self.values, dtype=np.float64))
+        return self._keys
 
     def binned(self, shift: int, max_bins: int, known: Keys) -> tuple[int, Keys, NDArray[np.intp]]:
         """A shift no smaller than this, the keys of the occupied bins that are not ``known``, and
@@ -129,17 +129,16 @@ class OrderedHistogram:
     def fill(
         self,
         values: NDArray[Any] | KeyedValues,
-        weight: Floats | None = None,
-        both: Packed | None = None,
+        weight: Floats | Weights | None = None,
         slices: Slices = None,
     ) -> None:
-        """``both`` are the weights ``packed``, for a caller that has them."""
         keyed = values if isinstance(values, KeyedValues) else KeyedValues(values)
-        if weight is not None and not (counts := weight != 0).all():
-            keyed, both = KeyedValues(keyed.values[counts]), packed(weight[counts])
+        weights = Weights(weight) if isinstance(weight, np.ndarray) else weight
+        if weights and weights.has_zeros:
+            counts = weights.values != 0
+            keyed, weights = KeyedValues(keyed.values[counts]), Weights(weights.values[counts])
             slices = taken(slices, counts)
-        elif weight is not None and both is None:
-            both = packed(weight)
+        both = weights.packed if weights else None
         if not (length := len(keyed.values)):
             return
         self._float32 = self._float32 and keyed.are_float32

@@ -162,6 +162,7 @@ class Scope:
             absent = sum(map(rows.keep_present, (passing, *lacking.values())))
             chosen = self._chosen = _Chosen(key, rows, absent)
         if not self._weighed or self._weighed.weights != tuple(weights):
+            self._weighed = None  # so that the next weights get memory that is still cached
             self._weighed = self._weigh(chosen, tuple(weights), factors)
         _, kept, selection = self._weighed
         gathered = {

@@ -69,9 +69,7 @@ def test_slices_filled_together_are_those_filled_apart(is_weighted):
     for number, part in enumerate(
         np.split(np.arange(len(values)), [0, 9, 80_000, 500_000, 700_000])
     ):
-        (together if number < 5 else later).fill(
-            values[part], taken(weight, part), None, slices[part]
-        )
+        (together if number < 5 else later).fill(values[part], taken(weight, part), slices[part])
     together.merge(pickle.loads(pickle.dumps(later)))
     for number in range(len(shares)):
         alone = OrderedHistogram(1 << 12)

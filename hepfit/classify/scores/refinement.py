@@ -67,7 +67,7 @@ def _thinned(nominal: ScoreBins, coarse_edges: Floats, is_near: NDArray[np.bool_
     ends = (np.searchsorted(nominal.upper, coarse_edges, side="right") - 1).clip(0)
     near = [np.arange(ends[max(at - 1, 0)], ends[at]) for at in np.flatnonzero(is_near).tolist()]
     # The steps include the efficiencies at which curves are compared.
-    cuts = np.unique(np.concatenate([ends, *near, nominal.landmarks(2 * 200 + 1, 20)]))
+    cuts = nominal.in_order(ends, *near, nominal.landmarks(2 * 200 + 1, 20))
     sumw, sumw2 = (
         {name: -np.diff(nominal.passed(name)[power][cuts], prepend=0) for name in nominal.sumw}
         for power in (0, 1)

@@ -34,6 +34,7 @@ class ScoreBins(Record):
     _passed: dict[str, tuple[Floats, Floats]] = PrivateAttr(default_factory=dict)
     _reach: dict[str, Floats] = PrivateAttr(default_factory=dict)
     _heavy: dict[str, float] = PrivateAttr(default_factory=dict)
+    _landmarks: dict[tuple[int, int], Cuts] = PrivateAttr(default_factory=dict)
 
     @classmethod
     def added(cls, parts: Collection[Self]) -> Self:
@@ -120,11 +121,21 @@ class ScoreBins(Record):
 
         The first and the last cut are among them, and so is the other side of each tie.
         """
-        last = len(self.upper) - 1
-        tail = np.geomspace(1e-8, 0.1, 7 * per_decade)
-        shares = np.r_[tail, np.linspace(0, 1, steps), 1 - tail]
-        cuts = np.concatenate([self.cut_keeping(name, shares) for name in self.sumw])
-        return np.unique(np.r_[0, cuts, cuts + 1, last].clip(max=last))
+        if (steps, per_decade) not in self._landmarks:
+            last = len(self.upper) - 1
+            tail = np.geomspace(1e-8, 0.1, 7 * per_decade)
+            shares = np.r_[tail, np.linspace(0, 1, steps), 1 - tail]
+            cuts = np.concatenate([self.cut_keeping(name, shares) for name in self.sumw])
+            self._landmarks[steps, per_decade] = self.in_order(
+                0, cuts, (cuts + 1).clip(max=last), last
+            )
+        return self._landmarks[steps, per_decade]
+
+    def in_order(self, *cuts: Cuts | int) -> Cuts:
+        """Each of these cuts once. Marking them is quicker than ``np.unique``."""
+        is_among = np.zeros(len(self.upper), dtype=bool)
+        is_among[np.r_[cuts]] = True
+        return np.flatnonzero(is_among)
 
     def averaged(self, name: str, values: Floats, cuts: Cuts) -> Floats:
         """The mean of a value per bin, weighted by a class's Σw², over the bins up to each cut."""

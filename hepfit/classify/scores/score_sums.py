@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hepfit.classify.scores.negative_weights import falling_curves
 from hepfit.classify.scores.score_bins import ScoreBins
-from hepfit.core.additive import Additive, Columns, once, packed_once
+from hepfit.core.additive import Additive, Columns, once, shared_weights
 from hepfit.core.arrays import as_floats, taken
 from hepfit.core.errors import HepfitError
 from hepfit.core.float_keys import float32_below
@@ -71,7 +71,7 @@ class ScoreSums(Additive):
         if found.nan or found.missing:
             self.unscored += weight_sums(found.unscored, weight)
             weight = taken(weight, ~found.unscored)
-        self.histogram.fill(found.scores, weight, packed_once(columns, weight))
+        self.histogram.fill(found.scores, shared_weights(columns, weight))
         for sums, passing in zip(self.passed, found.passing, strict=True):
             sums += weight_sums(passing, weight)
 

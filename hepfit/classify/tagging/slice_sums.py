@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hepfit.classify.scores.score_sums import ScoreSums, weight_sums
-from hepfit.core.additive import Columns, once, packed_once
+from hepfit.core.additive import Columns, once, packed_once, shared_weights
 from hepfit.core.arrays import taken
 from hepfit.core.edge_search import levels_in_rows
 from hepfit.core.grid import CellEntries, GridSums, OnGrid, PerCell, Thresholds, weighted_counts
@@ -46,7 +46,7 @@ class SliceBrackets(OnGrid):
             lacking = slices[found.unscored], taken(weight, found.unscored)
             self._unscored += weighted_counts(*lacking, self._unscored.shape[1])
             slices, weight = slices[~found.unscored], taken(weight, ~found.unscored)
-        self._histogram.fill(found.scores, weight, packed_once(columns, weight), slices)
+        self._histogram.fill(found.scores, shared_weights(columns, weight), slices)
 
     def shrink(self) -> None:
         self._histogram.shrink()
