@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from types import MappingProxyType
 
 import numpy as np
-from scipy.special import kve
+from scipy.special import beta as beta_function
+from scipy.special import exprel, kve, stdtr
 
 from hepfit.core.results import Floats
-from hepfit.fitting.shapes.base import Hint, Limits, Starts
+from hepfit.fitting.shapes.base import Hint, Limits, Starts, between_tails
 from hepfit.fitting.shapes.gaussians import ALPHA_LIMITS, POWER_LIMITS, Peak
 
 
@@ -31,6 +32,23 @@ class Hypatia(Peak):
             fall = _core(alpha, order, zeta)[1] - side * beta * sigma
             logs = logs - n * np.log1p(fall / n * np.maximum(side * z - alpha, 0))
         return np.asarray(np.exp(logs))
+
+    def integrals(self, edges: Floats, /, *parameters: Floats) -> Floats:
+        """With zeta and beta at 0, the core is Student's t."""
+        mean, sigma, order, zeta, beta, *tails = parameters
+        if zeta.any() or beta.any():
+            return super().integrals(edges, *parameters)
+        z = (edges - mean) / sigma
+        inner = np.clip(z, -tails[0], tails[2])
+        beyond = stdtr(-2 * order, -np.sqrt(-2 * order) * np.abs(inner))
+        total = beta_function(0.5, -order) * between_tails(inner, beyond)
+        for side, alpha, n in zip((-1, 1), tails[::2], tails[1::2], strict=True):
+            at_joint, fall = _core(alpha, order, zeta)
+            u = np.log1p(fall / n * np.maximum(side * z - alpha, 0))
+            near, length = u[..., 1:] if side < 0 else u[..., :-1], side * np.diff(u)
+            height = n / fall * np.exp(at_joint + (1 - n) * near)
+            total = total + height * length * exprel((1 - n) * length)
+        return np.asarray(sigma * total)
 
     def starts(self, hint: Hint) -> Starts:
         return [

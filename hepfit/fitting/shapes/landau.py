@@ -17,7 +17,7 @@ _MODE, _FWHM = -0.2227829812564085, 4.018646
 # Below this λ the density is under 1e-63.
 _LEAST = -6.0
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(64)
-_BLOCK = 4096
+_BLOCK = 1024
 
 
 def _standard(lam: Floats) -> Floats:
@@ -91,20 +91,33 @@ class LandauGauss(Landau):
 
 
 def _smear(function: Callable[[Floats, Floats], Floats], lam: Floats, sigma: Floats) -> Floats:
-    """∫ function(u, λ) N(u; λ, sigma) du above the least λ."""
+    """∫ function(u, λ) N(u; λ, sigma) du above the least λ. The function may use λ's sign only."""
     lam, sigma = np.broadcast_arrays(lam, sigma)
-    centres, sigmas = lam.reshape(-1, 1), sigma.reshape(-1, 1)
+    in_sigmas, sigmas = (lam / sigma).ravel(), sigma.ravel()
     smeared = np.empty(lam.size)
     for start in range(0, lam.size, _BLOCK):
-        centre, width = centres[start : start + _BLOCK], sigmas[start : start + _BLOCK]
-        # On the steep side, most of the integral comes from nearer the peak.
-        pull = np.clip(-centre, 0, 50 * width**2 * (1 + np.abs(centre)))
-        ends = np.maximum([centre - 7.5 * width, centre + 7.5 * width + pull], _LEAST)
-        # Nodes are spaced evenly in asinh: densely on the Landau's rise, ever wider in its tail.
-        first, last = np.arcsinh((ends + 2) / 3)
-        t = first + (last - first) * (_NODES + 1) / 2
-        u = 3 * np.sinh(t) - 2
-        gauss = np.exp(-0.5 * ((u - centre) / width) ** 2) / (ROOT_TWO_PI * width)
-        terms = function(u, centre) * gauss * 1.5 * np.cosh(t) * (last - first)
-        smeared[start : start + _BLOCK] = terms @ _WEIGHTS
+        place, width = in_sigmas[start : start + _BLOCK], sigmas[start : start + _BLOCK]
+        # Neighbours within the same σ share their nodes, since the function is what takes time.
+        middle, is_new = np.floor(place) + 0.5, np.ones(len(place), dtype=bool)
+        is_new[1:] = (middle[1:] != middle[:-1]) | (width[1:] != width[:-1])
+        centre, width = (middle * width)[is_new, None], width[is_new, None]
+        u, weights = _rule(centre, width)
+        weights *= function(u, centre) / (ROOT_TWO_PI * width)
+        group = np.cumsum(is_new) - 1
+        z = (u / width).take(group, axis=0)
+        z -= place[:, None]
+        z *= z
+        z *= -0.5
+        smeared[start : start + _BLOCK] = np.vecdot(np.exp(z, out=z), weights.take(group, axis=0))
     return smeared.reshape(lam.shape)
+
+
+def _rule(centre: Floats, width: Floats) -> tuple[Floats, Floats]:
+    """Nodes and weights for Gaussians of this width, within half of it from the centre."""
+    # On the steep side, most of the integral comes from nearer the peak.
+    pull = np.minimum(np.maximum(width / 2 - centre, 0), 50 * width**2 * (1 + np.abs(centre)))
+    ends = np.maximum([centre - 8 * width, centre + 8 * width + pull], _LEAST)
+    # Nodes are spaced evenly in asinh: densely on the Landau's rise, ever wider in its tail.
+    first, last = np.arcsinh((ends + 2) / 3)
+    t = first + (last - first) * (_NODES + 1) / 2
+    return 3 * np.sinh(t) - 2, 1.5 * np.cosh(t) * (last - first) * _WEIGHTS

@@ -254,6 +254,20 @@ def test_landau_gauss_holds_for_any_ratio_of_widths(sigma):
     assert model.counts(theta, x) == pytest.approx(summed, rel=1e-6)
 
 
+@pytest.mark.parametrize("order", [-1e-3, -0.5, -3, -20])
+@pytest.mark.parametrize("tails", [(1.2, 3, 1.5, 4), (0.1, 1, 6, 0.6), (4, 80, 0.3, 1 + 1e-9)])
+def test_hypatias_closed_integrals_match_its_density(order, tails):
+    model, theta = Spectrum("hypatia", Domain.of(-9, 20)), [1, 1, 1.3, order, 0, 0, *tails]
+    edges = np.array([-9, -7, -1, 0.95, 1, 1.01, 2, 5, 12, 20])
+    joints = [1 - 1.3 * tails[0], 1 + 1.3 * tails[2]]
+    summed = [
+        integrate.quad(lambda x: model.density(theta, x)[0], a, b, points=joints, epsabs=0)[0]
+        for a, b in itertools.pairwise(edges)
+    ]
+    assert sum(summed) == pytest.approx(1, rel=1e-8)
+    assert model.counts(theta, edges) == pytest.approx(summed, rel=1e-7, abs=0)
+
+
 @every_shape
 def test_derivatives_match_differences(name):
     model, theta = build(name, exclude=[(6, 7)])
