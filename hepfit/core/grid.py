@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from hepfit.core.additive import Additive, Columns, SharedColumns, once, packed_once
 from hepfit.core.arrays import as_floats
 from hepfit.core.edge_search import FEW_EDGES, count_edges, levels_in_rows
-from hepfit.core.numpy_speed import Packed, packed, packed_counts
+from hepfit.core.numpy_speed import Packed, confine, packed, packed_counts
 from hepfit.core.results import Floats
 
 
@@ -163,13 +163,16 @@ def bin_index(edges: Floats, values: NDArray[Any]) -> NDArray[np.intp]:
         return (len(edges) - count_edges(np.less, values, edges)).astype(np.intp)
     count = len(edges) - 1
     width = (edges[-1] - edges[0]) / count
-    if np.abs(edges - np.linspace(edges[0], edges[-1], count + 1)).max() > width / 4:
+    if not values.ndim or np.abs(edges - edges[0] - width * np.arange(count + 1)).max() > width / 4:
         return np.searchsorted(edges, values, side="right")
     # Arithmetic finds the nearest edge; the stated edge itself decides the side.
     with np.errstate(over="ignore"):
-        position = (np.asarray(values, dtype=np.float64) - edges[0]) / width + 0.5
-    nearest = np.fmax(np.fmin(position, count), 0).astype(np.intp)
-    return np.asarray(nearest + ~(values < edges[nearest]))
+        position = np.subtract(values, edges[0] - width / 2, dtype=np.float64)
+        position /= width
+    confine(position, count)
+    nearest: NDArray[np.intp] = position.astype(np.intp)
+    nearest += ~(values < edges.take(nearest, out=position, mode="clip"))
+    return nearest
 
 
 def levels(thresholds: Floats, score: Floats) -> NDArray[np.intp]:

@@ -1,4 +1,4 @@
-"""Ways around slow spots of NumPy: fresh memory, and weighted counting."""
+"""Ways around slow spots of NumPy: fresh memory, NaN in limits, and weighted counting."""
 
 import ctypes
 import sys
@@ -23,6 +23,13 @@ def release_freed_memory() -> None:
     """glibc keeps what a thread has freed for that thread, also when others need memory."""
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
         trim(0)
+
+
+def confine(places: Floats, top: float) -> None:
+    """Moves them to between 0 and ``top``, and NaN to ``top``: ``np.fmin`` is four times slower."""
+    places.clip(0, top, out=places)
+    if np.isnan(places.max(initial=0)):
+        places[np.isnan(places)] = top
 
 
 def packed(weight: Floats) -> Packed:

@@ -49,7 +49,8 @@ class ChosenRows:
         self._size = int(offsets[-1][-1]) if offsets else events
         # The chosen entries' indices, at each level of nesting. None stands for all.
         self._index: dict[int, NDArray[np.intp] | None] = {len(offsets): None}
-        self.keep(self.gather(passing.values, len(passing.offsets)))
+        if passing.values.ndim or not passing.values:
+            self.keep(self.gather(passing.values, len(passing.offsets)))
 
     def keep(self, mask: Mask) -> int:
         """Narrow down to the chosen entries where ``mask`` holds. Returns how many go."""

@@ -67,13 +67,14 @@ def main():
         ],
     }
     commands["only reading"] += ["weight"] * options.weighted
-    for title, command in commands.items():
-        runs = []
-        for _ in range(options.repeats):
-            shutil.rmtree(folder / "out", ignore_errors=True)
-            runs.append(measure([sys.executable, *command], folder, folder / "cache", None))
-        seconds, cpu, megabytes, output = min(runs)
-        print(f"{title}: {seconds:.1f} s, {cpu:.1f} s of CPU, {megabytes:.0f} MB", flush=True)
+    runs = {title: [] for title in commands}
+    # In turns, so that a slow spell of the machine hits both.
+    for title, command in [*commands.items()] * options.repeats:
+        shutil.rmtree(folder / "out", ignore_errors=True)
+        runs[title].append(measure([sys.executable, *command], folder, folder / "cache", None))
+    for title, own in runs.items():
+        seconds, cpu, megabytes, output = min(own)
+        print(f"{title}: {seconds:.2f} s, {cpu:.1f} s of CPU, {megabytes:.0f} MB", flush=True)
     print(output)
 
 

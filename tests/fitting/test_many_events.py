@@ -12,6 +12,7 @@ from scipy.optimize import minimize
 from scipy.stats import norm
 
 import hepfit as hf
+from hepfit.data.engine import Engine
 from hepfit.fitting.observations.event_sums import MOST_KEPT, EventSums
 
 study = SimpleNamespace(
@@ -54,9 +55,11 @@ def test_a_fixed_peak_cannot_hide_between_the_nodes():
     assert (found.value, found.error) == pytest.approx((140, 140**0.5), abs=1)
 
 
-@pytest.mark.parametrize("case", ["weights", "narrow"])
-def test_a_large_sample_streams(tmp_path, case):
-    """The narrow peak needs a second pass, for the events under it."""
+@pytest.mark.parametrize(("case", "passes"), [("weights", 1), ("narrow", 1), ("inside a cell", 2)])
+def test_a_large_sample_streams(tmp_path, monkeypatch, case, passes):
+    """The narrowest peak needs a second pass, for the events under it."""
+    read, fill = [], Engine.fill
+    monkeypatch.setattr(Engine, "fill", lambda *args: read.append(args[-1]) or fill(*args))
     arguments = study.CASES[case](rng := np.random.default_rng(1), MOST_KEPT + 200_000)
     x = arguments["values"] = arguments["values"].astype(np.float32)
     columns = {"x": x, "w": arguments.get("weight", np.ones(len(x)))}
@@ -72,6 +75,7 @@ def test_a_large_sample_streams(tmp_path, case):
         },
     }
     fit = hf.run(config).fits["f"]
+    assert read == ["s"] * passes
     assert points_of(fit) < len(x) / 10
     assert_same(fit, study.exact(arguments | region, fit))
 
@@ -86,7 +90,8 @@ def test_the_sums_are_small_and_do_not_depend_on_the_order():
         for other in parts[1:]:
             parts[0].merge(other)
         parts[0].shrink()
-        assert len(pickle.dumps(parts[0])) < 2e6
+        # Four sums in each cell, and few events: all of them would take 16 MB.
+        assert len(pickle.dumps(parts[0])) < 4 * 8 * parts[0].cells.counts.size + 5e5 < 5e6
         found.append(parts[0].in_cells())
     assert found[0].sums == pytest.approx(found[1].sums)
     assert np.array_equal(np.sort(found[0].x), np.sort(found[1].x))

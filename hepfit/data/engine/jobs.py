@@ -24,6 +24,7 @@ from hepfit.expr.definitions import Resolver
 TALLY = -1  # its number among the requests
 CHUNK_BYTES = 128 * 2**20  # of the file: fewer entries are read at once where they are large
 BLOCK_VALUES = 2**19  # evaluated at once, which keeps temporary arrays small
+FEW_BRANCHES = 8
 GROUP_REQUESTS = 400
 
 
@@ -136,8 +137,9 @@ class Job:
             if plan.stored_weights:
                 share = entries / reader.entries if reader.entries else 1.0
                 tally.stored_weights = share * stored_weights(source, plan.stored_weights)
-        chunks = self._chunks(reader, branches, entries)
-        scope = Scope(reader.read(branches, 0, 0), range(0), plan.define, planned, plan.functions)
+        empty = reader.read(branches, 0, 0)
+        chunks = self._chunks(reader, empty, entries)
+        scope = Scope(empty, range(0), plan.define, planned, plan.functions)
         for done, chunk in enumerate(chunks):
             checkpoint(done / len(chunks))
             for columns, block in _blocks(reader.read(branches, chunk.start, chunk.stop), chunk):
@@ -157,10 +159,13 @@ class Job:
         checkpoint(1.0)
         return {**filled, TALLY: tally}
 
-    def _chunks(self, reader: Reader, branches: Sequence[str], entries: int) -> list[range]:
-        fitting = CHUNK_BYTES * reader.entries // max(reader.size, 1)
-        size = min(self.plan.chunk_entries, max(fitting, 1_000))
-        chunks = aligned_chunks(reader.boundaries(branches), entries, size)
+    def _chunks(self, reader: Reader, columns: Mapping[str, Column], entries: int) -> list[range]:
+        size = self.plan.chunk_entries
+        if len(columns) <= FEW_BRANCHES and not any(one.offsets for one in columns.values()):
+            # With so little work on each entry, threads would mostly wait for each other.
+            size = max(size, min(4 * size, entries // (4 * self.parts)))
+        size = min(size, max(CHUNK_BYTES * reader.entries // max(reader.size, 1), 1_000))
+        chunks = aligned_chunks(reader.boundaries(list(columns)), entries, size)
         first, last = (len(chunks) * part // self.parts for part in (self.part, self.part + 1))
         # Accumulators learn their columns from an empty chunk too.
         return chunks[first:last] or [range(0)]

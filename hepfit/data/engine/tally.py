@@ -28,7 +28,7 @@ class Tally:
         steps = []
         for count, name in enumerate(("all events", *terms)):
             passing = scope.events_passing(terms[:count])
-            events = int(np.count_nonzero(passing))
+            events = int(np.count_nonzero(passing)) if count else len(passing)
             total = None
             if not column.offsets and count >= first:
                 total = float((weights * passing).sum() if weights.ndim else weights * events)

@@ -50,6 +50,8 @@ class Baskets:
     def _arrays(self, start: int, stop: int) -> list[tuple[int, Any]]:
         if start == stop:
             return []
+        # 1.4 to 3 times as quick as zlib. uproot's public ``ZLIB.library`` acts only on writing.
+        uproot.compression._decompress_ZLIB.library = "deflate"
         branch, file = self._branch, self._branch.file
         numbers = range(bisect_right(self.edges, start) - 1, bisect_left(self.edges, stop))
         arrays = {n: self._unfinished[n] for n in numbers if n in self._unfinished}

@@ -22,7 +22,10 @@ class DamageError(ValueError):
     """A file's bytes contradict each other."""
 
 
-_DECODERS = ("zlib.error", "gzip.BadGzipFile", "_lzma.LZMAError", "cramjam.DecompressionError")
+_DECODERS = (
+    *("zlib.error", "deflate.DeflateError", "gzip.BadGzipFile"),
+    *("_lzma.LZMAError", "cramjam.DecompressionError"),
+)
 # The libraries raise general classes, so only their words tell what they found.
 _FINDINGS = re.compile(
     "|".join(

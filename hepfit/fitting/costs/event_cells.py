@@ -7,10 +7,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from hepfit.core.numpy_speed import confine
 from hepfit.core.results import Floats
 
 # Events are worked on in blocks whose temporaries stay in the processor's cache.
-BLOCK = 2**16
+BLOCK = 2**17
 # The rows of the sums of weighted events. Unweighted ones have only the first four.
 SQUARES, COUNT = 4, 6
 _AS_WEIGHTED = [0, 1, 2, 3, 0, 1, 0]
@@ -55,28 +56,36 @@ class CellSums:
             with np.errstate(over="ignore"):
                 place *= self._even_scale
             place += 1 + self._nudge
-        np.fmin(np.fmax(place, 0, out=place), last, out=place)
-        cell = place.astype(np.intp)
-        return cell, np.subtract(place, cell, out=place)
+        confine(place, last)
+        cell = np.floor(place)
+        return cell.astype(np.intp), np.subtract(place, cell, out=place)
 
     def add(self, x: NDArray[Any], weight: Floats | None) -> NDArray[np.int32]:
         """Returns each event's cell."""
+        if weight is not None:
+            self._allow_weights()
         cells = np.empty(len(x), dtype=np.int32)
         for start in range(0, len(x), BLOCK):
             block = slice(start, start + BLOCK)
             cell, t = self.located(x[block])
             cells[block], square = cell, t * t
-            terms: list[Floats | None] = [None, t, square, square * t]
-            if weight is not None:
-                w = weight[block]
-                terms = [w, wt := w * t, w * square, wt * square, w * w, w * wt, None]
-            self.add_sums(np.array([np.bincount(cell, one, self.sums.shape[1]) for one in terms]))
+            terms: list[Floats | float] = [1.0, t, square, square * t]
+            if len(self.sums) > len(terms):
+                w = 1.0 if weight is None else weight[block]
+                terms = [w, wt := w * t, w * square, wt * square, w * w, w * wt, 1.0]
+            for row, term in zip(self.sums, terms, strict=True):
+                row.max()  # fetches the row into the cache in order, which halves the time
+                np.add.at(row, cell, term)
         return cells
 
     def add_sums(self, sums: NDArray[Any]) -> None:
         if len(sums) > len(self.sums):
-            self.sums = self.sums[_AS_WEIGHTED]
+            self._allow_weights()
         self.sums += sums if len(sums) == len(self.sums) else sums[_AS_WEIGHTED]
+
+    def _allow_weights(self) -> None:
+        if len(self.sums) < len(_AS_WEIGHTED):
+            self.sums = self.sums[_AS_WEIGHTED]
 
 
 @dataclass(frozen=True)

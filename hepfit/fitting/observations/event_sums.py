@@ -16,8 +16,9 @@ from hepfit.fitting.fit_records import Window
 from hepfit.fitting.observations.base import in_windows
 
 MOST_KEPT = 1_000_000
-# Finer cells would spare few fits a second pass, and no longer fit into the processor's cache.
-MOST_CELLS = 2**15
+# Fine enough that a Crystal Ball's joints seldom need a second pass, and few enough that a row of
+# sums fits into the processor's cache.
+MOST_CELLS = 2**17
 
 
 class EventSums:
@@ -63,7 +64,8 @@ class EventSums:
     def _add(self, x: NDArray[Any], weight: Floats | None) -> None:
         if self.cells is not None:
             cell = self.cells.add(x, weight)
-            self._keep(x, weight, self._worth_keeping().take(cell))
+            if (worth := self._worth_keeping()).any():
+                self._keep(x, weight, worth.take(cell))
             return
         self._keep(x, weight, (x >= self.breaks[0]) & (x < self.breaks[-1]))
         if sum(len(own) for own, _ in self._kept) > MOST_KEPT:
@@ -80,7 +82,10 @@ class EventSums:
 
     def _worth_keeping(self) -> NDArray[np.bool_]:
         assert self.cells
-        return np.pad(self._is_wanted | (self.cells.counts[1:-1] <= FEW_EVENTS), 1)
+        worth = self.cells.counts <= FEW_EVENTS
+        worth[1:-1] |= self._is_wanted
+        worth[0] = worth[-1] = False
+        return worth
 
     def _keep(self, x: NDArray[Any], weight: Floats | None, chosen: NDArray[np.bool_]) -> None:
         if chosen.any():
