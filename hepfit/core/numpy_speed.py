@@ -2,6 +2,7 @@
 
 import ctypes
 import sys
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,9 @@ from numpy.typing import NDArray
 from hepfit.core.results import Floats
 
 Packed = NDArray[np.complex128]
+Number = TypeVar("Number", np.float64, np.complex128)
+
+_WORTH_A_MATRIX = 20_000
 
 
 def keep_freed_memory() -> None:
@@ -33,7 +37,7 @@ def confine(places: Floats, top: float) -> None:
 
 
 def packed(weight: Floats) -> Packed:
-    """w + i w², of which ``np.add.at`` sums both parts in half the time of two ``np.bincount``."""
+    """w + i w², of which both parts are summed in half the time of two ``np.bincount``."""
     both = np.empty(len(weight), dtype=np.complex128)
     both.real = weight
     np.square(weight, out=both.imag)
@@ -44,6 +48,15 @@ def packed_counts(cell: NDArray[np.intp], weight: Packed | None, size: int) -> P
     """Σw + i Σw² per cell."""
     if weight is None:
         return np.asarray(np.bincount(cell, minlength=size) * (1 + 1j), dtype=np.complex128)
-    sums = np.zeros(size, dtype=np.complex128)
-    np.add.at(sums, cell, weight)
-    return sums
+    return cell_sums(cell, weight, size)
+
+
+def cell_sums(cell: NDArray[np.intp], terms: NDArray[Number], size: int) -> NDArray[Number]:
+    """``np.add.at`` keeps other threads waiting. Making a sparse row dense does not."""
+    # SciPy does not check the indices, so any bad one is left to NumPy's error.
+    if len(cell) < _WORTH_A_MATRIX or cell.astype(np.intp, copy=False).view(np.uintp).max() >= size:
+        np.add.at(sums := np.zeros(size, dtype=terms.dtype), cell, terms)
+        return sums
+    from scipy.sparse import csr_array
+
+    return np.asarray(csr_array((terms, cell, np.array([0, len(cell)])), (1, size)).toarray()[0])

@@ -36,7 +36,9 @@ class Parents:
         for known, parents in self._known:
             if same_offsets(known, offsets):
                 return parents
-        parents = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+        # Three times as quick as np.repeat.
+        parents = np.bincount(offsets[1:-1], minlength=offsets[-1] + 1)[:-1]
+        np.cumsum(parents, out=parents)
         self._known = [(offsets, parents), *self._known[:3]]
         return parents
 

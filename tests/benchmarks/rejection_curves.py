@@ -121,8 +121,8 @@ def measure(command, folder, cache, release):
     return time.perf_counter() - start, cpu, usage.ru_maxrss * unit / 1e6, output
 
 
-def run(program, options, folder, release=None):
-    """The best time, its CPU time, the peak memory, and tagger A's light-jet rejection at 70%."""
+def run(program, release, options, folder, cache):
+    """The time, the CPU's time, the peak memory, and tagger A's light-jet rejection at 70%."""
     out = "out_release" if release else "out"
     if program in OURS:
         config = f"{program}.yaml" if program in CONFIGS else "curves.yaml"
@@ -133,13 +133,10 @@ def run(program, options, folder, release=None):
     else:
         python = options.root_python if program == "rdataframe" else sys.executable
         command = [python, PARTS, program, options.workers]
-    runs = []
-    with TemporaryDirectory() as caches:
-        for number in range(options.repeats + 1):
-            cache = Path(caches, str(number * (program == "cold")))
-            shutil.rmtree(folder / out, ignore_errors=True)  # or its files would be taken over
-            runs.append(measure(command, folder, cache, release))
-    seconds, cpu, megabytes, output = min(runs[1:] or runs)
+    shutil.rmtree(folder / out, ignore_errors=True)  # or its files would be taken over
+    if program == "cold":
+        shutil.rmtree(cache, ignore_errors=True)
+    seconds, cpu, megabytes, output = measure(command, folder, cache, release)
     if program in OURS:
         score = json.loads((folder / out / "results.json").read_text())["classifiers"]["btag"]
         output = score["scores"]["A"]["working_points"]["eff70"]["classes"]["light"]["rejection"]
@@ -176,25 +173,32 @@ def main():
     for name, text in CONFIGS.items():
         (folder / f"{name}.yaml").write_text(text)
 
+    runs = {}
+    for program in PROGRAMS:
+        if program in options.only and (program != "rdataframe" or options.root_python):
+            runs[program, None] = []
+            # The release runs out of memory on many variations.
+            if options.release and program in OURS and program != "many":
+                runs[program, options.release] = []
+    with TemporaryDirectory() as caches:
+        # In turns, so that a slow spell of the machine hits all. The first round warms up.
+        for number, key in [*enumerate(runs)] * (options.repeats + 1):
+            runs[key].append(run(*key, options, folder, Path(caches, str(number))))
+
     print("| program | wall, s | CPU, s | over reading | peak memory, MB | light rejection |")
     print("|---|---|---|---|---|---|")
     reading = own = None
-    for program in PROGRAMS:
-        if program not in options.only or (program == "rdataframe" and not options.root_python):
-            continue
-        # The release runs out of memory on many variations.
-        has_release = options.release and program in OURS and program != "many"
-        for release in (None, options.release) if has_release else (None,):
-            seconds, cpu, megabytes, rejection = run(program, options, folder, release)
-            reading = seconds if program == "read" else reading
-            ratio = f"{seconds / reading:.2f}" if reading else ""
-            if release:
-                slower = f"{seconds / own[0]:.1f} times as long, CPU {cpu / own[1]:.1f}"
-                title = f"the same, in the release: {slower}"
-            else:
-                title, own = TITLES[program], (seconds, cpu)
-            cells = [title, f"{seconds:.2f}", f"{cpu:.2f}", ratio, f"{megabytes:.0f}", rejection]
-            print(f"| {' | '.join(cells)} |", flush=True)
+    for (program, release), found in runs.items():
+        seconds, cpu, megabytes, rejection = min(found[1:] or found)
+        reading = seconds if program == "read" else reading
+        ratio = f"{seconds / reading:.2f}" if reading else ""
+        if release:
+            slower = f"{seconds / own[0]:.1f} times as long, CPU {cpu / own[1]:.1f}"
+            title = f"the same, in the release: {slower}"
+        else:
+            title, own = TITLES[program], (seconds, cpu)
+        cells = [title, f"{seconds:.2f}", f"{cpu:.2f}", ratio, f"{megabytes:.0f}", rejection]
+        print(f"| {' | '.join(cells)} |", flush=True)
     if options.costs:
         subprocess.run([sys.executable, PARTS, "costs"], cwd=folder, check=True)
 

@@ -22,6 +22,7 @@ from hepfit.classify.scores.score_bins import Cuts, ScoreBins
 from hepfit.classify.scores.working_points import Ratio
 from hepfit.core.additive import Additive, Columns
 from hepfit.core.grid import levels
+from hepfit.core.numpy_speed import cell_sums
 from hepfit.core.results import Floats
 
 _MOST_BINS = 1 << 14
@@ -77,7 +78,7 @@ class PairedSums(Additive):
             at = levels(lookup.upper, columns[name])
             cells = (lookup.level * len(joint)).take(at)
             cells += its_level
-            np.add.at(joint.reshape(-1), cells, squares)
+            joint += cell_sums(cells, squares, joint.size).reshape(joint.shape)
             for background in lookup.influence.keys() & others.keys():
                 gap = lookup.influence[background].take(at)
                 gap -= others[background]

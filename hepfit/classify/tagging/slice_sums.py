@@ -15,6 +15,7 @@ from hepfit.core.additive import Columns, once, packed_once, shared_weights
 from hepfit.core.arrays import taken
 from hepfit.core.edge_search import levels_in_rows
 from hepfit.core.grid import CellEntries, GridSums, OnGrid, PerCell, Thresholds, weighted_counts
+from hepfit.core.numpy_speed import packed_counts
 from hepfit.core.ordered_histogram import OrderedHistogram
 from hepfit.core.results import Floats
 
@@ -108,8 +109,8 @@ class JointLevels(OnGrid):
             for name, thresholds in self._thresholds.items()
         )
         one += other
-        both = packed_once(columns, weight)
-        np.add.at(self._squares.reshape(-1), one, 1.0 if both is None else both.imag)
+        counts = packed_counts(one, packed_once(columns, weight), self._squares.size)
+        self._squares += counts.imag.reshape(self._squares.shape)
 
 
 def _cells(
