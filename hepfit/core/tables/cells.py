@@ -4,6 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 from numbers import Integral
 
 import numpy as np
@@ -50,7 +51,7 @@ def format_cell(cell: Cell) -> str:
     if isinstance(cell, str):
         return one_line(cell)
     if isinstance(cell, Measurement):
-        return _format_measurement(cell)
+        return _format_measurement(float(cell.value), cell.errors)
     if isinstance(cell, Limit):
         return f"{'>' if cell.lower else '<'} {format_cell(float(f'{cell.value:.3g}'))}"
     if isinstance(cell, bool | np.bool_):
@@ -70,8 +71,8 @@ def one_line(text: str) -> str:
     return re.sub("[\0-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: ascii(found[0])[1:-1], text)
 
 
-def _format_measurement(cell: Measurement) -> str:
-    value, errors = float(cell.value), cell.errors
+@lru_cache(maxsize=4096)  # a run writes each table in four formats
+def _format_measurement(value: float, errors: tuple[float, float]) -> str:
     sizes = [abs(error) for error in errors if 0 < abs(error) < math.inf]
     if not math.isfinite(value) or not (sizes or math.inf in errors):
         return format_cell(value)
