@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hepfit.core.results import Floats
 from hepfit.fitting.models.domain import Domain
@@ -13,6 +14,8 @@ from hepfit.fitting.shapes.polynomials import Series
 
 _RELATIVE_STEP = 1e-5
 _STEP_TRIALS = 8
+# Up to here a call's own cost dominates, so several parameters are moved in one call.
+_VALUES_AT_ONCE = 2**13
 
 
 @dataclass(frozen=True)
@@ -154,41 +157,51 @@ class Part:
         unknown = np.isnan(steps)
         if unknown.any():
             steps = np.where(unknown, _RELATIVE_STEP * self.scales(values), steps)
-        for i in range(self.has_yield, values.shape[-1]):
-            if steps[..., i].any():
-                adapt = bool(unknown[..., i].any())
-                out[..., i, :] = self._difference(where, values, i, steps[..., i], result, adapt)
-            else:
-                out[..., i, :] = 0.0
+        out[..., self.has_yield :, :] = 0.0
+        wanted = [i for i in range(self.has_yield, values.shape[-1]) if steps[..., i].any()]
+        together = max(_VALUES_AT_ONCE // max(result.size, 1), 1)
+        for start in range(0, len(wanted), together):
+            chosen = wanted[start : start + together]
+            adapts = np.array([unknown[..., i].any() for i in chosen])
+            out[..., chosen, :] = self._slopes(where, values, chosen, steps, result, adapts)
         return result
 
-    def _difference(
-        self, where: Where, values: Floats, i: int, step: Floats, centre: Floats, adapt: bool
+    def _slopes(
+        self,
+        where: Where,
+        values: Floats,
+        chosen: list[int],
+        steps: Floats,
+        centre: Floats,
+        adapts: NDArray[np.bool_],
     ) -> Floats:
-        """A central difference. A formula's parameter has no known scale, so the step adapts."""
-        moved = np.stack([values, values])
+        """Central differences. A formula's parameter has no known scale, so the step adapts."""
+        own, step, limits = values[..., chosen], steps[..., chosen], self.limits[chosen].T
+        is_moved = np.equal.outer(chosen, np.arange(values.shape[-1]))
+        centre = centre[..., None, :]
         # Within limits the scale is known, and a longer step would only invent an effect.
-        may_grow = np.full(step.shape, np.isinf(self.limits[i]).any())
+        may_grow = np.broadcast_to(np.isinf(limits).any(0) & adapts, step.shape)
         for trial in range(_STEP_TRIALS):
-            step = np.maximum(step, 4 * np.spacing(np.abs(values[..., i])))
-            both = np.stack([values[..., i] + step, values[..., i] - step])
-            moved[..., i] = np.clip(both, *self.limits[i])
-            up, down = self.evaluate(where, moved)
-            if not adapt:
+            step = np.maximum(step, 4 * np.spacing(np.abs(own)))
+            both = np.stack([own + step, own - step])
+            moved = np.clip(both, *limits)
+            rows = np.where(is_moved, moved[..., None], values[..., None, :])
+            up, down = self.evaluate(where, rows)
+            if not adapts.any():
                 break
             change, bend = np.abs(up - down).sum(-1), np.abs(up + down - 2 * centre).sum(-1)
             size = np.abs(centre).sum(-1)
-            central = (moved[..., i] == both).all(axis=0)
+            central = (moved == both).all(axis=0)
             straight = (bend <= 3e-4 * change + 1e-11 * size) & np.isfinite(change)
-            too_long = central & ~straight & np.isfinite(size)
-            may_grow &= ~too_long & (trial < 3)
+            too_long = adapts & central & ~straight & np.isfinite(size)
+            may_grow = may_grow & ~too_long & (trial < 3)
             too_short = may_grow & (change < 1e-9 * size)
             if not (too_long | too_short).any():
                 break
             # A parameter that is 0 but for rounding gets the step that 0 would get.
             step = np.where(too_short & (change == 0), np.maximum(step, 1e-8), step)
             step = step * np.where(too_long, 0.01, np.where(too_short, 1000.0, 1.0))
-        return np.asarray((up - down) / (moved[0, ..., i] - moved[1, ..., i])[..., None])
+        return np.asarray((up - down) / (moved[0] - moved[1])[..., None])
 
 
 def _inside(bins: Where, integrals: Floats) -> Floats:

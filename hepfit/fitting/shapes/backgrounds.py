@@ -71,6 +71,11 @@ class Decay(Shape):
     def density(self, x: Floats, /, *parameters: Floats) -> Floats:
         return np.where(x >= 0, np.exp((max(self.low, 0) - x) / parameters[0]), 0.0)
 
+    def integrals(self, edges: Floats, /, *parameters: Floats) -> Floats:
+        (lifetime,), edges = parameters, np.maximum(edges, 0)
+        at_start = np.exp((max(self.low, 0) - edges[:-1]) / lifetime)
+        return np.asarray(-lifetime * at_start * np.expm1(-np.diff(edges) / lifetime))
+
     def starts(self, hint: Hint) -> Starts:
         return [(share * self.span,) for share in (0.003, 0.01, 0.03, 0.07, 0.15, 0.4, 1.5)]
 
