@@ -25,7 +25,8 @@ TALLY = -1  # its number among the requests
 CHUNK_BYTES = 128 * 2**20  # of the file: fewer entries are read at once where they are large
 BLOCK_VALUES = 2**19  # evaluated at once, which keeps temporary arrays small
 FEW_BRANCHES = 8
-GROUP_REQUESTS = 400
+GROUP_REQUESTS = 250
+_MERGES_BETWEEN_RELEASES = 100
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def merge_files(outcomes: Iterable[JobOutcome]) -> JobOutcome:
             sums = outcome.sums.pop(number)
             if total.sums.setdefault(number, sums) is not sums:
                 total.sums[number].merge(sums)
-            if not count % GROUP_REQUESTS:
+            if not count % _MERGES_BETWEEN_RELEASES:
                 release_freed_memory()
     return total
 
