@@ -1,13 +1,14 @@
 """One self-contained page: notices, then sections of tables and figures, with their contents."""
 
 import base64
-import gzip
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal
+
+import deflate
 
 from hepfit.analysis.figures import Listed
 from hepfit.core.tables import Table, format_cell
@@ -143,4 +144,4 @@ def _printed_width(table: Table) -> float:
 def _plotly() -> str:
     """Compressed to a third. The page unpacks it."""
     script = files("plotly").joinpath("package_data/plotly.min.js").read_bytes()
-    return base64.b64encode(gzip.compress(script, compresslevel=2, mtime=0)).decode()
+    return base64.b64encode(deflate.gzip_compress(script, 1)).decode()
