@@ -62,7 +62,7 @@ def measured(package, folder, repeat, has_options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--release", type=Path)
-    parser.add_argument("--repeat", type=int, default=2)
+    parser.add_argument("--repeat", type=int, default=3)
     options = parser.parse_args()
     with TemporaryDirectory() as name:
         folder = Path(name)
