@@ -33,7 +33,8 @@ def points_of(fit):
 
 
 @pytest.mark.parametrize(
-    "case", ["kink", "narrow", "mixed weights", "window", "rounded", "sparse tails", "step"]
+    "case",
+    ["kink", "narrow", "mixed weights", "window", "rounded", "sparse tails", "step", "endpoint"],
 )
 def test_nodes_match_the_events(case):
     arguments = study.CASES[case](np.random.default_rng(0), 70_000)
@@ -55,7 +56,9 @@ def test_a_fixed_peak_cannot_hide_between_the_nodes():
     assert (found.value, found.error) == pytest.approx((140, 140**0.5), abs=1)
 
 
-@pytest.mark.parametrize(("case", "passes"), [("weights", 1), ("narrow", 1), ("inside a cell", 2)])
+@pytest.mark.parametrize(
+    ("case", "passes"), [("weights", 1), ("narrow", 1), ("inside a cell", 2), ("endpoint", 2)]
+)
 def test_a_large_sample_streams(tmp_path, monkeypatch, case, passes):
     """The narrowest peak needs a second pass, for the events under it."""
     read, fill = [], Engine.fill
@@ -77,7 +80,9 @@ def test_a_large_sample_streams(tmp_path, monkeypatch, case, passes):
     fit = hf.run(config).fits["f"]
     assert read == ["s"] * passes
     assert points_of(fit) < len(x) / 10
-    assert_same(fit, study.exact(arguments | region, fit))
+    # Scanning an endpoint over all these events would take a minute.
+    reference = study.exact if case != "endpoint" else lambda own, _: hf.fit_unbinned(**own)
+    assert_same(fit, reference(arguments | region, fit))
 
 
 def test_the_sums_are_small_and_do_not_depend_on_the_order():

@@ -23,6 +23,8 @@ _ENDS = np.array([1e-6, 1 - 1e-6])
 FIRST_SHARE = 1 / 100
 # So few events are used themselves. Nodes there would have negative weights.
 FEW_EVENTS = 8
+# What the nodes may be off by: the minimum in σ, variances relative to their size, and ln L.
+SHIFT, VARIANCE, LEVEL = 0.005, 1e-3, 0.05
 
 
 class EventsNeeded(Exception):

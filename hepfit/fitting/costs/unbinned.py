@@ -101,6 +101,12 @@ class EventsCost(CostTerm):
     def _weight(self) -> Floats | None:
         return self.weight if self.points is None else self.points.weight / self.scale
 
+    @property
+    def _squares(self) -> Floats | None:
+        if self.points is not None:
+            return self.points.squares / self.scale**2
+        return None if self.weight is None else self.weight**2
+
     @cached_property
     def _total_weight(self) -> float:
         return float(len(self.x) if self._weight is None else self._weight.sum())
@@ -148,14 +154,18 @@ class EventsCost(CostTerm):
             information += gram(jacobian, deviance.STIFFNESS * (bins < 0))
         return Slope(self._cost(total, log_sum, bins), score, information)
 
+    def weights_between(self, theta: Floats) -> Floats:
+        """Σw and Σw², with each event counted by how well it tells two rows of ``theta`` apart."""
+        one, other = self.model.density(theta, self.x)
+        share = np.nan_to_num((one - other) / (one + other)) ** 2
+        sums = (self._weight, self._squares)
+        return np.array([share.sum() if own is None else share @ own for own in sums])
+
     def score_variance(self, theta: Floats) -> Floats | None:
         if self.weight is None and not self.shown.pairs:
             return None
         variance = np.zeros((*theta.shape, theta.shape[-1]))
-        squares = None if self.weight is None else self.weight**2
-        if self.points is not None:
-            squares = self.points.squares / self.scale**2
-        for x, own in self._blocks(squares):
+        for x, own in self._blocks(self._squares):
             density, jacobian = self.model.density_gradient(theta, x, self.steps)
             scores = jacobian / (density + deviance.TINY)[:, None, :]
             variance += gram(scores, 1.0 if own is None else own)

@@ -18,6 +18,7 @@ from hepfit.fitting.fit_result import UNDEFINED, Fit
 from hepfit.fitting.inference.goodness import headline_test
 from hepfit.fitting.inference.model_comparison import refuse_other_data
 from hepfit.fitting.minimise import covariance
+from hepfit.fitting.minimise.edge_parameters import edge_parameters
 from hepfit.fitting.minimise.errors import errors_at
 from hepfit.fitting.minimise.fisher_scoring import descend
 from hepfit.fitting.minimise.idle import without_idle_features
@@ -155,6 +156,7 @@ def fit_rows(problem: Problem, start: Floats) -> Fitted:
         problem, descent, switches, central=False
     )
     plain = converged & curved & ~undetermined.any(-1) & np.isfinite(slope.cost)
+    plain &= not edge_parameters(problem.take(np.array([0])), start).alone.any()
     if (score_variance := problem.score_variance(x)) is not None:
         root = covariance.sandwich_root(root, score_variance)[0]
     root = with_score_errors(problem, x, root, idle)

@@ -14,6 +14,7 @@ from hepfit.fitting.costs.efficiency import EfficiencyCost
 from hepfit.fitting.costs.unbinned import EventsCost
 from hepfit.fitting.fit_records import Dataset
 from hepfit.fitting.minimise.covariance import errors_of
+from hepfit.fitting.minimise.edge_parameters import edge_parameters
 from hepfit.fitting.minimise.fisher_scoring import descend
 from hepfit.fitting.minimise.minimum import Minimum
 from hepfit.fitting.minimise.problem import Problem
@@ -84,6 +85,12 @@ def minimum_warnings(found: Minimum, correlation: Floats) -> Iterator[str]:
             f"held without an error: {', '.join((f'{name} = {x:.4g}' for name, x in values))}. "
             "The data do not show this feature of the shape, and the other errors assume that it "
             "is absent: fix it from a simulation, or choose a simpler shape"
+        )
+    if (together := edge_parameters(found.problem, found.x).together).any():
+        yield (
+            f"{' and '.join(names[together])} move the same sharp edge of the model, so the fit "
+            "may miss the minimum, and their errors may be far too small: give each edge a "
+            "parameter of its own, or fit a histogram with wider bins"
         )
     yield from found.remarks
     pressed = found.at_limit & ~found.undetermined

@@ -10,6 +10,8 @@ from hepfit.core.results import Floats
 from hepfit.fitting.costs.base import Mask, Rows, Slope
 from hepfit.fitting.costs.unbinned import MANY_EVENTS, EventsCost
 from hepfit.fitting.minimise import covariance
+from hepfit.fitting.minimise.edge_parameters import edge_parameters
+from hepfit.fitting.minimise.edge_scan import scanned
 from hepfit.fitting.minimise.errors import errors_at
 from hepfit.fitting.minimise.fisher_scoring import Descent, descend
 from hepfit.fitting.minimise.idle import without_idle_features
@@ -107,7 +109,31 @@ def finish(problem: Problem, descent: Descent) -> Minimum:
     if descent.x.size:
         descent, minuit_valid = _migrad(problem, descent)
     descent, switches = without_idle_features(problem, descent, tolerance_for(problem))
-    errors = errors_at(problem, descent, switches, central=not is_costly(problem))
+    if not (edges := edge_parameters(problem, descent.x[0]).alone & ~switches[0]).any():
+        return _with_errors(problem, descent, switches, minuit_valid)
+    scan = scanned(problem, descent.x[0], edges, switches[0], tolerance_for(problem))
+    held = _with_errors(scan.problem, scan.descent, switches | edges, False)
+    root = _square(np.c_[held.root, scan.root])
+    limited = covariance.at_limits(problem, held.x, np.diag(covariance.errors_of(root) ** -2))
+    return replace(
+        held,
+        root=root,
+        plain_root=root,
+        cost_root=_square(np.c_[held.cost_root, scan.cost_root]),
+        effective_size=held.effective_size + edges.sum(),
+        at_limit=held.at_limit | (edges & limited),
+        undetermined=held.undetermined | scan.undetermined,
+        idle=held.idle & ~edges,
+    )
+
+
+def _square(root: Floats) -> Floats:
+    """A root of the same matrix, with no more columns than rows."""
+    return np.asarray(np.linalg.qr(root.T).R.T)
+
+
+def _with_errors(problem: Problem, descent: Descent, held: Mask, minuit_valid: bool) -> Minimum:
+    errors = errors_at(problem, descent, held, central=not is_costly(problem))
     x, root = descent.x[0], errors.root[0]
     found = Minimum(
         problem,

@@ -9,7 +9,7 @@ import numpy as np
 from hepfit.core.results import Floats
 from hepfit.fitting.costs.base import CostTerm
 from hepfit.fitting.costs.deviance import TINY
-from hepfit.fitting.costs.event_nodes import Stretches, misfit
+from hepfit.fitting.costs.event_nodes import LEVEL, SHIFT, VARIANCE, Stretches, misfit
 from hepfit.fitting.costs.unbinned import EventsCost
 from hepfit.fitting.minimise.covariance import errors_of
 from hepfit.fitting.minimise.minimum import Minimum
@@ -17,8 +17,6 @@ from hepfit.fitting.minimise.problem import Problem
 from hepfit.fitting.minimise.search import minimise_from
 from hepfit.fitting.models.model import PeakSummary
 
-# What the nodes may be off by: the minimum in σ, variances relative to their size, and ln L.
-SHIFT, VARIANCE, LEVEL = 0.005, 1e-3, 0.05
 MOST_REFINEMENTS = 5
 
 
@@ -26,6 +24,7 @@ def refined(problem: Problem, search: Callable[[Problem], Minimum | None]) -> Mi
     """What ``search`` finds, with finer nodes until they make no difference, or else the events."""
     found = search(problem)
     for attempt in range(MOST_REFINEMENTS + 1):
+        problem = found.problem if found else problem
         checked = found if attempt < MOST_REFINEMENTS else None
         terms = [_refined(term, key, checked) for key, term in problem.terms.items()]
         if all(new is old for new, old in zip(terms, problem.terms.values(), strict=True)):

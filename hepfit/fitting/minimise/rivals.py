@@ -8,7 +8,8 @@ import numpy as np
 
 from hepfit.core.results import Floats
 from hepfit.fitting.costs.base import Limits
-from hepfit.fitting.minimise.covariance import errors_of
+from hepfit.fitting.minimise.covariance import errors_of, inverse_root
+from hepfit.fitting.minimise.edge_parameters import edge_parameters
 from hepfit.fitting.minimise.minimum import Minimum
 from hepfit.fitting.minimise.problem import Problem
 from hepfit.fitting.minimise.start_rows import parts_of, positions
@@ -144,7 +145,7 @@ def shown(best: Minimum, other: Floats, least: float = APART) -> str:
     Parts or terms that have merely traded places give the same curve, and do not count.
     """
     problem = best.problem
-    shifts = np.abs(other - best.x) / errors_of(best.root)
+    shifts = np.abs(other - best.x) / _resolution(best)
     shifts = np.where(np.isfinite(shifts) & ~best.at_limit, shifts, 0)
     main = np.isinf(problem.natural_scales(best.x))
     main |= np.isin(problem.parameters.free, list(positions(problem)))
@@ -155,6 +156,16 @@ def shown(best: Minimum, other: Floats, least: float = APART) -> str:
         return ""
     names = problem.parameters.free_names
     return " and ".join(f"{names[i]} = {other[i]:.5g} (here {best.x[i]:.5g})" for i in order[:2])
+
+
+def _resolution(best: Minimum) -> Floats:
+    """The errors. But rivals are sought in bins, which place a step less finely than events do."""
+    problem, errors = best.problem, errors_of(best.root)
+    if not (edges := edge_parameters(problem, best.x).alone).any():
+        return errors
+    rough = problem.with_terms([term.rough for term in problem.terms.values()])
+    in_bins = errors_of(inverse_root(rough.slope(best.x[None]).information[0]).matrix)
+    return np.where(edges, np.fmax(errors, 2 * in_bins), errors)
 
 
 def _same_curve(best: Minimum, other: Floats) -> bool:

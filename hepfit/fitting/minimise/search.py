@@ -9,6 +9,8 @@ from hepfit.core.results import Floats
 from hepfit.fitting.costs.base import Given
 from hepfit.fitting.costs.xy_points import PointsCost
 from hepfit.fitting.minimise import rivals
+from hepfit.fitting.minimise.covariance import errors_of
+from hepfit.fitting.minimise.edge_parameters import displaced
 from hepfit.fitting.minimise.fisher_scoring import Descent, descend
 from hepfit.fitting.minimise.least_squares import least_squares, with_estimated_sigma
 from hepfit.fitting.minimise.minimum import Minimum, finish, tolerance_for
@@ -124,6 +126,7 @@ class _Search:
     def reconsidered(self, best: Minimum) -> Minimum:
         """The minimum, or a clearly better one that the user's starts or the shapes had hidden."""
         rows, said = [best.x[None], self.tried, rivals.twins(self.problem, best.x)], best.remarks
+        rows.append(displaced(self.problem, best.x, errors_of(best.root)))
         if limits := rivals.limits_of_roles(self.problem, best.x):
             rows.append(start_rows(self.problem, self.given, limits))
         own = sum(map(len, rows))
