@@ -10,6 +10,7 @@ from scipy import stats
 
 import hepfit as hf
 from hepfit.fitting.minimise.edge_parameters import edge_parameters
+from hepfit.fitting.minimise.edge_scan import _Line, _scan
 
 study = SimpleNamespace(
     **runpy.run_path(str(Path(__file__).parents[1] / "validation/sharp_edges.py"))
@@ -103,6 +104,41 @@ def test_toys_and_minos_agree_with_the_scanned_error():
     assert width.value == pytest.approx(1, abs=3 * width.error)
 
 
+def test_a_background_goes_on_under_the_peak_of_few_events():
+    """A wider peak and an endpoint below it often fit as well, with a yield that is too large."""
+    rng = np.random.default_rng(0)
+    for _ in range(8):
+        fit = study.fitted(study.b_mesons(rng, 500), 50)
+        assert fit.parameters["bkg.endpoint"].value > fit.parameters["sig.mean"].value
+        assert fit.parameters["sig.yield"].value == pytest.approx(100, abs=50)
+
+
+def test_a_background_that_stops_short_of_the_peak_is_fitted_with_a_warning():
+    rng = np.random.default_rng(0)
+    fit = study.fitted(study.under_a_tail(rng, 20_000, EDGE + 0.1, 0.05), 200)
+    found = fit.parameters["bkg.endpoint"]
+    assert found.value == pytest.approx(EDGE, abs=4 * found.error)
+    assert any("stops just short of a peak" in text for text in fit.warnings)
+
+
+def test_a_weak_step_is_scanned_only_inside_the_range():
+    """Without any step, χ² is only about 9 higher."""
+    rng = np.random.default_rng(0)
+    x = np.r_[rng.uniform(0, 10, 2000), rng.uniform(0, 6, 150)]
+    starts = {"a": 40, "b": 5, "edge": 5.9}
+    fit = study.fitted({"values": x, "model": "a + b * (x < edge)", "parameters": starts}, 50)
+    found = fit.parameters["edge"]
+    assert fit.valid
+    assert abs(found.value - 6) < 2 * found.error < 6
+
+
+def test_a_step_far_out_in_a_tail_gets_no_warning():
+    x = np.r_[np.random.default_rng(0).normal(5, 0.3, 1500), np.linspace(0, 10, 500)]
+    model = "c + n * exp(-0.5 * ((x - m) / s)**2) * (abs(x - m) < 5 * s)"
+    starts = {"c": 50, "n": 2000, "m": 5, "s": 0.3}
+    assert study.fitted({"values": x, "model": model, "parameters": starts}).warnings == ()
+
+
 def test_two_parameters_of_one_edge_get_a_warning():
     case = study.box(np.random.default_rng(0), 2000)
     starts = {"a": 100, "b": 500, "middle": 7.9, "half": 0.9}
@@ -124,3 +160,11 @@ def test_a_smooth_likelihood_is_not_scanned(model, starts):
     found = study.fitted({"values": x, "model": model, "parameters": starts})._live
     with np.errstate(all="ignore"):
         assert not np.any(edge_parameters(found.problem, found.x))
+
+
+def test_a_scan_may_begin_with_no_width():
+    """As when a rival fit has a peak that has collapsed onto an event."""
+    found = study.fitted(study.alone(np.random.default_rng(0), 500))._live
+    line = _Line(found.problem, found.x, 1, np.array([0.0, 1.0, 0.0]))
+    with np.errstate(all="ignore"):
+        assert _scan(line, np.full(2, found.x[1]), 1.0, np.array([0.0, 100.0])).is_open

@@ -42,6 +42,19 @@ def alone(rng, count):
     return {"values": argus(rng, count), "model": {"bkg": "argus"}}
 
 
+def b_mesons(rng, count):
+    """A beam-constrained mass, scaled so that it ends at ``EDGE``."""
+    scale = EDGE / 5.29
+    grid = np.linspace(5.2 * scale, EDGE, 100_001)
+    shares = stats.argus.cdf(grid / EDGE, np.sqrt(40))
+    x = np.interp(rng.uniform(shares[0], 1, rng.poisson(0.8 * count)), shares, grid)
+    return {
+        "values": np.r_[x, scale * rng.normal(5.279, 0.003, rng.poisson(0.2 * count))],
+        "model": {"sig": "gauss", "bkg": "argus"},
+        "range": (5.2 * scale, 5.3 * scale),
+    }
+
+
 def threshold(rng, count):
     x = rng.uniform(EDGE, 10, 2 * count)
     x = x[rng.random(len(x)) < -np.expm1(-(x - EDGE) / 0.2)][: rng.poisson(0.8 * count)]
@@ -82,6 +95,7 @@ CASES = {
     "argus under a broad peak": (under_a_broad_peak, "bkg.endpoint"),
     "weighted": (weighted, "bkg.endpoint"),
     "argus alone": (alone, "bkg.endpoint"),
+    "B mesons": (b_mesons, "bkg.endpoint"),
     "threshold": (threshold, "bkg.threshold"),
     "kink": (kink, "edge"),
     "step": (step, "edge"),

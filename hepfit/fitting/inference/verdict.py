@@ -86,12 +86,7 @@ def minimum_warnings(found: Minimum, correlation: Floats) -> Iterator[str]:
             "The data do not show this feature of the shape, and the other errors assume that it "
             "is absent: fix it from a simulation, or choose a simpler shape"
         )
-    if (together := edge_parameters(found.problem, found.x).together).any():
-        yield (
-            f"{' and '.join(names[together])} move the same sharp edge of the model, so the fit "
-            "may miss the minimum, and their errors may be far too small: give each edge a "
-            "parameter of its own, or fit a histogram with wider bins"
-        )
+    yield from _shared_edges(found)
     yield from found.remarks
     pressed = found.at_limit & ~found.undetermined
     for name, value in zip(names[pressed], found.x[pressed], strict=True):
@@ -119,6 +114,21 @@ def minimum_warnings(found: Minimum, correlation: Floats) -> Iterator[str]:
     if found.valid:
         yield from _method_bias(found)
         yield from _binning_bias(found)
+
+
+def _shared_edges(found: Minimum) -> Iterator[str]:
+    """Such parameters are not scanned. That is harmless if the cost rises as their errors say."""
+    problem, root = found.problem, found.cost_root
+    if not (together := edge_parameters(problem, found.x).together).any():
+        return
+    rays = 4 * root[together] @ root.T / errors_of(root)[together, None]
+    rises = problem.cost(np.clip(found.x + np.r_[rays, -rays], *problem.limits)) - found.cost
+    if not np.allclose(rises.reshape(2, -1).mean(0), 16, rtol=0.3):
+        yield (
+            f"{' and '.join(np.array(problem.parameters.free_names)[together])} move the same "
+            "sharp edge of the model, so the fit may miss the minimum, and their errors may be far "
+            "too small: give each edge a parameter of its own, or fit a histogram with wider bins"
+        )
 
 
 def _method_bias(found: Minimum) -> Iterator[str]:

@@ -12,6 +12,7 @@ from hepfit.fitting.costs.unbinned import EventsCost
 from hepfit.fitting.minimise.covariance import errors_of, inverse_root
 from hepfit.fitting.minimise.problem import Problem
 from hepfit.fitting.models.sharp_edges import sharp_edges
+from hepfit.fitting.shapes.backgrounds import Argus, DstarThreshold
 
 
 class EdgeParameters(NamedTuple):
@@ -52,6 +53,18 @@ def _crosses_bins(problem: Problem, key: str, x: Floats, index: int) -> bool:
         for theta in (low, high)
     )
     return set(one) != set(other)
+
+
+def ends_beyond_peaks(problem: Problem, x: Floats) -> Iterator[tuple[int, Floats, float]]:
+    """For each free end of a background and each peak: limits that cover the peak, and its FWHM."""
+    free, values = problem.parameters.free.tolist(), problem.parameters.expand(x)
+    for key, term in problem.terms.items():
+        own = problem.columns[key]
+        for part in term.model.parts:
+            if isinstance(part.shape, Argus | DstarThreshold) and own[part.at][1] in free:
+                far = np.inf if isinstance(part.shape, Argus) else -np.inf
+                for peak in term.model.peaks(values[own]):
+                    yield free.index(own[part.at][1]), np.sort([peak.position, far]), peak.fwhm
 
 
 def displaced(problem: Problem, x: Floats, errors: Floats) -> Floats:

@@ -16,6 +16,7 @@ from hepfit.fitting.costs.base import CostTerm, Mask
 from hepfit.fitting.costs.deviance import TINY
 from hepfit.fitting.costs.event_nodes import LEVEL, EventsNeeded, Stretches, misfit
 from hepfit.fitting.costs.unbinned import EventsCost
+from hepfit.fitting.minimise.edge_parameters import ends_beyond_peaks
 from hepfit.fitting.minimise.fisher_scoring import Descent, descend, unit_scales
 from hepfit.fitting.minimise.problem import Problem
 from hepfit.fitting.models.sharp_edges import sharp_edges
@@ -40,7 +41,6 @@ class Scanned(NamedTuple):
     descent: Descent
     root: Floats
     cost_root: Floats
-    undetermined: Mask
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,16 @@ class _Line:
         problem = self.problem.with_terms([_finer(term, theta) for term, theta, _ in parts])
         costs = [problem.cost(some) for some in np.array_split(rows, -(-len(rows) // _ROWS))]
         return replace(self, problem=problem), np.concatenate(costs)
+
+    def acts_at(self, values: Floats, step: float) -> Mask:
+        """Whether a further step of the parameter changes what is expected in any bin."""
+        here = self.at(values)
+        rows = np.array([here, here + step * (np.arange(here.shape[1]) == self.index)])
+        acts = np.zeros(len(values), dtype=bool)
+        for term, theta, _ in self.problem.parts(rows):
+            before, after = map(term.binned.expected, theta)
+            acts |= ~np.isclose(before, after, rtol=1e-13, atol=0).all(-1)
+        return acts
 
 
 class _Scan(NamedTuple):
@@ -93,8 +103,13 @@ class _Scan(NamedTuple):
         return float(np.sqrt(np.average(squares, weights=likelihood * (self.rises <= RISE))))
 
 
-def scanned(problem: Problem, x: Floats, edges: Mask, idle: Mask, tolerance: float) -> Scanned:
-    """Scans each of the ``edges`` and fits the other parameters, in turn, until nothing changes."""
+def scanned(
+    problem: Problem, x: Floats, edges: Mask, idle: Mask, tolerance: float
+) -> Scanned | None:
+    """Scans each of the ``edges`` and fits the other parameters, in turn, until nothing changes.
+
+    None if a scan finds no end to the dip.
+    """
     held, indices = edges | idle, np.flatnonzero(edges).tolist()
     rough = problem.with_terms([term.rough for term in problem.terms.values()])
     guesses = unit_scales(rough.slope(x[None]).information[0])
@@ -103,8 +118,10 @@ def scanned(problem: Problem, x: Floats, edges: Mask, idle: Mask, tolerance: flo
     for _ in range(_MOST_ROUNDS):
         scans = []
         for index, direction, window, unit in zip(indices, directions, windows, units, strict=True):
-            scans.append(scan := _scan(_Line(problem, x, index, direction), window, unit))
+            scans.append(scan := _on_its_side(_Line(problem, x, index, direction), window, unit))
             problem, x = scan.line.problem, scan.within(0)[0]
+        if any(scan.is_open for scan in scans):
+            return None
         # The other parameters are fitted 2σ away on both sides, to see how they follow.
         rows = np.concatenate([x[None], *(scan.within(4) for scan in scans)])
         rows = np.array([descend(problem, row[None], tolerance, held=held).x[0] for row in rows])
@@ -120,19 +137,33 @@ def scanned(problem: Problem, x: Floats, edges: Mask, idle: Mask, tolerance: flo
         problem, x = _lowest(replace(scan.line, problem=problem, origin=x), scan)
     root = directions.T * [scan.error(x) for scan in scans]
     cost_root = root / np.sqrt([scan.rise_at_one_sigma() for scan in scans])
-    undetermined = np.isin(np.arange(len(x)), [scan.line.index for scan in scans if scan.is_open])
     descent = descend(problem, x[None], tolerance, held=held)
-    return Scanned(problem, descent, root, cost_root, undetermined)
+    return Scanned(problem, descent, root, cost_root)
 
 
-def _scan(line: _Line, window: Floats, unit: float) -> _Scan:
+def _on_its_side(line: _Line, window: Floats, unit: float) -> _Scan:
+    """A background's end passes a peak only downhill. Another minimum there is a rival fit."""
+    limits = near = np.array([limit[line.index] for limit in line.problem.limits])
+    for index, (low, high), _ in ends_beyond_peaks(line.problem, line.origin):
+        if index == line.index and low < line.origin[index] < high:
+            near = near.clip(low, high)
+    scan = _scan(line, window, unit, near)
+    is_stopped = scan.values[scan.rises.argmin()] in near[near != limits]
+    return _scan(line, window, unit, limits) if is_stopped else scan
+
+
+def _scan(line: _Line, window: Floats, unit: float, limits: Floats) -> _Scan:
     """Widens or narrows the window until it fits the dip in the cost."""
-    limits = np.array([limit[line.index] for limit in line.problem.limits])
     for _ in range(_MOST_WINDOWS):
         # Multiples of a power of two, so that the result does not depend on the way to it.
-        spacing = 2 ** np.floor(np.log2(np.ptp(window) / (POINTS + 8)))
+        wanted = np.ptp(window) / (POINTS + 8)
+        spacing = 2 ** np.floor(np.log2(wanted + 1e-13 * np.abs(window).max() + 1e-300))
         first, last = np.floor(window[0] / spacing), np.ceil(window[1] / spacing)
-        values = np.unique(np.clip(np.arange(first, last + 1) * spacing, *limits))
+        values = np.unique(np.clip(np.arange(first - 1, last + 2) * spacing, *limits))
+        if len(acting := values[line.acts_at(values, spacing)]) > 1:
+            # Once the edge has left the range, the cost is level for ever.
+            limits = np.where(acting[[0, -1]] == values[[0, -1]], limits, acting[[0, -1]])
+            values = values[(values >= limits[0]) & (values <= limits[1])]
         line, costs = line.evaluated(values)
         rises = np.nan_to_num((costs - costs.min()) / unit, nan=0)
         low = np.flatnonzero(rises <= RISE)[[0, -1]]

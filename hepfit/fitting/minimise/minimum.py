@@ -112,6 +112,9 @@ def finish(problem: Problem, descent: Descent) -> Minimum:
     if not (edges := edge_parameters(problem, descent.x[0]).alone & ~switches[0]).any():
         return _with_errors(problem, descent, switches, minuit_valid)
     scan = scanned(problem, descent.x[0], edges, switches[0], tolerance_for(problem))
+    if scan is None:
+        found = _with_errors(problem, descent, switches, minuit_valid)
+        return replace(found, undetermined=found.undetermined | edges)
     held = _with_errors(scan.problem, scan.descent, switches | edges, False)
     root = _square(np.c_[held.root, scan.root])
     limited = covariance.at_limits(problem, held.x, np.diag(covariance.errors_of(root) ** -2))
@@ -122,7 +125,6 @@ def finish(problem: Problem, descent: Descent) -> Minimum:
         cost_root=_square(np.c_[held.cost_root, scan.cost_root]),
         effective_size=held.effective_size + edges.sum(),
         at_limit=held.at_limit | (edges & limited),
-        undetermined=held.undetermined | scan.undetermined,
         idle=held.idle & ~edges,
     )
 

@@ -9,7 +9,7 @@ import numpy as np
 from hepfit.core.results import Floats
 from hepfit.fitting.costs.base import Limits
 from hepfit.fitting.minimise.covariance import errors_of, inverse_root
-from hepfit.fitting.minimise.edge_parameters import edge_parameters
+from hepfit.fitting.minimise.edge_parameters import edge_parameters, ends_beyond_peaks
 from hepfit.fitting.minimise.minimum import Minimum
 from hepfit.fitting.minimise.problem import Problem
 from hepfit.fitting.minimise.start_rows import parts_of, positions
@@ -71,10 +71,20 @@ def peaking(problem: Problem, x: Floats) -> dict[str, float]:
     return found
 
 
+def cut_off(problem: Problem, x: Floats) -> dict[str, tuple[float, float]]:
+    """The free ends of backgrounds that stop just short of a peak, with limits that reach it."""
+    return {
+        problem.parameters.free_names[index]: (low, high)
+        for index, (low, high), fwhm in ends_beyond_peaks(problem, x)
+        if 0 < max(low - x[index], x[index] - high) < 2 * fwhm
+    }
+
+
 def limits_of_roles(problem: Problem, x: Floats) -> Limits:
     """Those that keep peaks narrow and backgrounds wide. There are none if they are so at x."""
     names, limits = problem.parameters.names, problem.parameters.limits
     found = {name: (bound, np.inf) for name, bound in peaking(problem, x).items()}
+    found |= cut_off(problem, x)
     if broad(problem, x):
         found |= {names[i]: (0, bound / 1.5) for widths, bound in _wings(problem) for i in widths}
     within = {name: np.clip(ends, *limits[names.index(name)]) for name, ends in found.items()}
@@ -84,6 +94,7 @@ def limits_of_roles(problem: Problem, x: Floats) -> Limits:
 def handicaps(problem: Problem, rows: Floats) -> Floats:
     """What is added to the cost of minima that a physicist would not mean, when they compete."""
     added = _BROAD_COST * np.array([bool(broad(problem, x) or peaking(problem, x)) for x in rows])
+    added += 2 * CLOSE * np.array([bool(cut_off(problem, x)) for x in rows])
     values = problem.parameters.expand(rows)
     for part, own in parts_of(problem):
         shape = columns(values[:, own[part.at]])[part.has_yield :]
@@ -189,10 +200,17 @@ def remarks(best: Minimum, others: Any = (), above: Any = ()) -> Iterator[str]:
             f"{name} is so narrow that this background acts as a peak, and takes entries from the "
             "peak's yield: limit or fix that width, or give the peak tails"
         )
+    for name in cut_off(best.problem, best.x):
+        yield (
+            f"with this {name} the background stops just short of a peak, which takes all entries "
+            "beyond it: limit or fix it if the background goes on under the peak"
+        )
     if not (best.valid and len(above)):
         return
     added = handicaps(best.problem, np.r_[best.x[None], others])
     is_close = above < CLOSE + np.maximum(added[0] - added[1:], 0)
+    # A wider peak in place of a background's last stretch is about as good in every third fit.
+    is_close &= np.array([not cut_off(best.problem, x) for x in others]) | (above < -CLOSE)
     for row in np.argsort(above):
         if is_close[row] and (text := shown(best, others[row])):
             side = "higher" if above[row] >= 0 else "lower"
