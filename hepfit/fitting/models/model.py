@@ -88,12 +88,14 @@ class Model:
 
         The FWHM is NaN unless the curve falls to half its maximum on both sides, inside the range.
         """
-        theta, parts = np.array(theta, dtype=np.float64), self._chosen(part)
-        if len(parts) == 1 and parts[0].has_yield:
-            theta[..., parts[0].at.start] = 1.0
+        theta, parts = np.asarray(theta, dtype=np.float64), self._chosen(part)
+        first, is_alone = parts[0], len(parts) == 1 and parts[0].has_yield
 
         def summarise(row: Floats) -> Floats:
             def density(x: Floats) -> Floats:
+                if is_alone:  # neither its yield nor its normalisation matters
+                    own = first.shape.density(x.ravel(), *first.shape_parameters(row[first.at]))
+                    return np.broadcast_to(own, x.size).reshape(x.shape)
                 return evaluate(parts, at_points(x.ravel()), row).reshape(x.shape)
 
             marks = [m for p in parts for m in p.shape.landmarks(*p.shape_parameters(row[p.at]))]

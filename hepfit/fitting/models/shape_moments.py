@@ -18,8 +18,16 @@ def moments(
     marks = np.concatenate([np.linspace(low, high, 129), *landmarks])
     grid = np.unique(marks[(marks >= low) & (marks <= high)])
 
+    known: dict[bytes, Floats] = {}
+
+    def shared(x: Floats) -> Floats:
+        """The three integrals mostly ask for the same points."""
+        if (key := x.tobytes()) not in known:
+            known[key] = density(x)
+        return known[key]
+
     def moment(order: int, about: float) -> np.float64:
-        return np.float64(integrate(lambda x: (x - about) ** order * density(x), grid, ()).sum())
+        return np.float64(integrate(lambda x: (x - about) ** order * shared(x), grid, ()).sum())
 
     area = moment(0, low)
     mean = float(low + moment(1, low) / area)

@@ -11,7 +11,7 @@ import numpy as np
 
 from hepfit.core.errors import HepfitError, KeyPath, suggest, under
 from hepfit.fitting.shapes.base import Shape
-from hepfit.fitting.shapes.catalogue import shape_names
+from hepfit.fitting.shapes.catalogue import is_shape
 
 FACTORS = ("resolution", "acceptance")
 _WITH_DEGREE = re.compile(r"(\w+)\s*\(\s*([-+.\d]+)\s*\)")
@@ -91,10 +91,10 @@ def _term(name: str, spec: Any) -> PartSpec:
     if isinstance(spec, Mapping):
         return _with_options(name, dict(spec))
     if isinstance(spec, str):
-        if spec.strip() in shape_names():
+        if is_shape(spec.strip()):
             return PartSpec(name, spec.strip())
         call = _WITH_DEGREE.fullmatch(spec.strip())
-        if call and call[1] in shape_names() and call[1] != "landau":  # landau(0) is ROOT's
+        if call and is_shape(call[1]) and call[1] != "landau":  # landau(0) is ROOT's
             return PartSpec(
                 name, call[1], options={"degree": int(call[2]) if call[2].isdigit() else call[2]}
             )

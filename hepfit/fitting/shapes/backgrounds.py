@@ -12,7 +12,7 @@ from hepfit.fitting.shapes.shape_options import number, whole_number
 
 # Logarithms of the ratio of a spectrum's two ends.
 _RISES = (0.0, *(sign * size for size in (1, 2, 4, 8, 16, 40, 100, 300) for sign in (-1, 1)))
-# Shares of the range by which the entries of another part may reach beyond an edge.
+# Shares of the range by which the entries of another part may reach beyond an endpoint.
 _INSIDE = (-0.02, -0.05, -0.1, -0.2)
 
 
@@ -171,7 +171,7 @@ class DstarThreshold(Shape):
         return np.asarray(np.maximum(rising + b * above / threshold, 0))
 
     def starts(self, hint: Hint) -> Starts:
-        thresholds = [hint.first - below * self.span for below in (1e-3, 0.02, 0.1, *_INSIDE)]
+        thresholds = [hint.first - below * self.span for below in (1e-3, 0.02, 0.1)]
         grid = itertools.product(thresholds, (0.03, 0.1, 0.3, 1), (-1, 0, 0.5, 1))
         return [(t, c * self.span, a * self.high / self.span, 0.0) for t, c, a in grid]
 

@@ -54,6 +54,11 @@ def shape_names() -> list[str]:
     return list(dict.fromkeys([*BUILT_IN, *_plugins()]))
 
 
+def is_shape(name: str) -> bool:
+    """Looking through the installed packages takes longer than a small fit."""
+    return name in BUILT_IN or name in _plugins()
+
+
 def shape_class(name: str) -> type[Shape]:
     """The shape of that name. Another package cannot replace one of hepfit's own."""
     if name in BUILT_IN:
