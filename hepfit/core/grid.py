@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from hepfit.core.additive import Additive, Columns, SharedColumns, once, packed_once
 from hepfit.core.arrays import as_floats
 from hepfit.core.edge_search import FEW_EDGES, count_edges, levels_in_rows
+from hepfit.core.float_keys import float32_below
 from hepfit.core.numpy_speed import Packed, confine, packed, packed_counts
 from hepfit.core.results import Floats
 
@@ -166,9 +167,13 @@ def bin_index(edges: Floats, values: NDArray[Any]) -> NDArray[np.intp]:
     if not values.ndim or np.abs(edges - edges[0] - width * np.arange(count + 1)).max() > width / 4:
         return np.searchsorted(edges, values, side="right")
     # Arithmetic finds the nearest edge; the stated edge itself decides the side.
+    origin, precision = float(edges[0] - width / 2), np.float64
+    if values.dtype == np.float32 and 1e-30 < 1e-5 * np.abs(edges).max() < width < 1e25:
+        # Rounded up, the edges have the same float32 numbers below them.
+        precision, edges = values.dtype.type, np.asarray(-float32_below(-edges), values.dtype)
     with np.errstate(over="ignore"):
-        position = np.subtract(values, edges[0] - width / 2, dtype=np.float64)
-        position /= width
+        position = np.subtract(values, origin, dtype=precision)
+        position *= float(1 / width)
     confine(position, count)
     nearest: NDArray[np.intp] = position.astype(np.intp)
     nearest += ~(values < edges.take(nearest, out=position, mode="clip"))

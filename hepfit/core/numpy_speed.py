@@ -2,6 +2,7 @@
 
 import ctypes
 import sys
+from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 import numpy as np
@@ -52,11 +53,24 @@ def packed_counts(cell: NDArray[np.intp], weight: Packed | None, size: int) -> P
 
 
 def cell_sums(cell: NDArray[np.intp], terms: NDArray[Number], size: int) -> NDArray[Number]:
+    return next(rows_of_sums(cell, [terms], size))
+
+
+def rows_of_sums(
+    cell: NDArray[np.intp], rows: Iterable[NDArray[Number]], size: int
+) -> Iterator[NDArray[Number]]:
     """``np.add.at`` keeps other threads waiting. Making a sparse row dense does not."""
     # SciPy does not check the indices, so any bad one is left to NumPy's error.
     if len(cell) < _WORTH_A_MATRIX or cell.astype(np.intp, copy=False).view(np.uintp).max() >= size:
-        np.add.at(sums := np.zeros(size, dtype=terms.dtype), cell, terms)
-        return sums
+        for terms in rows:
+            np.add.at(sums := np.zeros(size, dtype=terms.dtype), cell, terms)
+            yield sums
+        return
     from scipy.sparse import csr_array
 
-    return np.asarray(csr_array((terms, cell, np.array([0, len(cell)])), (1, size)).toarray()[0])
+    matrix = None
+    for terms in rows:
+        if matrix is None:
+            matrix = csr_array((terms, cell, np.array([0, len(cell)])), (1, size))
+        matrix.data = terms
+        yield matrix.toarray()[0]

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hepfit.core.arrays import check_weight_scale
+from hepfit.core.event_pairs import EVENT
 from hepfit.core.results import Floats
 
 if TYPE_CHECKING:
-    from hepfit.expr import Selection
+    from hepfit.expr import Scope, Selection
 
 
 class Accumulator(Protocol):
@@ -38,6 +39,7 @@ class Request:
 
     ``before_cuts`` leaves out the sample's cut. ``narrow`` hands over columns in their stored type,
     such as float32, instead of float64 and int64. ``member`` picks one member of a combined sample.
+    The columns named in ``for_objects`` are left out where the entries are events.
     """
 
     start: Callable[[], Accumulator] | None
@@ -48,16 +50,31 @@ class Request:
     before_cuts: bool = False
     narrow: bool = False
     member: str | None = None
+    for_objects: tuple[str, ...] = ()
 
     @property
     def expressions(self) -> tuple[str, ...]:
         return (*self.columns.values(), *self.cuts, *self.weights)
+
+    def selected(self, scope: "Scope") -> "Selection":
+        return scope.select(self.columns, self.cuts, self.weights, self.narrow, self.for_objects)
 
     def in_sample(self, cut: str | None, weight: str | None) -> Self:
         """With a sample's cut and weight written in front of its own, as far as they apply."""
         cuts = () if cut is None or self.before_cuts else (cut,)
         weights = (weight,) if weight is not None and self.use_sample_weight else ()
         return replace(self, cuts=cuts + tuple(self.cuts), weights=weights + tuple(self.weights))
+
+
+def spectrum_request(
+    start: Callable[[], Accumulator],
+    columns: Mapping[str, str],
+    cuts: tuple[str, ...] = (),
+    weights: tuple[str, ...] = (),
+) -> Request:
+    """With the column ``event`` wherever an event can have several entries."""
+    columns = {**columns, "event": EVENT}
+    return Request(start, columns, cuts, weights, narrow=True, for_objects=("event",))
 
 
 @dataclass

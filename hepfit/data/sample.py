@@ -6,10 +6,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from hepfit.core.errors import known_name
-from hepfit.core.event_pairs import EVENT
 from hepfit.core.histogram import HistogramSums, bin_edges
 from hepfit.data.members import added, members_of, shared_files, unknown_names, weighted
-from hepfit.data.request import Request, given
+from hepfit.data.request import given, spectrum_request
 from hepfit.data.sample_spec import SampleSpec
 
 if TYPE_CHECKING:
@@ -90,7 +89,7 @@ class Sample(SampleSpec):
         from hepfit.data.engine import Engine
 
         start = partial(HistogramSums, bin_edges(bins, range))
-        request = Request(start, {"value": value, "event": EVENT}, given(cut), given(weight))
+        request = spectrum_request(start, {"value": value}, given(cut), given(weight))
         members, parts, read = members_of("events", self), [], {}
         if variation is not None:
             known_name(variation, [name for one in members for name in one.variations], "variation")

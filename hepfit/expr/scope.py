@@ -141,16 +141,22 @@ class Scope:
         cuts: Sequence[str],
         weights: Sequence[str],
         narrow: bool = False,
+        for_objects: Sequence[str] = (),
     ) -> Selection:
         """Broadcast everything together, and keep what passes every cut. Weights multiply.
 
         With ``narrow``, columns keep a type such as float32 that holds their values exactly.
+        The columns ``for_objects`` have a value for every event, and are given only for objects.
         """
         terms = tuple(term for cut in cuts for term in self.terms(cut))
+        wanted, columns = columns, {k: v for k, v in columns.items() if k not in for_objects}
         values = {text: self.evaluate(text, terms) for text in columns.values()}
         passing = self._pass(terms)
         factors = {text: self.evaluate(text, terms) for text in weights}
         offsets = self._common({" && ".join(cuts): passing, **values, **factors})
+        if offsets:
+            values |= {wanted[label]: self.evaluate(wanted[label]) for label in for_objects}
+            columns = wanted
         lacking = {text: column for text, column in values.items() if column.present is not None}
         key = (terms, frozenset(lacking), len(offsets))
         chosen = self._chosen

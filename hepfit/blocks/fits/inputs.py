@@ -11,10 +11,9 @@ from hepfit.blocks.fits.entry import Channel, EfficiencyEntry, PointsEntry, Stor
 from hepfit.blocks.fits.fillings import Filling
 from hepfit.blocks.histograms.entry import HistogramEntry
 from hepfit.core.errors import HepfitError, under
-from hepfit.core.event_pairs import EVENT
 from hepfit.core.histogram import Histogram, HistogramSums, bin_edges
 from hepfit.core.results import Floats
-from hepfit.data.request import KeptColumns, Request, given
+from hepfit.data.request import KeptColumns, Request, given, spectrum_request
 from hepfit.data.stored_objects import (
     stored_efficiency,
     stored_histogram,
@@ -62,8 +61,8 @@ def histogram_filling(source: HistogramEntry, edges: Floats, context: Context) -
         histogram = sums.freeze(axis.label, axis.unit, "Events" if per_event else "Entries")
         return histogram.model_copy(update={"blind": blind})
 
-    start, columns = partial(HistogramSums, edges), {"value": str(source.value), "event": EVENT}
-    request = Request(start, columns, given(source.cut), given(source.weight))
+    start, columns = partial(HistogramSums, edges), {"value": str(source.value)}
+    request = spectrum_request(start, columns, given(source.cut), given(source.weight))
     return Filling(str(source.sample), request, finish, (edges[0], edges[-1]))
 
 
@@ -100,8 +99,8 @@ def events_filling(
 
     # All of the histogram's bins: moving the fit's range to other edges then reads nothing again.
     start = partial(EventSums, breaks_of(edges, region), wanted)
-    columns = {"values": source.value, "event": EVENT}
-    request = Request(start, columns, given(source.cut), given(source.weight), narrow=True)
+    columns = {"values": source.value}
+    request = spectrum_request(start, columns, given(source.cut), given(source.weight))
     return Filling(source.sample, request, finish, (low, high))
 
 

@@ -5,9 +5,8 @@ from functools import partial
 from hepfit.blocks.blinding import blinded
 from hepfit.blocks.context import Context, Steps, read, stored_file
 from hepfit.blocks.histograms.entry import HistogramEntry
-from hepfit.core.event_pairs import EVENT
 from hepfit.core.histogram import Histogram, HistogramSums
-from hepfit.data.request import Request, given
+from hepfit.data.request import given, spectrum_request
 from hepfit.data.stored_objects import stored_histogram
 
 
@@ -20,8 +19,8 @@ def _filled(entry: HistogramEntry) -> Steps[Histogram]:
     assert entry.sample is not None
     variable, cuts, weights = entry.variable, given(entry.cut), given(entry.weight)
     axis = variable.axis()
-    request = Request(
-        partial(HistogramSums, axis.edges), {"value": variable.value, "event": EVENT}, cuts, weights
+    request = spectrum_request(
+        partial(HistogramSums, axis.edges), {"value": variable.value}, cuts, weights
     )
     (filled,) = (yield from read({"value": (entry.sample, request)})).values()
     counted = "Events" if filled.per_event else "Entries"

@@ -1,5 +1,6 @@
 """Filling data and simulation for a stack."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,11 +13,11 @@ from hepfit.blocks.stacks.normalisation import Normalisation
 from hepfit.blocks.true_classes import ClassEntry, class_looks, resolved_classes
 from hepfit.classify.tagging.stack_result import Stack, StackPart, Stacks, summed
 from hepfit.core.errors import HepfitError, known_name
-from hepfit.core.event_pairs import EVENT, EventPairs
+from hepfit.core.event_pairs import EventPairs
 from hepfit.core.histogram import Histogram, HistogramSums
 from hepfit.core.variable import Axis, Variable
 from hepfit.data.members import members_of
-from hepfit.data.request import Request, given
+from hepfit.data.request import Request, given, spectrum_request
 from hepfit.expr import enclosed
 from hepfit.expr.syntax import shortened
 
@@ -128,8 +129,12 @@ def _requests(
 ) -> dict[tuple[str, str, str], tuple[str, Request]]:
     """Each member of a combined sample is filled apart, since the χ² needs its own statistics."""
     start = partial(HistogramSums, axis.edges)
-    columns = {"value": _folded(value, axis, entry.fold), "event": EVENT}
-    requests = {DATA: (entry.data, Request(start, columns, given(entry.cut)))} if entry.data else {}
+    columns = {"value": _folded(value, axis, entry.fold)}
+    requests = (
+        {DATA: (entry.data, spectrum_request(start, columns, given(entry.cut)))}
+        if entry.data
+        else {}
+    )
     for sample, member in ((s, m) for s, own in normalisation.members.items() for m in own):
         own = {n: part for n, part in classes.items() if part.sample in (None, sample, member.name)}
         wanted = {("part", name): (one.cut, entry.weight, one.weight) for name, one in own.items()}
@@ -144,7 +149,9 @@ def _requests(
             wanted["whole", ""] = f"{count} >= 0", entry.weight, weight or None
         for key, (cut, *weights) in wanted.items():
             cuts = given(entry.cut, cut)
-            request = Request(start, columns, cuts, given(*weights), member=member.name)
+            request = replace(
+                spectrum_request(start, columns, cuts, given(*weights)), member=member.name
+            )
             requests[*key, member.name] = sample, request
     return requests
 

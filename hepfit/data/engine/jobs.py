@@ -149,9 +149,7 @@ class Job:
                     tally.fill(scope, plan.cut, plan.weight, plan.normalises)
                 for number, request in requests:
                     checkpoint(done / len(chunks))
-                    filled[number].fill(
-                        scope.select(request.columns, request.cuts, request.weights, request.narrow)
-                    )
+                    filled[number].fill(request.selected(scope))
             scope.move_to({}, range(0))  # frees this chunk before the next is read
             del columns
         for part in filled.values():

@@ -185,7 +185,7 @@ class _FileCheck:
                 entries = range(min(TRIAL_ENTRIES, reader.entries))
                 columns = reader.read(list(columns), 0, len(entries))
             scope = Scope(columns, entries, define, (), self._functions)
-            selection = scope.select(request.columns, request.cuts, request.weights, request.narrow)
+            selection = request.selected(scope)
             if request.start:
                 Filled(request.start()).fill(selection)
         return caught

@@ -1,5 +1,6 @@
 """Events as sums over narrow cells, from which the sum of any smooth function follows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -7,11 +8,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from hepfit.core.numpy_speed import confine
+from hepfit.core.numpy_speed import confine, rows_of_sums
 from hepfit.core.results import Floats
 
-# Events are worked on in blocks whose temporaries stay in the processor's cache.
-BLOCK = 2**17
+# Events are worked on in blocks: many more than there are cells, but with small temporaries.
+BLOCK = 2**19
 # The rows of the sums of weighted events. Unweighted ones have only the first four.
 SQUARES, COUNT = 4, 6
 _AS_WEIGHTED = [0, 1, 2, 3, 0, 1, 0]
@@ -52,31 +53,28 @@ class CellSums:
         if self._even_scale is None:
             place = np.interp(x, self.breaks, np.arange(1, last + 1, self.per_bin), left=0)
         else:
-            place = np.subtract(x, self.breaks[0], dtype=np.float64)
+            origin = self.breaks[0] - (1 + self._nudge) / self._even_scale
+            place = np.subtract(x, origin, dtype=np.float64)
             with np.errstate(over="ignore"):
                 place *= self._even_scale
-            place += 1 + self._nudge
         confine(place, last)
         cell = np.floor(place)
         return cell.astype(np.intp), np.subtract(place, cell, out=place)
 
-    def add(self, x: NDArray[Any], weight: Floats | None) -> NDArray[np.int32]:
+    def add(self, x: NDArray[Any], weight: Floats | None) -> Cells:
         """Returns each event's cell."""
         if weight is not None:
             self._allow_weights()
-        cells = np.empty(len(x), dtype=np.int32)
-        for start in range(0, len(x), BLOCK):
-            block = slice(start, start + BLOCK)
-            cell, t = self.located(x[block])
-            cells[block], square = cell, t * t
-            terms: list[Floats | float] = [1.0, t, square, square * t]
-            if len(self.sums) > len(terms):
-                w = 1.0 if weight is None else weight[block]
-                terms = [w, wt := w * t, w * square, wt * square, w * w, w * wt, 1.0]
-            for row, term in zip(self.sums, terms, strict=True):
-                row.max()  # fetches the row into the cache in order, which halves the time
-                np.add.at(row, cell, term)
-        return cells
+        elif len(self.sums) > SQUARES:
+            weight = np.ones(len(x))
+        cells = []
+        for start in range(0, len(x) or 1, BLOCK):
+            cell, t = self.located(x[start : start + BLOCK])
+            terms = _terms(t, None if weight is None else weight[start : start + BLOCK])
+            for row, sums in enumerate(rows_of_sums(cell, terms, self.sums.shape[1])):
+                self.sums[row] += sums
+            cells.append(cell)
+        return np.concatenate(cells) if len(cells) > 1 else cells[0]
 
     def add_sums(self, sums: NDArray[Any]) -> None:
         if len(sums) > len(self.sums):
@@ -86,6 +84,17 @@ class CellSums:
     def _allow_weights(self) -> None:
         if len(self.sums) < len(_AS_WEIGHTED):
             self.sums = self.sums[_AS_WEIGHTED]
+
+
+def _terms(t: Floats, weight: Floats | None) -> Iterator[Floats]:
+    """Those of each row of the sums, in turn in one array, which stays in the processor's cache."""
+    yield (term := np.ones(len(t)) if weight is None else weight.copy())
+    for _ in range(3):
+        yield np.multiply(term, t, out=term)
+    if weight is not None:
+        yield np.square(weight, out=term)
+        yield np.multiply(term, t, out=term)
+        yield np.ones(len(t))
 
 
 @dataclass(frozen=True)
@@ -100,11 +109,11 @@ class CellEvents:
     sums: Floats
     x: NDArray[Any]
     weight: Floats | None
-    cell: NDArray[Any]
+    cell: Cells
     held: NDArray[np.bool_]
 
     @classmethod
-    def of(cls, sums: CellSums, x: NDArray[Any], weight: Floats | None, cell: Any) -> Self:
+    def of(cls, sums: CellSums, x: NDArray[Any], weight: Floats | None, cell: Cells) -> Self:
         rows = sums.sums if len(sums.sums) > 4 else sums.sums[_AS_WEIGHTED]
         held = np.ones(rows.shape[1], dtype=bool)
         if len(x) < sums.counts.sum():

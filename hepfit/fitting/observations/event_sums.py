@@ -36,10 +36,10 @@ class EventSums:
         self._pairs = PairSums(len(breaks) - 1)
 
     def fill(self, columns: Columns, weight: Floats | None) -> None:
-        x, event = columns["values"], columns["event"]
+        x, event = columns["values"], columns.get("event")
         self.nan += int(np.count_nonzero(np.isnan(x)))
         self.has_fractions = self.has_fractions or has_fractions(x)
-        if (event[1:] == event[:-1]).any():
+        if event is not None and (event[1:] == event[:-1]).any():
             self._pairs.fill(bin_index(self.breaks, x), event, weight)
         self._add(x, weight)
 
