@@ -57,11 +57,12 @@ def cell_sums(cell: NDArray[np.intp], terms: NDArray[Number], size: int) -> NDAr
 
 
 def rows_of_sums(
-    cell: NDArray[np.intp], rows: Iterable[NDArray[Number]], size: int
+    cell: NDArray[np.integer], rows: Iterable[NDArray[Number]], size: int
 ) -> Iterator[NDArray[Number]]:
     """``np.add.at`` keeps other threads waiting. Making a sparse row dense does not."""
+    cell = cell if cell.dtype == np.int32 else cell.astype(np.intp, copy=False)
     # SciPy does not check the indices, so any bad one is left to NumPy's error.
-    if len(cell) < _WORTH_A_MATRIX or cell.astype(np.intp, copy=False).view(np.uintp).max() >= size:
+    if len(cell) < _WORTH_A_MATRIX or cell.view(f"u{cell.itemsize}").max() >= size:
         for terms in rows:
             np.add.at(sums := np.zeros(size, dtype=terms.dtype), cell, terms)
             yield sums
@@ -71,6 +72,6 @@ def rows_of_sums(
     matrix = None
     for terms in rows:
         if matrix is None:
-            matrix = csr_array((terms, cell, np.array([0, len(cell)])), (1, size))
+            matrix = csr_array((terms, cell, np.array([0, len(cell)], cell.dtype)), (1, size))
         matrix.data = terms
         yield matrix.toarray()[0]

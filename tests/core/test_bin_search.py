@@ -35,3 +35,16 @@ def test_each_value_is_searched_for_in_its_own_row(numbers, repeats):
     row = np.random.default_rng(1).integers(0, 3, len(values))
     level = (values > edges[row].T).sum(0) + ~np.isnan(values)
     assert np.array_equal(levels_in_rows(edges, values, row), row * (edges.shape[1] + 2) + level)
+
+
+@pytest.mark.parametrize(
+    "span", [(70, 110), (-0.3, 0.7), (1e-35, 2e-35), (5e4, 5e4 + 51), (1e6, 1e6 + 1), (0, 1e39)]
+)
+def test_float32_values_beside_the_edges(span):
+    edges = np.linspace(*span, 101)
+    with np.errstate(over="ignore"):
+        near = edges.astype(np.float32)
+    far = np.float32([-np.inf, -3e38, 0, 3e38, np.inf, np.nan])
+    values = np.concatenate([near, far, *(np.nextafter(near, side) for side in far[[0, -2]])])
+    expected = np.searchsorted(edges, values.astype(np.float64), "right")
+    assert bin_index(edges, values).tolist() == expected.tolist()

@@ -17,7 +17,7 @@ BLOCK = 2**19
 SQUARES, COUNT = 4, 6
 _AS_WEIGHTED = [0, 1, 2, 3, 0, 1, 0]
 
-Cells = NDArray[np.intp]
+Cells = NDArray[np.integer]
 
 
 class CellSums:
@@ -58,8 +58,8 @@ class CellSums:
             with np.errstate(over="ignore"):
                 place *= self._even_scale
         confine(place, last)
-        cell = np.floor(place)
-        return cell.astype(np.intp), np.subtract(place, cell, out=place)
+        cell = place.astype(np.int32)
+        return cell, np.subtract(place, cell, out=place)
 
     def add(self, x: NDArray[Any], weight: Floats | None) -> Cells:
         """Returns each event's cell."""

@@ -237,10 +237,11 @@ def shown_edges(
         fitted = np.zeros(len(x), dtype=bool)
         for low, high in domain.intervals if domain else [span]:
             fitted |= (x >= low) & (x < high)
-        rows = np.flatnonzero(fitted if weight is None else fitted & (weight != 0))
-        some = x[rows[:: len(rows) // 10_000 + 1]] if len(rows) else np.array(span)
-        densest = np.diff(np.quantile(some, np.linspace(0, 1, 6))).min()
-        wanted = max(3 * len(rows) ** 0.4, 2 / max(densest / (span[1] - span[0]), 1e-3))
+        fitted &= True if weight is None else weight != 0
+        step = (count := np.count_nonzero(fitted)) // 10_000 + 1
+        some = x[::step][fitted[::step]]
+        densest = np.diff(np.quantile(some if len(some) else span, np.linspace(0, 1, 6))).min()
+        wanted = max(3 * count**0.4, 2 / max(densest / (span[1] - span[0]), 1e-3))
         choices = np.array([10, 20, 40, 50, 80, 100, 200])
         bins = int(choices[np.abs(np.log(choices / wanted)).argmin()])
     return bin_edges(bins, span if isinstance(bins, int | np.integer) else None)
