@@ -100,7 +100,11 @@ def is_costly(problem: Problem) -> bool:
 
 def tolerance_for(problem: Problem) -> float:
     """How far above its minimum a cost may stay: the square of a distance in σ."""
-    return 1e-5 if is_costly(problem) else 1e-12
+    if is_costly(problem):
+        return 1e-5
+    # Over very many events, the rounding of numerical derivatives would keep a descent going.
+    has_nodes = any(isinstance(t, EventsCost) and t.points for t in problem.terms.values())
+    return 1e-8 if has_nodes else 1e-12
 
 
 def finish(problem: Problem, descent: Descent) -> Minimum:

@@ -106,6 +106,8 @@ class Polynomial(Series):
             self.note = f"is in powers of (x − {self.origin!r})" if self.origin else ""
 
     def basis(self, x: Floats) -> Floats:
+        if not self.degree:
+            return np.ones((1, *np.shape(x)))
         variable = self._t(x) if self.origin is None else x - self.origin
         return np.asarray(np.moveaxis(polynomial.polyvander(variable, self.degree), -1, 0), float)
 
